@@ -510,4 +510,186 @@ typedef struct {
     bool checksum;
 } aipc_encoding;
 
+/* == checksums =================================================================================
+ * XXH32 for LZ4 frames and XXH64 for Zstd frames, both with seed 0.  Uses: bytes.
+ * `data` may be NULL when `size` is 0.
+ */
+
+#ifndef ARROW_IPC_NO_LZ4
+#define AIPC_XXH32_1 0x9E3779B1u
+#define AIPC_XXH32_2 0x85EBCA77u
+#define AIPC_XXH32_3 0xC2B2AE3Du
+#define AIPC_XXH32_4 0x27D4EB2Fu
+#define AIPC_XXH32_5 0x165667B1u
+
+AIPC_INLINE uint32_t aipc_rotate32(uint32_t x, unsigned by) { return x << by | x >> (32 - by); }
+
+AIPC_INLINE uint32_t aipc_xxh32_round(uint32_t lane, const uint8_t *word) {
+    return aipc_rotate32(lane + aipc_load32(word) * AIPC_XXH32_2, 13) * AIPC_XXH32_1;
+}
+
+AIPC_SHARED uint32_t aipc_xxh32(const uint8_t *data, size_t size) {
+    uint32_t hash = AIPC_XXH32_5;
+    size_t left = size;
+    if (left >= 16) {
+        uint32_t a = AIPC_XXH32_1 + AIPC_XXH32_2, b = AIPC_XXH32_2, c = 0, d = 0 - AIPC_XXH32_1;
+        for (; left >= 16; data += 16, left -= 16) {
+            a = aipc_xxh32_round(a, data);
+            b = aipc_xxh32_round(b, data + 4);
+            c = aipc_xxh32_round(c, data + 8);
+            d = aipc_xxh32_round(d, data + 12);
+        }
+        hash =
+            aipc_rotate32(a, 1) + aipc_rotate32(b, 7) + aipc_rotate32(c, 12) + aipc_rotate32(d, 18);
+    }
+    hash += (uint32_t)size;
+    for (; left >= 4; data += 4, left -= 4)
+        hash = aipc_rotate32(hash + aipc_load32(data) * AIPC_XXH32_3, 17) * AIPC_XXH32_4;
+    for (; left; data++, left--)
+        hash = aipc_rotate32(hash + *data * AIPC_XXH32_5, 11) * AIPC_XXH32_1;
+    hash = (hash ^ hash >> 15) * AIPC_XXH32_2;
+    hash = (hash ^ hash >> 13) * AIPC_XXH32_3;
+    return hash ^ hash >> 16;
+}
+#endif /* ARROW_IPC_NO_LZ4 */
+
+#ifndef ARROW_IPC_NO_ZSTD
+#define AIPC_XXH64_1 UINT64_C(0x9E3779B185EBCA87)
+#define AIPC_XXH64_2 UINT64_C(0xC2B2AE3D27D4EB4F)
+#define AIPC_XXH64_3 UINT64_C(0x165667B19E3779F9)
+#define AIPC_XXH64_4 UINT64_C(0x85EBCA77C2B2AE63)
+#define AIPC_XXH64_5 UINT64_C(0x27D4EB2F165667C5)
+
+AIPC_INLINE uint64_t aipc_rotate64(uint64_t x, unsigned by) { return x << by | x >> (64 - by); }
+
+AIPC_INLINE uint64_t aipc_xxh64_round(uint64_t lane, uint64_t word) {
+    return aipc_rotate64(lane + word * AIPC_XXH64_2, 31) * AIPC_XXH64_1;
+}
+
+AIPC_INLINE uint64_t aipc_xxh64_merge(uint64_t hash, uint64_t lane) {
+    return (hash ^ aipc_xxh64_round(0, lane)) * AIPC_XXH64_1 + AIPC_XXH64_4;
+}
+
+AIPC_SHARED uint64_t aipc_xxh64(const uint8_t *data, size_t size) {
+    uint64_t hash = AIPC_XXH64_5;
+    size_t left = size;
+    if (left >= 32) {
+        uint64_t a = AIPC_XXH64_1 + AIPC_XXH64_2, b = AIPC_XXH64_2, c = 0, d = 0 - AIPC_XXH64_1;
+        for (; left >= 32; data += 32, left -= 32) {
+            a = aipc_xxh64_round(a, aipc_load64(data));
+            b = aipc_xxh64_round(b, aipc_load64(data + 8));
+            c = aipc_xxh64_round(c, aipc_load64(data + 16));
+            d = aipc_xxh64_round(d, aipc_load64(data + 24));
+        }
+        hash =
+            aipc_rotate64(a, 1) + aipc_rotate64(b, 7) + aipc_rotate64(c, 12) + aipc_rotate64(d, 18);
+        hash = aipc_xxh64_merge(aipc_xxh64_merge(hash, a), b);
+        hash = aipc_xxh64_merge(aipc_xxh64_merge(hash, c), d);
+    }
+    hash += size;
+    for (; left >= 8; data += 8, left -= 8) {
+        hash ^= aipc_xxh64_round(0, aipc_load64(data));
+        hash = aipc_rotate64(hash, 27) * AIPC_XXH64_1 + AIPC_XXH64_4;
+    }
+    for (; left >= 4; data += 4, left -= 4) {
+        hash ^= aipc_load32(data) * AIPC_XXH64_1;
+        hash = aipc_rotate64(hash, 23) * AIPC_XXH64_2 + AIPC_XXH64_3;
+    }
+    for (; left; data++, left--)
+        hash = aipc_rotate64(hash ^ *data * AIPC_XXH64_5, 11) * AIPC_XXH64_1;
+    hash = (hash ^ hash >> 33) * AIPC_XXH64_2;
+    hash = (hash ^ hash >> 29) * AIPC_XXH64_3;
+    return hash ^ hash >> 32;
+}
+#endif /* ARROW_IPC_NO_ZSTD */
+
+/* == zstd format ===============================================================================
+ * The numbers and tables of RFC 8878 that decoder and encoder share.  Uses: bytes.
+ * Off: ARROW_IPC_NO_ZSTD.
+ */
+#ifndef ARROW_IPC_NO_ZSTD
+
+#define AIPC_ZSTD_MAGIC 0xFD2FB528u
+#define AIPC_ZSTD_BLOCK_MAX ((size_t)128 << 10)
+
+enum {
+    AIPC_ZSTD_MIN_MATCH = 3,
+    AIPC_ZSTD_MAX_CODES = 53,      /* in the largest alphabet of a sequence's fields */
+    AIPC_ZSTD_LONG_COUNT = 0x7F00, /* the first sequence count that takes three bytes */
+    AIPC_HUFFMAN_MAX_BITS = 11,
+    AIPC_HUFFMAN_WEIGHT_LOG = 6, /* the largest FSE table for Huffman weights */
+    AIPC_FSE_MIN_LOG = 5,
+    AIPC_FSE_MAX_LOG = 9
+};
+
+enum { AIPC_ZSTD_BLOCK_RAW, AIPC_ZSTD_BLOCK_RLE, AIPC_ZSTD_BLOCK_COMPRESSED };
+enum {
+    AIPC_ZSTD_LITERALS_RAW,
+    AIPC_ZSTD_LITERALS_RLE,
+    AIPC_ZSTD_LITERALS_HUFFMAN,
+    AIPC_ZSTD_LITERALS_TREELESS
+};
+enum { AIPC_ZSTD_MODE_PREDEFINED, AIPC_ZSTD_MODE_RLE, AIPC_ZSTD_MODE_FSE, AIPC_ZSTD_MODE_REPEAT };
+
+/* A sequence's fields, in the order of their tables: literal length, offset, match length. */
+enum { AIPC_ZSTD_LL, AIPC_ZSTD_OF, AIPC_ZSTD_ML, AIPC_ZSTD_FIELDS };
+
+/* A length code stands for its base plus that many extra bits. Offset code n has base 1 << n. */
+static const uint32_t aipc_zstd_ll_base[36] = {
+    0,  1,  2,  3,  4,  5,  6,  7,  8,   9,   10,  11,   12,   13,   14,   15,    16,    18,
+    20, 22, 24, 28, 32, 40, 48, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536};
+static const uint8_t aipc_zstd_ll_bits[36] = {0, 0, 0, 0, 0, 0,  0,  0,  0,  0,  0,  0,
+                                              0, 0, 0, 0, 1, 1,  1,  1,  2,  2,  3,  3,
+                                              4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+static const uint32_t aipc_zstd_ml_base[53] = {
+    3,  4,  5,  6,  7,  8,  9,  10,  11,  12,  13,   14,   15,   16,   17,    18,    19,   20,
+    21, 22, 23, 24, 25, 26, 27, 28,  29,  30,  31,   32,   33,   34,   35,    37,    39,   41,
+    43, 47, 51, 59, 67, 83, 99, 131, 259, 515, 1027, 2051, 4099, 8195, 16387, 32771, 65539};
+static const uint8_t aipc_zstd_ml_bits[53] = {
+    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,  0,  0,  0,  0,  0,  0, 0,
+    0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+
+/* How the 1 << log cells of an FSE table are shared out. A count of -1 marks a rare symbol, which
+ * takes one cell. */
+typedef struct {
+    uint8_t log, symbols;
+    int16_t counts[AIPC_ZSTD_MAX_CODES];
+} aipc_fse_distribution;
+
+typedef struct {
+    uint8_t max_log, max_code;
+    aipc_fse_distribution predefined;
+} aipc_zstd_field;
+
+static const aipc_zstd_field aipc_zstd_fields[AIPC_ZSTD_FIELDS] = {
+    {9, 35, {6, 36, {4, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1, 1,  1,  2,  2,
+                     2, 2, 2, 2, 2, 2, 2, 3, 2, 1, 1, 1, 1, 1, -1, -1, -1, -1}}},
+    {8, 31, {5, 29, {1, 1, 1, 1, 1, 1, 2, 2, 2, 1,  1,  1,  1,  1, 1,
+                     1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1}}},
+    {9, 52, {6, 53, {1, 4, 3, 2, 2, 2, 2, 2, 2, 1, 1,  1,  1,  1,  1,  1,  1, 1,
+                     1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,  1,  1,  1,  1,  1,  1, 1,
+                     1, 1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1, -1, -1}}}};
+
+/* Gives each of the table's cells its symbol. The counts must add up to the number of cells. */
+AIPC_SHARED void aipc_fse_spread(const aipc_fse_distribution *distribution, uint8_t *cells) {
+    uint8_t in_order[(1 << AIPC_FSE_MAX_LOG) + 8], rare[AIPC_ZSTD_MAX_CODES + 1];
+    size_t size = (size_t)1 << distribution->log, common_cells = 0, rare_cells = 0;
+    for (unsigned symbol = 0; symbol < distribution->symbols; symbol++) {
+        int count = distribution->counts[symbol], done = 0;
+        do aipc_set_host64(in_order + common_cells + done, symbol * UINT64_C(0x0101010101010101));
+        while ((done += 8) < count);
+        common_cells += (size_t)AIPC_MAX(count, 0);
+        rare[rare_cells] = (uint8_t)symbol;
+        rare_cells += count < 0;
+    }
+    /* The walk visits every cell once. Those at the top are then given to the rare symbols. */
+    size_t step = (size >> 1) + (size >> 3) + 3, at = 0;
+    for (size_t visited = 0, next = 0; visited < size; visited++, at = (at + step) & (size - 1)) {
+        cells[at] = in_order[next];
+        next += at < common_cells;
+    }
+    for (size_t i = 0; i < rare_cells; i++) cells[size - 1 - i] = rare[i];
+}
+#endif /* ARROW_IPC_NO_ZSTD */
+
 #endif /* ARROW_IPC_IMPLEMENTATION */
