@@ -603,6 +603,251 @@ AIPC_SHARED uint64_t aipc_xxh64(const uint8_t *data, size_t size) {
 }
 #endif /* ARROW_IPC_NO_ZSTD */
 
+/* == copies ====================================================================================
+ * The literal and match copies of both decoders.  Uses: bytes, errors.
+ */
+#if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
+
+/* Repeats the `offset` bytes before `out` until `size` bytes are written. */
+static void aipc_copy_match(uint8_t *out, size_t offset, size_t size) {
+    const uint8_t *from = out - offset;
+    for (; size > offset; out += offset, size -= offset, offset *= 2) memcpy(out, from, offset);
+    memcpy(out, from, size);
+}
+#endif
+
+/* == frames ====================================================================================
+ * What LZ4 and Zstd have in common: a run of frames, some of them skippable, decoded from one
+ * buffer into another.  Uses: bytes, errors.
+ */
+#if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
+
+typedef struct {
+    const uint8_t *in, *in_end;
+    uint8_t *out, *out_end;
+    const uint8_t *history; /* the first byte that a match may copy */
+    arrow_ipc_error *error;
+} aipc_frames;
+
+/* Decodes the frame whose magic number was just read. */
+typedef arrow_ipc_status (*aipc_frame_fn)(aipc_frames *io, void *scratch);
+
+typedef struct {
+    const char *name;
+    uint32_t magic;
+    aipc_frame_fn decode;
+} aipc_frame_format;
+
+/* Points `bytes` at the next `size` bytes of input, and steps over them. */
+AIPC_INLINE arrow_ipc_status aipc_frames_take(aipc_frames *io, size_t size, const uint8_t **bytes) {
+    *bytes = io->in;
+    if (AIPC_UNLIKELY(size > (size_t)(io->in_end - io->in)))
+        return AIPC_FAIL(io->error, MALFORMED, "the frame is cut off");
+    io->in += size;
+    return ARROW_IPC_OK;
+}
+
+/* Reads a little-endian number of up to 8 bytes. */
+AIPC_INLINE uint64_t aipc_load_bytes(const uint8_t *bytes, size_t size) {
+    uint64_t value = 0;
+    while (size) value = value << 8 | bytes[--size];
+    return value;
+}
+
+AIPC_INLINE uint8_t *aipc_frames_block_end(const aipc_frames *io, size_t block_max) {
+    return io->out + AIPC_MIN(block_max, (size_t)(io->out_end - io->out));
+}
+
+/* Explains why a block's output went past `block_end`. */
+AIPC_COLD arrow_ipc_status aipc_frames_overflow(const aipc_frames *io, const uint8_t *block_end) {
+    if (block_end == io->out_end)
+        return AIPC_FAIL(io->error, LIMIT, "the decoded data is larger than the space for it");
+    return AIPC_FAIL(io->error, MALFORMED, "a block decodes to more than the frame allows");
+}
+
+AIPC_COLD arrow_ipc_status aipc_frames_bad_offset(const aipc_frames *io, size_t offset) {
+    return AIPC_FAIL(io->error, MALFORMED, "match offset %zu is outside the data decoded so far",
+                     offset);
+}
+
+static arrow_ipc_status aipc_frames_store(aipc_frames *io, const uint8_t *bytes, size_t size) {
+    if (size > (size_t)(io->out_end - io->out)) return aipc_frames_overflow(io, io->out_end);
+    memmove(io->out, bytes, size);
+    io->out += size;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_frames_check_size(const aipc_frames *io, uint64_t declared,
+                                               size_t decoded) {
+    if (declared == decoded) return ARROW_IPC_OK;
+    return AIPC_FAIL(io->error, MALFORMED, "the frame declares %llu bytes but holds %zu",
+                     (unsigned long long)declared, decoded);
+}
+
+static arrow_ipc_status aipc_frames_check_sum(aipc_frames *io, uint32_t sum, const char *what) {
+    const uint8_t *stored;
+    AIPC_TRY(aipc_frames_take(io, 4, &stored));
+    if (aipc_load32(stored) == sum) return ARROW_IPC_OK;
+    return AIPC_FAIL(io->error, MALFORMED, "the %s checksum does not match", what);
+}
+
+AIPC_INLINE arrow_ipc_status aipc_frames_next(aipc_frames *io, const aipc_frame_format *format,
+                                              void *scratch) {
+    const uint8_t *bytes;
+    AIPC_TRY(aipc_frames_take(io, 4, &bytes));
+    uint32_t magic = aipc_load32(bytes);
+    if (magic == format->magic) return format->decode(io, scratch);
+    if (magic >> 4 != 0x184D2A5)
+        return AIPC_FAIL(io->error, MALFORMED, "0x%x is not a frame's magic number",
+                         (unsigned)magic);
+    AIPC_TRY(aipc_frames_take(io, 4, &bytes));
+    return aipc_frames_take(io, aipc_load32(bytes), &bytes);
+}
+
+/* No input is no frames, and so no output. */
+static arrow_ipc_status aipc_frames_decode(const aipc_frame_format *format, void *scratch,
+                                           const uint8_t *src, size_t size, uint8_t *dst,
+                                           size_t capacity, size_t *written,
+                                           arrow_ipc_error *error) {
+    uint8_t nowhere = 0;
+    *written = 0;
+    if (!size) return ARROW_IPC_OK;
+    if (!capacity) dst = &nowhere;
+    aipc_frames io = {src, src + size, dst, dst + capacity, dst, error};
+    while (io.in < io.in_end) {
+        io.history = io.out;
+        arrow_ipc_status status = aipc_frames_next(&io, format, scratch);
+        if (!status) continue;
+        AIPC_SAY_BEFORE(error, "%s: ", format->name);
+        if (error) error->offset = io.in - src;
+        return status;
+    }
+    *written = (size_t)(io.out - dst);
+    return ARROW_IPC_OK;
+}
+#endif
+
+/* == lz4 decode ================================================================================
+ * LZ4 frames of every flavour but those that need a dictionary.  Uses: checksums, copies, frames.
+ * Off: ARROW_IPC_NO_LZ4.
+ * Trusts nothing in src. Wide copies stay inside src and dst. Never allocates or recurses.
+ * On failure dst holds garbage and the error holds the src offset.
+ */
+#ifndef ARROW_IPC_NO_LZ4
+
+#define AIPC_LZ4_MAGIC 0x184D2204u
+#define AIPC_LZ4_STORED 0x80000000u /* in a block's size word */
+
+enum { AIPC_LZ4_MIN_MATCH = 4 };
+
+/* The first byte of a frame descriptor. */
+enum {
+    AIPC_LZ4_HAS_DICTIONARY = 1,
+    AIPC_LZ4_RESERVED = 2,
+    AIPC_LZ4_HAS_CONTENT_SUM = 4,
+    AIPC_LZ4_HAS_CONTENT_SIZE = 8,
+    AIPC_LZ4_HAS_BLOCK_SUMS = 16,
+    AIPC_LZ4_INDEPENDENT = 32,
+    AIPC_LZ4_VERSION_1 = 64
+};
+
+typedef struct {
+    unsigned flags;
+    size_t block_max;
+    uint64_t content_size;
+} aipc_lz4_header;
+
+/* Completes a length whose nibble was 15. A block is at most 4 MiB, so the sum cannot wrap. */
+AIPC_INLINE bool aipc_lz4_extend(const uint8_t **in, const uint8_t *end, size_t *length) {
+    while (*in < end) {
+        unsigned more = *(*in)++;
+        *length += more;
+        if (more < 255) return true;
+    }
+    return false;
+}
+
+static arrow_ipc_status aipc_lz4_block(aipc_frames *io, const uint8_t *in, const uint8_t *end,
+                                       size_t block_max) {
+    uint8_t *out = io->out, *out_end = aipc_frames_block_end(io, block_max);
+    while (in < end) {
+        unsigned token = *in++;
+        size_t literals = token >> 4, match = (token & 15) + AIPC_LZ4_MIN_MATCH;
+        if (literals == 15 && !aipc_lz4_extend(&in, end, &literals)) break;
+        if (literals > (size_t)(end - in)) break;
+        if (literals > (size_t)(out_end - out)) return aipc_frames_overflow(io, out_end);
+        memcpy(out, in, literals);
+        in += literals;
+        out += literals;
+        if (in == end) {
+            io->out = out;
+            return ARROW_IPC_OK;
+        }
+        if (end - in < 2) break;
+        size_t offset = aipc_load16(in);
+        in += 2;
+        if ((token & 15) == 15 && !aipc_lz4_extend(&in, end, &match)) break;
+        if (offset - 1 >= (size_t)(out - io->history)) return aipc_frames_bad_offset(io, offset);
+        if (match > (size_t)(out_end - out)) return aipc_frames_overflow(io, out_end);
+        aipc_copy_match(out, offset, match);
+        out += match;
+    }
+    return AIPC_FAIL(io->error, MALFORMED, "a block ends in the middle of a sequence");
+}
+
+static arrow_ipc_status aipc_lz4_read_header(aipc_frames *io, aipc_lz4_header *header) {
+    const uint8_t *start, *rest;
+    AIPC_TRY(aipc_frames_take(io, 2, &start));
+    unsigned flags = header->flags = start[0], sizes = start[1];
+    if ((flags & (0xC0 | AIPC_LZ4_RESERVED)) != AIPC_LZ4_VERSION_1 || (sizes & 0xCF) != 0x40)
+        return AIPC_FAIL(io->error, MALFORMED, "the frame has an unknown version or reserved bits");
+    size_t size_bytes = flags & AIPC_LZ4_HAS_CONTENT_SIZE ? 8 : 0;
+    size_t optional = size_bytes + (flags & AIPC_LZ4_HAS_DICTIONARY ? 4 : 0);
+    AIPC_TRY(aipc_frames_take(io, optional + 1, &rest));
+    if (rest[optional] != (uint8_t)(aipc_xxh32(start, 2 + optional) >> 8))
+        return AIPC_FAIL(io->error, MALFORMED, "the header checksum does not match");
+    if (flags & AIPC_LZ4_HAS_DICTIONARY)
+        return AIPC_FAIL(io->error, UNSUPPORTED, "the frame needs a dictionary");
+    header->block_max = (size_t)256 << 2 * (sizes >> 4);
+    header->content_size = aipc_load_bytes(rest, size_bytes);
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_lz4_frame(aipc_frames *io, void *unused) {
+    const uint8_t *content = io->out, *bytes;
+    aipc_lz4_header header;
+    (void)unused;
+    AIPC_TRY(aipc_lz4_read_header(io, &header));
+    for (;;) {
+        AIPC_TRY(aipc_frames_take(io, 4, &bytes));
+        uint32_t word = aipc_load32(bytes);
+        if (!word) break;
+        size_t size = word & ~AIPC_LZ4_STORED;
+        if (size > header.block_max)
+            return AIPC_FAIL(io->error, MALFORMED, "a block is larger than the frame allows");
+        AIPC_TRY(aipc_frames_take(io, size, &bytes));
+        if (header.flags & AIPC_LZ4_HAS_BLOCK_SUMS)
+            AIPC_TRY(aipc_frames_check_sum(io, aipc_xxh32(bytes, size), "block"));
+        if (header.flags & AIPC_LZ4_INDEPENDENT) io->history = io->out;
+        AIPC_TRY(word & AIPC_LZ4_STORED
+                     ? aipc_frames_store(io, bytes, size)
+                     : aipc_lz4_block(io, bytes, bytes + size, header.block_max));
+    }
+    size_t size = (size_t)(io->out - content);
+    if (header.flags & AIPC_LZ4_HAS_CONTENT_SIZE)
+        AIPC_TRY(aipc_frames_check_size(io, header.content_size, size));
+    if (!(header.flags & AIPC_LZ4_HAS_CONTENT_SUM)) return ARROW_IPC_OK;
+    return aipc_frames_check_sum(io, aipc_xxh32(content, size), "content");
+}
+
+AIPC_SHARED arrow_ipc_status aipc_lz4_decode(const uint8_t *src, size_t size, uint8_t *dst,
+                                             size_t capacity, size_t *written,
+                                             arrow_ipc_error *error) {
+    const aipc_frame_format format = {"LZ4", AIPC_LZ4_MAGIC, aipc_lz4_frame};
+    return aipc_frames_decode(&format, NULL, src, size, dst, capacity, written, error);
+}
+#endif /* ARROW_IPC_NO_LZ4 */
+
 /* == zstd format ===============================================================================
  * The numbers and tables of RFC 8878 that decoder and encoder share.  Uses: bytes.
  * Off: ARROW_IPC_NO_ZSTD.
@@ -689,6 +934,327 @@ AIPC_SHARED void aipc_fse_spread(const aipc_fse_distribution *distribution, uint
         next += at < common_cells;
     }
     for (size_t i = 0; i < rare_cells; i++) cells[size - 1 - i] = rare[i];
+}
+#endif /* ARROW_IPC_NO_ZSTD */
+
+/* == zstd decode ===============================================================================
+ */
+#ifndef ARROW_IPC_NO_ZSTD
+
+/* A stream that is read from its last bit to its first. `left` falls below zero on overrun. */
+typedef struct {
+    const uint8_t *start;
+    ptrdiff_t left;
+} aipc_backward;
+
+static bool aipc_backward_open(aipc_backward *bits, const uint8_t *start, size_t size) {
+    if (!size || !start[size - 1]) return false;
+    bits->start = start;
+    bits->left = (ptrdiff_t)(8 * (size - 1) + aipc_high_bit(start[size - 1]));
+    return true;
+}
+
+AIPC_INLINE uint64_t aipc_backward_peek(const aipc_backward *bits) {
+    if (bits->left >= 64)
+        return aipc_load64(bits->start + ((bits->left - 57) >> 3)) << (-bits->left & 7);
+    if (bits->left <= 0) return 0;
+    return aipc_load_bytes(bits->start, (size_t)(bits->left + 7) >> 3) << (64 - bits->left);
+}
+
+AIPC_INLINE uint32_t aipc_backward_read(aipc_backward *bits, unsigned count) {
+    uint64_t window = aipc_backward_peek(bits);
+    bits->left -= (ptrdiff_t)count;
+    return (uint32_t)(window >> 1 >> (63 - count));
+}
+
+typedef struct {
+    uint8_t state_bits, extra_bits;
+    uint16_t next;
+    uint32_t base;
+} aipc_fse_cell;
+
+typedef struct {
+    aipc_fse_cell cells[3][512];
+    uint16_t huffman[1 << AIPC_HUFFMAN_MAX_BITS];
+    int logs[3];
+    unsigned huffman_bits;
+    uint32_t repeats[3];
+} aipc_zstd_decoder;
+
+AIPC_SHARED void aipc_zstd_decoder_init(aipc_zstd_decoder *decoder) { decoder->huffman_bits = 0; }
+
+static size_t aipc_fse_read_distribution(const uint8_t *in, size_t size, unsigned max_log,
+                                         unsigned max_symbol, aipc_fse_distribution *out) {
+    if (!size) return 0;
+    unsigned log = (in[0] & 15u) + AIPC_FSE_MIN_LOG, symbol = 0, zeros = 0;
+    if (log > max_log) return 0;
+    size_t at = 4;
+    bool after_zero = false;
+    for (unsigned left = 1u << log; left;) {
+        if (at >> 3 >= size) return 0;
+        unsigned word =
+            (unsigned)aipc_load_bytes(in + (at >> 3), AIPC_MIN(size - (at >> 3), 3)) >> (at & 7);
+        if (after_zero) {
+            zeros = word & 3;
+            at += 2;
+            after_zero = zeros == 3;
+            if (symbol + zeros > max_symbol) return 0;
+            while (zeros--) out->counts[symbol++] = 0;
+            continue;
+        }
+        if (symbol > max_symbol) return 0;
+        unsigned width = aipc_high_bit(left + 1), top = 1u << width, spare = 2 * top - 2 - left;
+        unsigned value = word & (top - 1);
+        if (value >= spare) {
+            if (word & top) value += top - spare;
+            width++;
+        }
+        at += width;
+        out->counts[symbol++] = (int16_t)((int)value - 1);
+        left -= value ? value - 1 : 1;
+        after_zero = value == 1;
+    }
+    out->log = (uint8_t)log;
+    out->symbols = (uint8_t)symbol;
+    return (at + 7) >> 3 <= size ? (at + 7) >> 3 : 0;
+}
+
+static void aipc_fse_build_decoder(const aipc_fse_distribution *distribution, int field,
+                                   aipc_fse_cell *cells) {
+    uint8_t symbols[512];
+    uint16_t ranks[AIPC_ZSTD_MAX_CODES];
+    unsigned log = distribution->log;
+    aipc_fse_spread(distribution, symbols);
+    for (unsigned s = 0; s < distribution->symbols; s++)
+        ranks[s] = (uint16_t)AIPC_MAX(distribution->counts[s], 1);
+    for (unsigned i = 0; i < 1u << log; i++) {
+        unsigned s = symbols[i], rank = ranks[s]++, bits = log - aipc_high_bit(rank);
+        cells[i].state_bits = (uint8_t)bits;
+        cells[i].next = (uint16_t)((rank << bits) - (1u << log));
+        cells[i].extra_bits = field == AIPC_ZSTD_LL   ? aipc_zstd_ll_bits[s]
+                              : field == AIPC_ZSTD_ML ? aipc_zstd_ml_bits[s]
+                                                      : (uint8_t)s;
+        cells[i].base = field == AIPC_ZSTD_LL   ? aipc_zstd_ll_base[s]
+                        : field == AIPC_ZSTD_ML ? aipc_zstd_ml_base[s]
+                                                : 1u << s;
+    }
+}
+
+static arrow_ipc_status aipc_huffman_read_table(aipc_zstd_decoder *decoder, aipc_frames *io) {
+    uint8_t weights[257];
+    const uint8_t *in;
+    size_t count = 0;
+    AIPC_TRY(aipc_frames_take(io, 1, &in));
+    size_t size = in[0];
+    if (size >= 128) {
+        count = size - 127;
+        AIPC_TRY(aipc_frames_take(io, (count + 1) / 2, &in));
+        for (size_t i = 0; i < count; i++) weights[i] = i & 1 ? in[i / 2] & 15 : in[i / 2] >> 4;
+    } else {
+        aipc_fse_distribution distribution;
+        aipc_fse_cell cells[64];
+        aipc_backward bits;
+        AIPC_TRY(aipc_frames_take(io, size, &in));
+        size_t used = aipc_fse_read_distribution(in, size, 6, 11, &distribution);
+        if (!used || !aipc_backward_open(&bits, in + used, size - used))
+            return AIPC_FAIL(io->error, MALFORMED, "bad Huffman weights");
+        aipc_fse_build_decoder(&distribution, AIPC_ZSTD_OF, cells);
+        uint32_t states[2];
+        for (int i = 0; i < 2; i++) states[i] = aipc_backward_read(&bits, distribution.log);
+        if (bits.left < 0) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman weights");
+        for (; bits.left >= 0; count++) {
+            if (count == 254) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman weights");
+            aipc_fse_cell cell = cells[states[count & 1]];
+            weights[count] = cell.extra_bits;
+            states[count & 1] = cell.next + aipc_backward_read(&bits, cell.state_bits);
+        }
+        weights[count] = cells[states[count & 1]].extra_bits;
+        count++;
+    }
+    uint32_t total = 0, starts[17] = {0};
+    for (size_t i = 0; i < count; i++) total += 1u << weights[i] >> 1;
+    if (!total || total >= 2048) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman weights");
+    unsigned depth = aipc_high_bit(total) + 1, rest = (1u << depth) - total;
+    if (rest & (rest - 1)) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman weights");
+    weights[count++] = (uint8_t)(aipc_high_bit(rest) + 1);
+    for (size_t i = 0; i < count; i++) starts[weights[i] + 1] += 1u << weights[i] >> 1;
+    for (size_t w = 1; w < 17; w++) starts[w] += starts[w - 1];
+    for (size_t i = 0; i < count; i++)
+        for (unsigned n = 1u << weights[i] >> 1; n; n--)
+            decoder->huffman[starts[weights[i]]++] = (uint16_t)(i << 8 | (depth + 1 - weights[i]));
+    decoder->huffman_bits = depth;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_huffman_decode(aipc_zstd_decoder *decoder, aipc_frames *io,
+                                            size_t streams, uint8_t *out, size_t count) {
+    const uint8_t *jumps, *in;
+    AIPC_TRY(aipc_frames_take(io, 2 * (streams - 1), &jumps));
+    if (streams == 4 && count < 6) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman stream");
+    size_t share = (count + streams - 1) / streams;
+    for (size_t k = 0; k < streams; k++) {
+        size_t size = k + 1 < streams ? aipc_load16(jumps + 2 * k) : (size_t)(io->in_end - io->in);
+        aipc_backward bits;
+        AIPC_TRY(aipc_frames_take(io, size, &in));
+        if (!aipc_backward_open(&bits, in, size))
+            return AIPC_FAIL(io->error, MALFORMED, "bad Huffman stream");
+        for (size_t i = k * share; i < AIPC_MIN(count, (k + 1) * share); i++) {
+            unsigned entry =
+                decoder->huffman[aipc_backward_peek(&bits) >> (64 - decoder->huffman_bits)];
+            out[i] = (uint8_t)(entry >> 8);
+            bits.left -= entry & 255;
+        }
+        if (bits.left) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman stream");
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_zstd_block(aipc_zstd_decoder *decoder, aipc_frames *io,
+                                        size_t block_max) {
+    const uint8_t *in;
+    uint8_t *out_end = aipc_frames_block_end(io, block_max);
+    AIPC_TRY(aipc_frames_take(io, 1, &in));
+    unsigned type = in[0] & 3, format = in[0] >> 2 & 3;
+    size_t head = type >= 2 ? AIPC_MAX(format, 1) + 2 : format & 1 ? format / 2 + 2 : 1, count;
+    io->in--;
+    AIPC_TRY(aipc_frames_take(io, head, &in));
+    uint64_t word = aipc_load_bytes(in, head) >> (head == 1 ? 3 : 4);
+    count = (size_t)(type >= 2 ? word & ((1u << (4 * head - 2)) - 1) : word);
+    if (count > (size_t)(out_end - io->out)) return aipc_frames_overflow(io, out_end);
+    size_t size = type >= 2 ? (size_t)(word >> (4 * head - 2)) : type ? 1 : count;
+    AIPC_TRY(aipc_frames_take(io, size, &in));
+    uint8_t *literals = out_end - count;
+    if (type == 0) memcpy(literals, in, count);
+    if (type == 1) memset(literals, in[0], count);
+    if (type >= 2) {
+        aipc_frames part = *io;
+        part.in = in;
+        part.in_end = in + size;
+        if (type == 2) AIPC_TRY(aipc_huffman_read_table(decoder, &part));
+        if (!decoder->huffman_bits) return AIPC_FAIL(io->error, MALFORMED, "no Huffman table");
+        AIPC_TRY(aipc_huffman_decode(decoder, &part, format ? 4 : 1, literals, count));
+    }
+    AIPC_TRY(aipc_frames_take(io, 1, &in));
+    size_t sequences = in[0];
+    AIPC_TRY(aipc_frames_take(io, sequences == 255 ? 2 : sequences >> 7, &in));
+    if (sequences >= 128)
+        sequences = sequences == 255 ? aipc_load16(in) + 0x7F00u : ((sequences - 128) << 8) + in[0];
+    if (!sequences && io->in != io->in_end)
+        return AIPC_FAIL(io->error, MALFORMED, "bytes after a block's literals");
+    if (!sequences) return aipc_frames_store(io, literals, count);
+    AIPC_TRY(aipc_frames_take(io, 1, &in));
+    unsigned modes = in[0];
+    if (modes & 3) return AIPC_FAIL(io->error, MALFORMED, "reserved bits");
+    for (int f = 0; f < 3; f++) {
+        unsigned mode = modes >> (6 - 2 * f) & 3;
+        aipc_fse_distribution distribution = aipc_zstd_fields[f].predefined;
+        if (mode == 3 && decoder->logs[f] < 0)
+            return AIPC_FAIL(io->error, MALFORMED, "no table to repeat");
+        if (mode == 3) continue;
+        if (mode == 1) {
+            AIPC_TRY(aipc_frames_take(io, 1, &in));
+            if (in[0] > aipc_zstd_fields[f].max_code)
+                return AIPC_FAIL(io->error, MALFORMED, "bad table");
+            memset(&distribution, 0, sizeof distribution);
+            distribution.symbols = (uint8_t)(in[0] + 1);
+            distribution.counts[in[0]] = 1;
+        }
+        if (mode == 2) {
+            size_t used = aipc_fse_read_distribution(io->in, (size_t)(io->in_end - io->in),
+                                                     aipc_zstd_fields[f].max_log,
+                                                     aipc_zstd_fields[f].max_code, &distribution);
+            if (!used) return AIPC_FAIL(io->error, MALFORMED, "bad table");
+            io->in += used;
+        }
+        aipc_fse_build_decoder(&distribution, f, decoder->cells[f]);
+        decoder->logs[f] = distribution.log;
+    }
+    aipc_backward bits;
+    uint32_t states[3], *repeats = decoder->repeats;
+    if (!aipc_backward_open(&bits, io->in, (size_t)(io->in_end - io->in)))
+        return AIPC_FAIL(io->error, MALFORMED, "bad sequence stream");
+    for (int f = 0; f < 3; f++) states[f] = aipc_backward_read(&bits, (unsigned)decoder->logs[f]);
+    while (sequences--) {
+        aipc_fse_cell ll = decoder->cells[0][states[0]], of = decoder->cells[1][states[1]],
+                      ml = decoder->cells[2][states[2]];
+        uint32_t offset = of.base + aipc_backward_read(&bits, of.extra_bits);
+        size_t match = ml.base + aipc_backward_read(&bits, ml.extra_bits);
+        size_t length = ll.base + aipc_backward_read(&bits, ll.extra_bits);
+        if (sequences) {
+            states[0] = ll.next + aipc_backward_read(&bits, ll.state_bits);
+            states[2] = ml.next + aipc_backward_read(&bits, ml.state_bits);
+            states[1] = of.next + aipc_backward_read(&bits, of.state_bits);
+        }
+        unsigned pick = offset > 3 ? 4 : offset - (length != 0);
+        offset = pick == 4 ? offset - 3 : pick == 3 ? repeats[0] - 1 : repeats[pick];
+        if (pick > 1) repeats[2] = repeats[1];
+        if (pick > 0) repeats[1] = repeats[0];
+        repeats[0] = offset;
+        if (length > (size_t)(out_end - literals))
+            return AIPC_FAIL(io->error, MALFORMED, "too few literals");
+        if (match > (size_t)(literals - io->out)) return aipc_frames_overflow(io, out_end);
+        memmove(io->out, literals, length);
+        literals += length;
+        io->out += length;
+        if (!offset || offset > (size_t)(io->out - io->history))
+            return aipc_frames_bad_offset(io, offset);
+        aipc_copy_match(io->out, offset, match);
+        io->out += match;
+    }
+    if (bits.left) return AIPC_FAIL(io->error, MALFORMED, "bad sequence stream");
+    return aipc_frames_store(io, literals, (size_t)(out_end - literals));
+}
+
+static arrow_ipc_status aipc_zstd_frame(aipc_frames *io, void *scratch) {
+    aipc_zstd_decoder *decoder = (aipc_zstd_decoder *)scratch;
+    const uint8_t *in;
+    AIPC_TRY(aipc_frames_take(io, 1, &in));
+    unsigned flags = in[0], single = flags >> 5 & 1;
+    size_t id_bytes = 1u << (flags & 3) >> 1, size_bytes = flags >> 6 ? 1u << (flags >> 6) : single;
+    if (flags & 8) return AIPC_FAIL(io->error, MALFORMED, "reserved bits");
+    AIPC_TRY(aipc_frames_take(io, !single + id_bytes + size_bytes, &in));
+    if (aipc_load_bytes(in + !single, id_bytes))
+        return AIPC_FAIL(io->error, UNSUPPORTED, "the frame needs a dictionary");
+    uint64_t content =
+        aipc_load_bytes(in + !single + id_bytes, size_bytes) + (size_bytes == 2 ? 256 : 0);
+    uint64_t window = single ? content : (uint64_t)(8 + (in[0] & 7)) << (7 + (in[0] >> 3));
+    size_t block_max = (size_t)AIPC_MIN(window, AIPC_ZSTD_BLOCK_MAX);
+    decoder->huffman_bits = 0;
+    for (int f = 0; f < 3; f++)
+        decoder->logs[f] = -1, decoder->repeats[f] = f ? 4u * (unsigned)f : 1;
+    for (size_t word = 0; !(word & 1);) {
+        AIPC_TRY(aipc_frames_take(io, 3, &in));
+        word = (size_t)aipc_load_bytes(in, 3);
+        size_t size = word >> 3, type = word >> 1 & 3;
+        if (type == 3 || size > block_max)
+            return AIPC_FAIL(io->error, MALFORMED, "bad block header");
+        AIPC_TRY(aipc_frames_take(io, type == 1 ? 1 : size, &in));
+        if (type == 0) AIPC_TRY(aipc_frames_store(io, in, size));
+        if (type == 1) {
+            if (size > (size_t)(io->out_end - io->out))
+                return aipc_frames_overflow(io, io->out_end);
+            memset(io->out, in[0], size);
+            io->out += size;
+        }
+        if (type == 2) {
+            aipc_frames block = *io;
+            block.in = in;
+            block.in_end = io->in;
+            AIPC_TRY(aipc_zstd_block(decoder, &block, block_max));
+            io->out = block.out;
+        }
+    }
+    size_t size = (size_t)(io->out - io->history);
+    if (size_bytes) AIPC_TRY(aipc_frames_check_size(io, content, size));
+    return flags & 4 ? aipc_frames_check_sum(io, (uint32_t)aipc_xxh64(io->history, size), "content")
+                     : ARROW_IPC_OK;
+}
+
+AIPC_SHARED arrow_ipc_status aipc_zstd_decode(aipc_zstd_decoder *scratch, const uint8_t *src,
+                                              size_t size, uint8_t *dst, size_t capacity,
+                                              size_t *written, arrow_ipc_error *error) {
+    const aipc_frame_format format = {"Zstd", AIPC_ZSTD_MAGIC, aipc_zstd_frame};
+    return aipc_frames_decode(&format, scratch, src, size, dst, capacity, written, error);
 }
 #endif /* ARROW_IPC_NO_ZSTD */
 
