@@ -487,6 +487,541 @@ AIPC_SHARED int aipc_unsaid(const void *error, const char *format, ...) { return
         if (AIPC_UNLIKELY(aipc_tried)) return aipc_tried; \
     } while (0)
 
+/* == pages =====================================================================================
+ * Advice to the operating system about fresh memory.  Uses: platform.
+ */
+
+/* Strict C99 hides much of POSIX, and a feature macro would come too late after the user's own
+ * includes. So a hidden function is declared under a private name, bound to the library's. */
+#ifdef __cplusplus
+#define AIPC_EXTERN extern "C"
+#else
+#define AIPC_EXTERN extern
+#endif
+
+#if defined(__linux__) && !defined(ARROW_IPC_NO_MALLOC)
+AIPC_EXTERN int aipc_madvise(void *start, size_t size, int advice) __asm__("madvise");
+
+/* Asks for huge pages, which take one fault where small ones take 512. Refusal does no harm. */
+AIPC_SHARED void aipc_advise_huge(void *start, size_t size) {
+    const size_t page = 65536; /* a multiple of every page size in use */
+    const int madv_hugepage = 14;
+    size_t skip = (size_t)(0 - (uintptr_t)start) % page;
+    if (size >= skip + page)
+        aipc_madvise((char *)start + skip, (size - skip) / page * page, madv_hugepage);
+}
+#else
+AIPC_INLINE void aipc_advise_huge(void *start, size_t size) { (void)start, (void)size; }
+#endif
+
+/* == vectors ===================================================================================
+ * The few operations that the kernels need, on AVX2 or on NEON, so that each is written once.
+ * Uses: platform.  Off: ARROW_IPC_NO_SIMD.  Only for use when aipc_has_vectors().
+ * Sums and differences are of 64-bit lanes; a lookup picks bytes from each 16 of its table.
+ */
+
+#define AIPC_VECTORS (AIPC_FOR_SPEED && (AIPC_X86 || AIPC_NEON))
+#define AIPC_VEC_INLINE AIPC_AVX2 AIPC_INLINE
+
+#if AIPC_VECTORS && AIPC_X86
+typedef __m256i aipc_vec;
+#define aipc_has_vectors() (aipc_cpu() == AIPC_CPU_AVX2)
+#define aipc_vec_load(at) _mm256_loadu_si256((const __m256i *)(const void *)(at))
+#define aipc_vec_store(at, x) _mm256_storeu_si256((__m256i *)(void *)(at), x)
+#define aipc_vec_table(at) \
+    _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(const void *)(at)))
+#define aipc_vec_words(word) _mm256_set1_epi64x((long long)(word))
+#define aipc_vec_bytes(byte) _mm256_set1_epi8((char)(byte))
+#define aipc_vec_and _mm256_and_si256
+#define aipc_vec_or _mm256_or_si256
+#define aipc_vec_xor _mm256_xor_si256
+#define aipc_vec_add _mm256_add_epi64
+#define aipc_vec_subtract _mm256_sub_epi64
+#define aipc_vec_byte_excess _mm256_subs_epu8
+#define aipc_vec_byte_sums(x) _mm256_sad_epu8(x, _mm256_setzero_si256())
+#define aipc_vec_high_nibbles(x) _mm256_and_si256(_mm256_srli_epi16(x, 4), aipc_vec_bytes(15))
+#define aipc_vec_lookup _mm256_shuffle_epi8
+#define aipc_vec_any(x, mask) (!_mm256_testz_si256(x, mask))
+#elif AIPC_VECTORS
+typedef uint8x16_t aipc_vec;
+#define AIPC_NEON_WORDS(operation, x, y) \
+    vreinterpretq_u8_u64(operation(vreinterpretq_u64_u8(x), vreinterpretq_u64_u8(y)))
+#define aipc_has_vectors() (aipc_cpu() == AIPC_CPU_VECTOR)
+#define aipc_vec_load vld1q_u8
+#define aipc_vec_store vst1q_u8
+#define aipc_vec_table vld1q_u8
+#define aipc_vec_words(word) vreinterpretq_u8_u64(vdupq_n_u64(word))
+#define aipc_vec_bytes(byte) vdupq_n_u8((uint8_t)(byte))
+#define aipc_vec_and vandq_u8
+#define aipc_vec_or vorrq_u8
+#define aipc_vec_xor veorq_u8
+#define aipc_vec_add(x, y) AIPC_NEON_WORDS(vaddq_u64, x, y)
+#define aipc_vec_subtract(x, y) AIPC_NEON_WORDS(vsubq_u64, x, y)
+#define aipc_vec_byte_excess vqsubq_u8
+#define aipc_vec_byte_sums(x) vreinterpretq_u8_u64(vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(x))))
+#define aipc_vec_high_nibbles(x) vshrq_n_u8(x, 4)
+#define aipc_vec_lookup vqtbl1q_u8
+#define aipc_vec_any(x, mask) (vmaxvq_u32(vreinterpretq_u32_u8(vandq_u8(x, mask))) != 0)
+#endif
+
+/* The result of `call` where vectors can run on at least `size` bytes, else that of `otherwise`. */
+#if AIPC_VECTORS
+#define AIPC_VEC_SIZE sizeof(aipc_vec)
+#define AIPC_VEC_OR(size, call, otherwise) \
+    ((size) >= AIPC_VEC_SIZE && aipc_has_vectors() ? (call) : (otherwise))
+#else
+#define AIPC_VEC_OR(size, call, otherwise) (otherwise)
+#endif
+
+/* == bitmaps ===================================================================================
+ * Counting and copying bits from any bit position.  Uses: bytes, vectors.
+ * Touches only bytes that hold a bit of the range; their other bits may be uninitialised.
+ */
+
+/* The `count` bits from bit `start` on, which lie within 8 bytes. `count` is at least 1. */
+AIPC_INLINE uint64_t aipc_bits_at(const uint8_t *bits, size_t start, size_t count) {
+    const uint8_t *at = bits + start / 8;
+    size_t size = (start % 8 + count + 7) / 8;
+    uint64_t word = 0;
+    if (size >= 4)
+        word = aipc_load32(at) | (uint64_t)aipc_load32(at + size - 4) << 8 * (size - 4);
+    else
+        while (size--) word = word << 8 | at[size];
+    return word >> start % 8 & UINT64_MAX >> (64 - count);
+}
+
+#if AIPC_VECTORS
+AIPC_AVX2 static uint64_t aipc_vec_count_words(const uint8_t *bits, size_t size) {
+    static const uint8_t ones_in[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    aipc_vec table = aipc_vec_table(ones_in), sums = aipc_vec_bytes(0);
+    size_t at = 0;
+    for (; at + AIPC_VEC_SIZE <= size; at += AIPC_VEC_SIZE) {
+        aipc_vec x = aipc_vec_load(bits + at);
+        aipc_vec low = aipc_vec_lookup(table, aipc_vec_and(x, aipc_vec_bytes(15)));
+        aipc_vec high = aipc_vec_lookup(table, aipc_vec_high_nibbles(x));
+        sums = aipc_vec_add(sums, aipc_vec_byte_sums(aipc_vec_add(low, high)));
+    }
+    uint8_t lanes[AIPC_VEC_SIZE];
+    aipc_vec_store(lanes, sums);
+    uint64_t total = 0;
+    for (size_t lane = 0; lane < AIPC_VEC_SIZE; lane += 8) total += aipc_host64(lanes + lane);
+    for (; at < size; at += 8) total += aipc_popcount(aipc_host64(bits + at));
+    return total;
+}
+#endif
+
+/* Set bits in `size` bytes, a multiple of 8. */
+AIPC_INLINE uint64_t aipc_count_words(const uint8_t *bits, size_t size) {
+    uint64_t total = 0;
+    for (size_t at = 0; at < size; at += 8) total += aipc_popcount(aipc_host64(bits + at));
+    return total;
+}
+
+AIPC_SHARED uint64_t aipc_count_bits(const void *bits, uint64_t start, uint64_t count) {
+    if (!count) return 0;
+    const uint8_t *at = (const uint8_t *)bits + start / 8;
+    size_t skip = (size_t)(start % 8);
+    uint64_t total = 0;
+    if (!AIPC_FOR_SPEED) {
+        for (; count; at++, skip = 0) {
+            size_t step = (size_t)AIPC_MIN(count, 8 - skip);
+            for (unsigned x = (unsigned)*at >> skip & ((1u << step) - 1); x; x &= x - 1) total++;
+            count -= step;
+        }
+        return total;
+    }
+    if (skip + count <= 64) return aipc_popcount(aipc_bits_at(at, skip, (size_t)count));
+    size_t size = (size_t)((skip + count - 65) / 64 * 8), rest = (size_t)((skip + count - 1) % 64);
+    total = aipc_popcount(aipc_load64(at) >> skip);
+    total += aipc_popcount(aipc_bits_at(at + 8 + size, 0, rest + 1));
+    at += 8;
+    return total + AIPC_VEC_OR(size, aipc_vec_count_words(at, size), aipc_count_words(at, size));
+}
+
+/* Fills whole bytes from bit `skip` (0 to 7) of `src` on. Returns how many of `size` it did. */
+static size_t aipc_copy_bit_words(uint8_t *dst, const uint8_t *src, size_t skip, size_t size) {
+    if (!src || !skip) {
+        src ? memcpy(dst, src, size) : memset(dst, 0xFF, size);
+        return size;
+    }
+    size_t at = 0;
+    for (; at + 8 <= size; at += 8)
+        aipc_store64(dst + at,
+                     aipc_load64(src + at) >> skip | (uint64_t)src[at + 8] << (64 - skip));
+    return at;
+}
+
+/* A NULL `src` means ones. Keeps the bits below `dst_at`, and zeroes the rest of the last byte. */
+AIPC_SHARED void aipc_copy_bits(uint8_t *dst, uint64_t dst_at, const void *src, uint64_t src_at,
+                                uint64_t count) {
+    size_t kept = (size_t)(dst_at % 8), skip = (size_t)(src_at % 8);
+    if (!count && !kept) return;
+    const uint8_t *from = src && count ? (const uint8_t *)src + src_at / 8 : NULL;
+    dst += dst_at / 8;
+    do {
+        size_t step = (size_t)AIPC_MIN(count, 8 - kept), bytes = 1;
+        if (AIPC_FOR_SPEED && !kept && count >= 64) {
+            bytes = aipc_copy_bit_words(dst, from, skip, (size_t)(count / 8));
+            count -= (uint64_t)bytes * 8;
+            if (from) from += bytes;
+        } else {
+            unsigned x = !from ? 0xFF : (unsigned)from[0] >> skip;
+            if (from && skip + step > 8) x |= (unsigned)from[1] << (8 - skip);
+            unsigned old = kept ? *dst & ((1u << kept) - 1) : 0;
+            *dst = (uint8_t)(old | (x & ((1u << step) - 1)) << kept);
+            if (from) from += (skip + step) / 8;
+            skip = (skip + step) % 8, kept = 0, count -= step;
+        }
+        dst += bytes;
+    } while (count);
+}
+
+/* == integer passes ============================================================================
+ * Searching and rewriting buffers of host-order integers at any alignment.  Uses: bytes, vectors.
+ * A search first screens whole words or vectors, whatever the items' width: a subtraction leaves
+ * the top bit set in each suspect item, and a borrow crosses into a neighbour only from a suspect.
+ * A plain loop decides from there on. An empty buffer may be NULL.
+ */
+
+typedef enum {
+    AIPC_SCREEN_SIGN,    /* a has its top bit set */
+    AIPC_SCREEN_DESCENT, /* b < a, or either is negative */
+    AIPC_SCREEN_ABOVE,   /* a > most, both unsigned */
+    AIPC_SCREEN_RANGE    /* a + b > most, or either is negative */
+} aipc_screen_kind;
+
+/* For each width, a word with 1 in each of its items, and one with their top bits. */
+static const struct {
+    uint64_t ones, tops;
+} aipc_lanes[5] = {{0x0101010101010101u, 0x8080808080808080u},
+                   {0x0001000100010001u, 0x8000800080008000u},
+                   {0x0000000100000001u, 0x8000000080000000u},
+                   {0, 0},
+                   {0x0000000000000001u, 0x8000000000000000u}};
+#define AIPC_LANES(width) aipc_lanes[(width) / 2]
+
+AIPC_INLINE uint64_t aipc_word_suspects(aipc_screen_kind kind, const uint8_t *a, const uint8_t *b,
+                                        uint64_t most) {
+    uint64_t x = aipc_host64(a), y = aipc_host64(b), room = most - x;
+    if (kind == AIPC_SCREEN_SIGN) return x;
+    if (kind == AIPC_SCREEN_DESCENT) return x | y | (y - x);
+    if (kind == AIPC_SCREEN_ABOVE) return (x & room) | (~most & (x | room));
+    return x | y | room | (room - y);
+}
+
+/* Compilers turn the inner loop into SSE2, or whatever else the target is sure to have. */
+AIPC_INLINE size_t aipc_word_screen(aipc_screen_kind kind, const uint8_t *a, const uint8_t *b,
+                                    size_t size, uint64_t most, uint64_t tops) {
+    if (size < 8) return 0;
+    size_t at = 0;
+    for (; size - at > 128; at += 128) {
+        uint64_t seen = 0;
+        for (size_t k = 0; k < 128; k += 8)
+            seen |= aipc_word_suspects(kind, a + at + k, b + at + k, most);
+        if (seen & tops) return at;
+    }
+    uint64_t seen = aipc_word_suspects(kind, a + size - 8, b + size - 8, most);
+    for (size_t k = at; k < size - 8; k += 8) seen |= aipc_word_suspects(kind, a + k, b + k, most);
+    return seen & tops ? at : size;
+}
+
+#if AIPC_VECTORS
+AIPC_VEC_INLINE aipc_vec aipc_vec_suspects(aipc_screen_kind kind, const uint8_t *a,
+                                           const uint8_t *b, size_t at, uint64_t most) {
+    aipc_vec x = aipc_vec_load(a + at), y = aipc_vec_load(b + at), either = aipc_vec_or(x, y);
+    aipc_vec room = aipc_vec_subtract(aipc_vec_words(most), x);
+    if (kind == AIPC_SCREEN_SIGN) return x;
+    if (kind == AIPC_SCREEN_DESCENT) return aipc_vec_or(either, aipc_vec_subtract(y, x));
+    if (kind == AIPC_SCREEN_ABOVE)
+        return aipc_vec_or(aipc_vec_and(x, room),
+                           aipc_vec_and(aipc_vec_words(~most), aipc_vec_or(x, room)));
+    return aipc_vec_or(aipc_vec_or(either, room), aipc_vec_subtract(room, y));
+}
+
+AIPC_VEC_INLINE size_t aipc_vec_screen_as(aipc_screen_kind kind, const uint8_t *a, const uint8_t *b,
+                                          size_t size, uint64_t most, uint64_t tops) {
+    const size_t step = AIPC_VEC_SIZE;
+    size_t at = 0;
+    for (; size - at > 4 * step; at += 4 * step) {
+        aipc_vec front = aipc_vec_or(aipc_vec_suspects(kind, a, b, at, most),
+                                     aipc_vec_suspects(kind, a, b, at + step, most));
+        aipc_vec back = aipc_vec_or(aipc_vec_suspects(kind, a, b, at + 2 * step, most),
+                                    aipc_vec_suspects(kind, a, b, at + 3 * step, most));
+        if (aipc_vec_any(aipc_vec_or(front, back), aipc_vec_words(tops))) return at;
+    }
+    aipc_vec seen = aipc_vec_suspects(kind, a, b, size - step, most);
+    for (size_t k = at; k < size - step; k += step)
+        seen = aipc_vec_or(seen, aipc_vec_suspects(kind, a, b, k, most));
+    return aipc_vec_any(seen, aipc_vec_words(tops)) ? at : size;
+}
+
+AIPC_AVX2 static size_t aipc_vec_screen(aipc_screen_kind kind, const uint8_t *a, const uint8_t *b,
+                                        size_t size, uint64_t most, uint64_t tops) {
+    if (kind == AIPC_SCREEN_SIGN) return aipc_vec_screen_as(AIPC_SCREEN_SIGN, a, a, size, 0, tops);
+    if (kind == AIPC_SCREEN_DESCENT)
+        return aipc_vec_screen_as(AIPC_SCREEN_DESCENT, a, b, size, 0, tops);
+    if (kind == AIPC_SCREEN_ABOVE)
+        return aipc_vec_screen_as(AIPC_SCREEN_ABOVE, a, a, size, most, tops);
+    return aipc_vec_screen_as(AIPC_SCREEN_RANGE, a, b, size, most, tops);
+}
+#endif
+
+/* How many leading items of the `n` in `a` and `b` are certainly not of this kind. */
+AIPC_INLINE size_t aipc_screen(aipc_screen_kind kind, const void *a, const void *b, size_t n,
+                               size_t width, uint64_t most) {
+    if (!AIPC_FOR_SPEED) return 0;
+    const uint8_t *x = (const uint8_t *)a, *y = (const uint8_t *)b;
+    uint64_t each = most * AIPC_LANES(width).ones, tops = AIPC_LANES(width).tops;
+    size_t size = n * width;
+    size_t clear = AIPC_VEC_OR(size, aipc_vec_screen(kind, x, y, size, each, tops),
+                               aipc_word_screen(kind, x, y, size, each, tops));
+    return clear == size ? n : clear >> aipc_high_bit((uint32_t)width);
+}
+
+/* Index of the first signed item below its predecessor, or n. */
+AIPC_SHARED size_t aipc_find_descent(const void *items, size_t n, size_t width) {
+    if (n < 2) return n;
+    const uint8_t *next = (const uint8_t *)items + width;
+    size_t i = aipc_screen(AIPC_SCREEN_DESCENT, items, next, n - 1, width, 0) + 1;
+    while (i < n && aipc_int_at(items, i, width) >= aipc_int_at(items, i - 1, width)) i++;
+    return i;
+}
+
+/* Index of the first unsigned item that is `limit` or more, or n. */
+AIPC_SHARED size_t aipc_find_not_below(const void *items, size_t n, size_t width, uint64_t limit) {
+    if (AIPC_FOR_SPEED && width < 8 && limit >> 8 * width) return n;
+    size_t i = limit ? aipc_screen(AIPC_SCREEN_ABOVE, items, items, n, width, limit - 1) : 0;
+    while (i < n && aipc_uint_at(items, i, width) < limit) i++;
+    return i;
+}
+
+/* Whether no offset or size is negative, and no sum of a pair is above `limit`. */
+AIPC_SHARED bool aipc_ranges_within(const void *offsets, const void *sizes, size_t n, size_t width,
+                                    int64_t limit) {
+    if (limit < 0) return !n;
+    uint64_t most = (uint64_t)AIPC_MIN(limit, aipc_int_max(width));
+    for (size_t i = aipc_screen(AIPC_SCREEN_RANGE, offsets, sizes, n, width, most); i < n; i++) {
+        int64_t offset = aipc_int_at(offsets, i, width), size = aipc_int_at(sizes, i, width);
+        if ((offset | size) < 0 || size > limit - offset) return false;
+    }
+    return true;
+}
+
+#if AIPC_VECTORS
+/* For items of up to 16 bytes. The last vector is read first, as `dst` may be `src`. */
+AIPC_AVX2 static bool aipc_vec_swap(uint8_t *dst, const uint8_t *src, size_t size, size_t width) {
+    static const uint8_t ascending[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    aipc_vec order = aipc_vec_xor(aipc_vec_table(ascending), aipc_vec_bytes(width - 1));
+    aipc_vec last = aipc_vec_load(src + size - AIPC_VEC_SIZE);
+    for (size_t at = 0; at < size - AIPC_VEC_SIZE; at += AIPC_VEC_SIZE)
+        aipc_vec_store(dst + at, aipc_vec_lookup(aipc_vec_load(src + at), order));
+    aipc_vec_store(dst + size - AIPC_VEC_SIZE, aipc_vec_lookup(last, order));
+    return true;
+}
+
+/* Top bits are added apart, without carry, so that nothing spills into the next item. */
+AIPC_AVX2 static bool aipc_vec_shift(uint8_t *dst, const uint8_t *src, size_t size, size_t width,
+                                     uint64_t delta) {
+    uint64_t each = (delta & UINT64_MAX >> (64 - 8 * width)) * AIPC_LANES(width).ones;
+    uint64_t tops = AIPC_LANES(width).tops;
+    for (size_t next = 0; next < size; next += AIPC_VEC_SIZE) {
+        size_t at = AIPC_MIN(next, size - AIPC_VEC_SIZE);
+        aipc_vec x = aipc_vec_load(src + at), top = aipc_vec_and(x, aipc_vec_words(tops));
+        aipc_vec sum = aipc_vec_add(aipc_vec_xor(x, top), aipc_vec_words(each & ~tops));
+        aipc_vec_store(dst + at, aipc_vec_xor(sum, aipc_vec_xor(top, aipc_vec_words(each & tops))));
+    }
+    return true;
+}
+#endif
+
+/* Reverses each item of 2, 4, 8, 16 or 32 bytes. `dst` may be `src`. */
+AIPC_SHARED void aipc_swap_items(uint8_t *dst, const uint8_t *src, size_t n, size_t width) {
+    size_t size = n * width;
+    if (width <= 16 && AIPC_VEC_OR(size, aipc_vec_swap(dst, src, size, width), false)) return;
+    for (size_t at = 0; at < size; at += width) {
+        size_t low = at, high = at + width;
+        for (; AIPC_FOR_SPEED && low + 8 <= high; low += 8, high -= 8) {
+            uint64_t front = aipc_host64(src + low), back = aipc_host64(src + high - 8);
+            aipc_set_host64(dst + low, aipc_swap64(back));
+            aipc_set_host64(dst + high - 8, aipc_swap64(front));
+        }
+        while (low < high) {
+            uint8_t front = src[low], back = src[--high];
+            dst[low++] = back;
+            dst[high] = front;
+        }
+    }
+}
+
+/* Copies items, adding `delta` to each and wrapping. The buffers do not overlap. */
+AIPC_SHARED void aipc_shift_items(void *dst, const void *src, size_t n, size_t width,
+                                  int64_t delta) {
+    uint8_t *to = (uint8_t *)dst;
+    const uint8_t *from = (const uint8_t *)src;
+    if (AIPC_VEC_OR(n * width, aipc_vec_shift(to, from, n * width, width, (uint64_t)delta), false))
+        return;
+    for (size_t i = 0; i < n; i++)
+        aipc_set_int_at(to, i, width, aipc_uint_at(from, i, width) + (uint64_t)delta);
+}
+
+/* == text passes ===============================================================================
+ * UTF-8 over whole buffers, and string views.  Uses: errors, vectors, integer passes.
+ * Strings cut from valid text are valid unless a cut falls inside a character, so a column takes
+ * one pass over its bytes and, unless they are ASCII, one over its cuts.
+ */
+
+enum { AIPC_UTF8_INVALID, AIPC_UTF8_VALID, AIPC_UTF8_ASCII };
+
+AIPC_INLINE bool aipc_utf8_continues(uint8_t byte) { return (byte & 0xC0) == 0x80; }
+
+static bool aipc_utf8_valid(const uint8_t *text, size_t size) {
+    for (size_t at = 0, step; at < size; at += step) {
+        bool plain =
+            AIPC_FOR_SPEED && size - at >= 8 && !(aipc_host64(text + at) & AIPC_LANES(1).tops);
+        step = plain ? 8 : aipc_character_size(text + at, size - at);
+        if (!step) return false;
+    }
+    return true;
+}
+
+#if AIPC_VECTORS
+/* Nonzero where a byte cannot follow the three before it (the method of Keiser and Lemire).
+ * Each bit stands for a kind of pair, which all three tables must grant:
+ *     01  a lead, then no continuation    10  ED, then A0 to BF: a surrogate
+ *     02  ASCII, then a continuation      20  F4 to FF, then 90 to BF: too large
+ *     04  C0 or C1: overlong              40  F0 or F5 to FF, then 80 to 8F
+ *     08  E0, then 80 to 9F: overlong     80  two continuations, right only after a long lead
+ */
+AIPC_VEC_INLINE aipc_vec aipc_vec_utf8_faults(const uint8_t *at) {
+    static const uint8_t first_high[16] = {0x02, 0x02, 0x02, 0x02, 0x02, 0x02, 0x02, 0x02,
+                                           0x80, 0x80, 0x80, 0x80, 0x05, 0x01, 0x19, 0x61};
+    static const uint8_t first_low[16] = {0xCF, 0x87, 0x83, 0x83, 0xA3, 0xE3, 0xE3, 0xE3,
+                                          0xE3, 0xE3, 0xE3, 0xE3, 0xE3, 0xF3, 0xE3, 0xE3};
+    static const uint8_t second_high[16] = {0x01, 0x01, 0x01, 0x01, 0x01, 0x01, 0x01, 0x01,
+                                            0xCE, 0xAE, 0xB6, 0xB6, 0x01, 0x01, 0x01, 0x01};
+    aipc_vec first = aipc_vec_load(at - 1), second = aipc_vec_load(at);
+    aipc_vec pairs = aipc_vec_and(
+        aipc_vec_lookup(aipc_vec_table(first_high), aipc_vec_high_nibbles(first)),
+        aipc_vec_lookup(aipc_vec_table(first_low), aipc_vec_and(first, aipc_vec_bytes(15))));
+    pairs = aipc_vec_and(
+        pairs, aipc_vec_lookup(aipc_vec_table(second_high), aipc_vec_high_nibbles(second)));
+    aipc_vec third = aipc_vec_byte_excess(aipc_vec_load(at - 2), aipc_vec_bytes(0xE0 - 0x80));
+    aipc_vec fourth = aipc_vec_byte_excess(aipc_vec_load(at - 3), aipc_vec_bytes(0xF0 - 0x80));
+    return aipc_vec_xor(pairs, aipc_vec_and(aipc_vec_or(third, fourth), aipc_vec_bytes(0x80)));
+}
+
+AIPC_AVX2 static bool aipc_vec_utf8_valid(const uint8_t *text, size_t size) {
+    const size_t step = AIPC_VEC_SIZE;
+    uint8_t opening[2 * AIPC_VEC_SIZE]; /* the first vector, with ASCII to look back on */
+    aipc_vec_store(opening, aipc_vec_bytes(0));
+    aipc_vec_store(opening + step, aipc_vec_load(text));
+    aipc_vec faults = aipc_vec_utf8_faults(text + size - step);
+    for (size_t at = step; at < size - step; at += step)
+        faults = aipc_vec_or(faults, aipc_vec_utf8_faults(text + at));
+    faults = aipc_vec_or(faults, aipc_vec_utf8_faults(opening + step));
+    bool cut_off = text[size - 1] >= 0xC0 || text[size - 2] >= 0xE0 || text[size - 3] >= 0xF0;
+    return !cut_off && !aipc_vec_any(faults, faults);
+}
+#endif
+
+AIPC_SHARED int aipc_classify_utf8(const uint8_t *text, size_t size) {
+    size_t at = aipc_screen(AIPC_SCREEN_SIGN, text, text, size, 1, 0);
+    while (at < size && text[at] < 0x80) at++;
+    if (at == size) return AIPC_UTF8_ASCII;
+    text += at, size -= at;
+    bool valid = size > 3 ? AIPC_VEC_OR(size - 3, aipc_vec_utf8_valid(text, size),
+                                        aipc_utf8_valid(text, size))
+                          : aipc_utf8_valid(text, size);
+    return valid ? AIPC_UTF8_VALID : AIPC_UTF8_INVALID;
+}
+
+/* Index of the first offset that points into a character, or n. Each is inside `text`. */
+AIPC_SHARED size_t aipc_find_split(const uint8_t *text, const void *offsets, size_t n,
+                                   size_t width) {
+    size_t i = 0;
+    if (AIPC_FOR_SPEED && width == 4)
+        while (i < n && !aipc_utf8_continues(text[aipc_uint_at(offsets, i, 4)])) i++;
+    else
+        while (i < n && !aipc_utf8_continues(text[aipc_uint_at(offsets, i, width)])) i++;
+    return i;
+}
+
+/* Views are taken a block at a time. Listing the long ones first spares a branch on each. */
+enum { AIPC_VIEW_BLOCK = 128, AIPC_VIEW_INLINE_MAX = 12 };
+
+typedef struct {
+    size_t long_count;
+    uint8_t long_slots[AIPC_VIEW_BLOCK];
+} aipc_view_block;
+
+/* Lists the long views, and those of negative length. Returns whether the rest are all ASCII. */
+static bool aipc_views_sort(aipc_view_block *block, const uint8_t *views, size_t n) {
+    size_t count = 0;
+    uint64_t seen = 0;
+    for (size_t i = 0; i < n; i++, views += 16) {
+        uint64_t is_long = aipc_host32(views) > AIPC_VIEW_INLINE_MAX;
+        seen |= (aipc_host64(views) | aipc_host64(views + 8)) & (is_long - 1);
+        block->long_slots[count] = (uint8_t)i;
+        count += (size_t)is_long;
+    }
+    block->long_count = count;
+    return !(seen & AIPC_LANES(1).tops);
+}
+
+/* Checks the inline strings as one text, in which their lengths keep them apart. */
+static bool aipc_views_inline_valid(const aipc_view_block *block, const uint8_t *views, size_t n) {
+    uint8_t text[16 * AIPC_VIEW_BLOCK + 1];
+    memcpy(text, views, 16 * n);
+    text[16 * n] = 0;
+    for (size_t i = 0; i < block->long_count; i++) memset(text + 16 * block->long_slots[i], 0, 16);
+    for (size_t at = 0; at < 16 * n; at += 16)
+        if (aipc_utf8_continues(text[at + 4 + aipc_host32(text + at)])) return false;
+    return aipc_classify_utf8(text, 16 * n) != AIPC_UTF8_INVALID;
+}
+
+/* True only if every view, null or not, is in bounds and, for `text`, valid where it is inline.
+ * False also for odd views that may be fine. `long_bytes` gets the sum of the long lengths. */
+AIPC_SHARED bool aipc_views_plain(const void *views, size_t n, const arrow_ipc_buffer *buffers,
+                                  size_t buffer_count, bool text, uint64_t *long_bytes) {
+    uint64_t total = *long_bytes = 0;
+    if (!AIPC_FOR_SPEED) return false;
+    for (size_t done = 0; done < n; done += AIPC_VIEW_BLOCK) {
+        const uint8_t *first = (const uint8_t *)views + 16 * done;
+        size_t count = AIPC_MIN(n - done, (size_t)AIPC_VIEW_BLOCK);
+        aipc_view_block block;
+        bool ascii = aipc_views_sort(&block, first, count);
+        for (size_t i = 0; i < block.long_count; i++) {
+            const uint8_t *view = first + 16 * block.long_slots[i];
+            uint32_t size = aipc_host32(view), index = aipc_host32(view + 8);
+            uint32_t offset = aipc_host32(view + 12);
+            if ((size | index | offset) >> 31 || index >= buffer_count) return false;
+            if (offset + size > buffers[index].size) return false;
+            total += size;
+        }
+        if (text && !ascii && !aipc_views_inline_valid(&block, first, count)) return false;
+    }
+    *long_bytes = total;
+    return true;
+}
+
+/* Whether a long view starts or ends inside a character. The views passed aipc_views_plain. */
+AIPC_SHARED bool aipc_views_split(const void *views, size_t n, const arrow_ipc_buffer *buffers) {
+    for (size_t done = 0; done < n; done += AIPC_VIEW_BLOCK) {
+        const uint8_t *first = (const uint8_t *)views + 16 * done;
+        aipc_view_block block;
+        aipc_views_sort(&block, first, AIPC_MIN(n - done, (size_t)AIPC_VIEW_BLOCK));
+        for (size_t i = 0; i < block.long_count; i++) {
+            const uint8_t *view = first + 16 * block.long_slots[i];
+            const arrow_ipc_buffer *buffer = &buffers[aipc_host32(view + 8)];
+            const uint8_t *text = (const uint8_t *)buffer->data;
+            size_t start = aipc_host32(view + 12), end = start + aipc_host32(view);
+            if (aipc_utf8_continues(text[start])) return true;
+            if (end < buffer->size && aipc_utf8_continues(text[end])) return true;
+        }
+    }
+    return false;
+}
+
 /* == codec settings ============================================================================
  * What the writer tells an encoder. The bytes written depend on the input and on this alone.
  */
