@@ -1022,6 +1022,757 @@ AIPC_SHARED bool aipc_views_split(const void *views, size_t n, const arrow_ipc_b
     return false;
 }
 
+/* == system calls ==============================================================================
+ * The same few file operations on Windows, on POSIX, and on a bare C library such as newlib.
+ * Uses: bytes, pages.  Off: ARROW_IPC_NO_STDIO.
+ * Each fails with -1, false or NULL and leaves the cause in errno. A name is UTF-8 and relative
+ * to a directory handle, which is AIPC_OS_HERE wherever the system has no such handles.
+ */
+#ifndef ARROW_IPC_NO_STDIO
+#include <errno.h>
+#include <stdio.h>
+#include <time.h>
+
+typedef intptr_t aipc_handle;
+typedef enum { AIPC_OS_READ, AIPC_OS_WRITE, AIPC_OS_CREATE } aipc_os_access;
+
+/* No single read or write is larger: some systems refuse 2 GiB. */
+#define AIPC_OS_MOST_BYTES ((size_t)1 << 30)
+
+typedef struct {
+    int64_t size; /* -1 unless it is a regular file */
+    bool directory;
+    unsigned mode, owner, group; /* POSIX only */
+} aipc_os_facts;
+
+AIPC_INLINE bool aipc_os_refuse(int cause) {
+    errno = cause;
+    return false;
+}
+
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#ifdef _MSC_VER
+#pragma comment(lib, "advapi32")
+#endif
+
+/* Declared as <windows.h> does, to spare the user its macros. */
+#define AIPC_WINAPI(result) AIPC_EXTERN __declspec(dllimport) result __stdcall
+struct _SECURITY_ATTRIBUTES;
+struct _OVERLAPPED;
+union _LARGE_INTEGER;
+AIPC_WINAPI(unsigned long) GetLastError(void);
+AIPC_WINAPI(int) MultiByteToWideChar(unsigned, unsigned long, const char *, int, wchar_t *, int);
+AIPC_WINAPI(int)
+WideCharToMultiByte(unsigned, unsigned long, const wchar_t *, int, char *, int, const char *,
+                    int *);
+AIPC_WINAPI(void *)
+CreateFileW(const wchar_t *, unsigned long, unsigned long, struct _SECURITY_ATTRIBUTES *,
+            unsigned long, unsigned long, void *);
+AIPC_WINAPI(int) CloseHandle(void *);
+AIPC_WINAPI(unsigned long) GetFileType(void *);
+AIPC_WINAPI(unsigned long) GetFileAttributesW(const wchar_t *);
+AIPC_WINAPI(int) GetFileSizeEx(void *, union _LARGE_INTEGER *);
+AIPC_WINAPI(int)
+GetKernelObjectSecurity(void *, unsigned long, void *, unsigned long, unsigned long *);
+AIPC_WINAPI(int) ReadFile(void *, void *, unsigned long, unsigned long *, struct _OVERLAPPED *);
+AIPC_WINAPI(int)
+WriteFile(void *, const void *, unsigned long, unsigned long *, struct _OVERLAPPED *);
+AIPC_WINAPI(unsigned long) SetFilePointer(void *, long, long *, unsigned long);
+AIPC_WINAPI(int) SetEndOfFile(void *);
+AIPC_WINAPI(int) FlushFileBuffers(void *);
+AIPC_WINAPI(unsigned long) GetFullPathNameW(const wchar_t *, unsigned long, wchar_t *, wchar_t **);
+AIPC_WINAPI(unsigned long)
+GetFinalPathNameByHandleW(void *, wchar_t *, unsigned long, unsigned long);
+AIPC_WINAPI(int) MoveFileExW(const wchar_t *, const wchar_t *, unsigned long);
+AIPC_WINAPI(int) DeleteFileW(const wchar_t *);
+AIPC_WINAPI(void *)
+CreateFileMappingW(void *, struct _SECURITY_ATTRIBUTES *, unsigned long, unsigned long,
+                   unsigned long, const wchar_t *);
+#ifdef _WIN64
+AIPC_WINAPI(void *) MapViewOfFile(void *, unsigned long, unsigned long, unsigned long, size_t);
+#else
+AIPC_WINAPI(void *)
+MapViewOfFile(void *, unsigned long, unsigned long, unsigned long, unsigned long);
+#endif
+AIPC_WINAPI(int) UnmapViewOfFile(const void *);
+
+enum { AIPC_OS_HERE = -2, AIPC_OS_NAME_ROOM = 4096, AIPC_OS_SEPARATOR = '\\' };
+enum { AIPC_WINDOWS_UTF8 = 65001 };
+typedef int64_t aipc_os_offset;
+#define aipc_os_fseeko _fseeki64
+#define aipc_os_ftello _ftelli64
+#define aipc_os_inherited(path) ((aipc_handle)-1)
+#define aipc_os_sync_directory(directory) true
+
+/* Passes on a call's success, or turns its failure into an errno. */
+static bool aipc_windows_did(bool success) {
+    static const struct {
+        unsigned short code, cause;
+    } causes[] = {{2, ENOENT},         {3, ENOENT},   {4, EMFILE},   {5, EACCES},
+                  {8, ENOMEM},         {19, EROFS},   {32, EBUSY},   {33, EBUSY},
+                  {39, ENOSPC},        {80, EEXIST},  {109, EPIPE},  {112, ENOSPC},
+                  {122, ENAMETOOLONG}, {123, EINVAL}, {183, EEXIST}, {206, ENAMETOOLONG},
+                  {232, EPIPE},        {1113, EILSEQ}};
+    if (success) return true;
+    unsigned long code = GetLastError();
+    for (size_t i = 0; i < AIPC_COUNT(causes); i++)
+        if (causes[i].code == code) return aipc_os_refuse(causes[i].cause);
+    return aipc_os_refuse(EIO);
+}
+
+static bool aipc_windows_widen(wchar_t *wide, const char *name) {
+    const unsigned long refuse_invalid = 8;
+    return aipc_windows_did(
+        MultiByteToWideChar(AIPC_WINDOWS_UTF8, refuse_invalid, name, -1, wide, AIPC_OS_NAME_ROOM));
+}
+
+/* Shares everything, as POSIX does, so that an open file can be read, renamed and replaced. */
+static aipc_handle aipc_windows_open(const char *name, aipc_os_access access, void *security) {
+    const unsigned long reading = 0x80000000, writing = 0x40000000, share_all = 7, normal = 0x80;
+    const unsigned long create_new = 1, open_existing = 3, is_directory = 0x10;
+    wchar_t wide[AIPC_OS_NAME_ROOM];
+    if (!aipc_windows_widen(wide, name)) return -1;
+    aipc_handle handle = (aipc_handle)CreateFileW(
+        wide, access == AIPC_OS_READ ? reading : writing, share_all,
+        (struct _SECURITY_ATTRIBUTES *)security,
+        access == AIPC_OS_CREATE ? create_new : open_existing, normal, NULL);
+    if (aipc_windows_did(handle != -1)) return handle;
+    unsigned long attributes = GetFileAttributesW(wide);
+    if (attributes != 0xFFFFFFFF && attributes & is_directory) errno = EISDIR;
+    return -1;
+}
+
+static aipc_handle aipc_os_open(aipc_handle directory, const char *name, aipc_os_access access) {
+    (void)directory;
+    return aipc_windows_open(name, access, NULL);
+}
+
+/* Creates a file with the access list of `model`, on a file system that has such lists. */
+static aipc_handle aipc_os_create_like(aipc_handle directory, const char *name, aipc_handle model) {
+    const unsigned long access_list = 4;
+    uint64_t list[1024];
+    unsigned long size = 0;
+    struct {
+        unsigned long size;
+        void *descriptor;
+        int inherit;
+    } security = {sizeof security, list, 0};
+    if (GetKernelObjectSecurity((void *)model, access_list, list, sizeof list, &size))
+        return aipc_windows_open(name, AIPC_OS_CREATE, &security);
+    if (size <= sizeof list) return aipc_os_open(directory, name, AIPC_OS_CREATE);
+    errno = E2BIG;
+    return -1;
+}
+
+static bool aipc_os_close(aipc_handle file) { return aipc_windows_did(CloseHandle((void *)file)); }
+
+static bool aipc_os_describe(aipc_handle file, aipc_os_facts *facts) {
+    const unsigned long on_disk = 1;
+    facts->size = -1;
+    facts->directory = false;
+    return GetFileType((void *)file) != on_disk ||
+           aipc_windows_did(GetFileSizeEx((void *)file, (union _LARGE_INTEGER *)&facts->size));
+}
+
+static ptrdiff_t aipc_os_read(aipc_handle file, int64_t at, void *dst, size_t size) {
+    const unsigned long end_of_file = 38, end_of_pipe = 109;
+    struct {
+        uintptr_t internal[2];
+        uint32_t low, high;
+        void *event;
+    } place = {{0, 0}, (uint32_t)at, (uint32_t)((uint64_t)at >> 32), NULL};
+    unsigned long got = 0;
+    bool done = ReadFile((void *)file, dst, (unsigned long)size, &got,
+                         at < 0 ? NULL : (struct _OVERLAPPED *)&place);
+    done = done || GetLastError() == end_of_file || GetLastError() == end_of_pipe;
+    return aipc_windows_did(done) ? (ptrdiff_t)got : -1;
+}
+
+/* Writes some of `first` and of the pieces that follow. Small ones are joined, since each call costs microseconds. */
+static ptrdiff_t aipc_os_write(aipc_handle file, arrow_ipc_buffer first,
+                               const arrow_ipc_buffer *more, size_t count) {
+    char joined[16384];
+    if (first.size < sizeof joined) {
+        first.data = memcpy(joined, first.data, first.size);
+        for (; count && more->size <= sizeof joined - first.size;
+             first.size += more++->size, count--)
+            if (more->size) memcpy(joined + first.size, more->data, more->size);
+    }
+    unsigned long put = 0;
+    bool done = WriteFile((void *)file, first.data, (unsigned long)first.size, &put, NULL);
+    return aipc_windows_did(done) ? (ptrdiff_t)put : -1;
+}
+
+static bool aipc_os_cut(aipc_handle file, int64_t size) {
+    long high = (long)(size >> 32);
+    unsigned long low = SetFilePointer((void *)file, (long)(uint32_t)size, &high, 0);
+    return aipc_windows_did(low == (uint32_t)size && SetEndOfFile((void *)file));
+}
+
+static bool aipc_os_sync(aipc_handle file) {
+    return aipc_windows_did(FlushFileBuffers((void *)file));
+}
+
+/* Windows may refuse to replace a file that is open, yet lets it be moved aside and deleted. */
+static bool aipc_os_rename(aipc_handle directory, const char *from, const char *to) {
+    const unsigned long replacing = 1;
+    wchar_t staged[AIPC_OS_NAME_ROOM], target[AIPC_OS_NAME_ROOM], aside[AIPC_OS_NAME_ROOM];
+    (void)directory;
+    if (!aipc_windows_widen(staged, from) || !aipc_windows_widen(target, to)) return false;
+    if (aipc_windows_did(MoveFileExW(staged, target, replacing))) return true;
+    size_t size = 0;
+    for (; staged[size]; size++) aside[size] = staged[size];
+    memcpy(aside + size - 3, L"old", sizeof L"old");
+    if (!MoveFileExW(target, aside, 0)) return false;
+    bool moved = aipc_windows_did(MoveFileExW(staged, target, 0));
+    moved ? DeleteFileW(aside) : MoveFileExW(aside, target, 0);
+    return moved;
+}
+
+static void aipc_os_remove(aipc_handle directory, const char *name) {
+    wchar_t wide[AIPC_OS_NAME_ROOM];
+    (void)directory;
+    if (aipc_windows_widen(wide, name)) DeleteFileW(wide);
+}
+
+/* Gives the absolute name of `path`, past any links if it is open as `file`. */
+static bool aipc_os_locate(const char *path, aipc_handle file, aipc_handle *directory, char *name) {
+    wchar_t wide[AIPC_OS_NAME_ROOM], full[AIPC_OS_NAME_ROOM];
+    (void)directory;
+    unsigned long size =
+        file == -1 ? 0 : GetFinalPathNameByHandleW((void *)file, full, AIPC_OS_NAME_ROOM, 0);
+    if (!size && !aipc_windows_widen(wide, path)) return false;
+    if (!size) size = GetFullPathNameW(wide, AIPC_OS_NAME_ROOM, full, NULL);
+    if (size >= AIPC_OS_NAME_ROOM) return aipc_os_refuse(ENAMETOOLONG);
+    return aipc_windows_did(size && WideCharToMultiByte(AIPC_WINDOWS_UTF8, 0, full, -1, name,
+                                                        AIPC_OS_NAME_ROOM, NULL, NULL));
+}
+
+static const void *aipc_os_map(aipc_handle file, size_t size) {
+    const unsigned long read_only = 2, map_read = 4;
+    void *mapping = CreateFileMappingW((void *)file, NULL, read_only, 0, 0, NULL);
+    if (!mapping) return NULL;
+    const void *bytes = MapViewOfFile(mapping, map_read, 0, 0, size);
+    CloseHandle(mapping);
+    return bytes;
+}
+
+AIPC_SHARED void aipc_file_unmap(const void *bytes, size_t size) {
+    (void)size;
+    UnmapViewOfFile(bytes);
+}
+
+static aipc_handle aipc_os_handle_of(FILE *stream) {
+    return _fileno(stream) < 0 ? -1 : _get_osfhandle(_fileno(stream));
+}
+
+AIPC_SHARED void aipc_stdio_binary(FILE *stream) {
+    if (_fileno(stream) >= 0) (void)_setmode(_fileno(stream), _O_BINARY);
+}
+
+#else /* POSIX, or a bare C library */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#if defined(__unix__) || defined(__APPLE__) || defined(__wasi__) || defined(__HAIKU__)
+#define AIPC_OS_POSIX 1
+#include <sys/uio.h>
+#else
+#define AIPC_OS_POSIX 0
+#endif
+
+/* The calls and flags that strict C99 hides. glibc has 64-bit offsets under other names. */
+#ifdef __GLIBC__
+typedef int64_t aipc_os_offset;
+AIPC_EXTERN int aipc_os_fseeko(FILE *, int64_t, int) __asm__("fseeko64");
+AIPC_EXTERN int64_t aipc_os_ftello(FILE *) __asm__("ftello64");
+AIPC_EXTERN int aipc_os_fileno(FILE *) __asm__("fileno");
+AIPC_EXTERN int aipc_os_openat(int, const char *, int, ...) __asm__("openat64");
+AIPC_EXTERN ssize_t aipc_os_pread(int, void *, size_t, int64_t) __asm__("pread64");
+AIPC_EXTERN int64_t aipc_os_lseek(int, int64_t, int) __asm__("lseek64");
+AIPC_EXTERN int aipc_os_ftruncate(int, int64_t) __asm__("ftruncate64");
+AIPC_EXTERN ssize_t aipc_os_readlinkat(int, const char *, char *, size_t) __asm__("readlinkat");
+AIPC_EXTERN int aipc_os_renameat(int, const char *, int, const char *) __asm__("renameat");
+AIPC_EXTERN int aipc_os_unlinkat(int, const char *, int) __asm__("unlinkat");
+AIPC_EXTERN int aipc_os_fchown(int, uid_t, gid_t) __asm__("fchown");
+AIPC_EXTERN int aipc_os_fchmod(int, mode_t) __asm__("fchmod");
+enum { AIPC_OS_HERE = -100 /* AT_FDCWD */, AIPC_OS_DUPLICATE = 1030 /* F_DUPFD_CLOEXEC */ };
+enum { AIPC_OS_NAME_ROOM = 1024, AIPC_OS_CLOEXEC = __O_CLOEXEC };
+enum { AIPC_OS_DIRECTORY = __O_DIRECTORY | __O_PATH };
+#elif AIPC_OS_POSIX
+typedef off_t aipc_os_offset;
+#if defined(__wasi__) || defined(__EMSCRIPTEN__) || (defined(__linux__) && !defined(__ANDROID__))
+AIPC_EXTERN int aipc_os_fseeko(FILE *, off_t, int) __asm__("fseeko");
+AIPC_EXTERN off_t aipc_os_ftello(FILE *) __asm__("ftello");
+AIPC_EXTERN int aipc_os_fileno(FILE *) __asm__("fileno");
+AIPC_EXTERN int aipc_os_renameat(int, const char *, int, const char *) __asm__("renameat");
+#else
+#define aipc_os_fseeko fseeko
+#define aipc_os_ftello ftello
+#define aipc_os_fileno fileno
+#define aipc_os_renameat renameat
+#endif
+#define aipc_os_openat openat
+#define aipc_os_pread pread
+#define aipc_os_lseek lseek
+#define aipc_os_ftruncate ftruncate
+#define aipc_os_readlinkat readlinkat
+#define aipc_os_unlinkat unlinkat
+#define aipc_os_fchown fchown
+#define aipc_os_fchmod fchmod
+enum { AIPC_OS_HERE = AT_FDCWD, AIPC_OS_NAME_ROOM = 1024, AIPC_OS_CLOEXEC = O_CLOEXEC };
+#ifdef O_SEARCH /* a directory need not be readable to be written in */
+#define AIPC_OS_DIRECTORY (O_DIRECTORY | O_SEARCH)
+#else
+#define AIPC_OS_DIRECTORY (O_DIRECTORY | O_RDONLY)
+#endif
+#define AIPC_OS_DUPLICATE F_DUPFD_CLOEXEC
+#else
+typedef long aipc_os_offset;
+AIPC_EXTERN int aipc_os_fileno(FILE *) __asm__("fileno");
+#define aipc_os_fseeko fseek
+#define aipc_os_ftello ftell
+#define aipc_os_openat(directory, ...) ((void)(directory), open(__VA_ARGS__))
+#define aipc_os_pread(file, dst, size, at) \
+    (lseek(file, at, SEEK_SET) < 0 ? -1 : read(file, dst, size))
+#define aipc_os_lseek lseek
+#define aipc_os_ftruncate(file, size) (aipc_os_refuse(ENOSYS), -1)
+#define aipc_os_renameat(here, from, there, to) ((void)(here), rename(from, to))
+#define aipc_os_unlinkat(directory, name, flags) ((void)(directory), unlink(name))
+enum { AIPC_OS_HERE = -2, AIPC_OS_NAME_ROOM = 256, AIPC_OS_CLOEXEC = 0 };
+#endif
+
+enum { AIPC_OS_SEPARATOR = '/' };
+
+#ifdef F_FULLFSYNC /* on macOS fsync stops at the drive's cache; not every file system has this */
+#define aipc_os_fsync(file) (fcntl(file, F_FULLFSYNC) == -1 ? fsync(file) : 0)
+#else
+#define aipc_os_fsync fsync
+#endif
+
+/* Repeats `result = call` while a signal interrupts it. */
+#define AIPC_OS_RETRY(result, call) \
+    while (((result) = (call)) == -1 && errno == EINTR) continue
+
+static int aipc_os_open_with(aipc_handle directory, const char *name, int flags, unsigned mode) {
+    int file;
+    AIPC_OS_RETRY(file, aipc_os_openat((int)directory, name, flags | AIPC_OS_CLOEXEC, mode));
+    return file;
+}
+
+static aipc_handle aipc_os_open(aipc_handle directory, const char *name, aipc_os_access access) {
+    int flags = access == AIPC_OS_READ ? O_RDONLY : O_WRONLY;
+    if (access == AIPC_OS_CREATE) flags |= O_CREAT | O_EXCL;
+    return aipc_os_open_with(directory, name, flags | O_NOCTTY, 0666);
+}
+
+/* An interrupted close has closed the file all the same. */
+static bool aipc_os_close(aipc_handle file) { return !close((int)file) || errno == EINTR; }
+
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 28 && UINTPTR_MAX == UINT32_MAX
+/* fstat fails on large files here, and the layout of its 64-bit form is hidden and varies. */
+AIPC_EXTERN int aipc_os_statx(int, const char *, int, unsigned, void *) __asm__("statx");
+typedef struct {
+    uint32_t before[5], st_uid, st_gid;
+    uint16_t st_mode, spare;
+    int64_t inode, st_size, after[26];
+} aipc_os_status;
+#define aipc_os_fstat(file, status) \
+    aipc_os_statx(file, "", 0x1000 /* AT_EMPTY_PATH */, 0x7FF /* STATX_BASIC_STATS */, status)
+#else
+typedef struct stat aipc_os_status;
+#define aipc_os_fstat fstat
+#endif
+
+static bool aipc_os_describe(aipc_handle file, aipc_os_facts *facts) {
+    aipc_os_status status;
+    if (aipc_os_fstat((int)file, &status)) return false;
+    /* Semihosting calls every file a device, but gives its size. */
+    bool sized = S_ISREG(status.st_mode) || (!AIPC_OS_POSIX && status.st_size > 0);
+    facts->size = sized ? status.st_size : -1;
+    facts->directory = S_ISDIR(status.st_mode);
+    facts->mode = status.st_mode & 0777u;
+    facts->owner = status.st_uid;
+    facts->group = status.st_gid;
+    return true;
+}
+
+static ptrdiff_t aipc_os_read(aipc_handle file, int64_t at, void *dst, size_t size) {
+    ptrdiff_t got;
+    if ((aipc_os_offset)at != at) return aipc_os_refuse(EOVERFLOW), -1;
+    AIPC_OS_RETRY(got, at < 0 ? read((int)file, dst, size)
+                              : aipc_os_pread((int)file, dst, size, (aipc_os_offset)at));
+    return got;
+}
+
+static bool aipc_os_cut(aipc_handle file, int64_t size) {
+    int failed;
+    if ((aipc_os_offset)size != size) return aipc_os_refuse(EOVERFLOW);
+    AIPC_OS_RETRY(failed, aipc_os_ftruncate((int)file, (aipc_os_offset)size));
+    return !failed && aipc_os_lseek((int)file, (aipc_os_offset)size, SEEK_SET) == size;
+}
+
+static bool aipc_os_rename(aipc_handle directory, const char *from, const char *to) {
+    return !aipc_os_renameat((int)directory, from, (int)directory, to);
+}
+
+static void aipc_os_remove(aipc_handle directory, const char *name) {
+    aipc_os_unlinkat((int)directory, name, 0);
+}
+
+static aipc_handle aipc_os_handle_of(FILE *stream) { return aipc_os_fileno(stream); }
+
+AIPC_INLINE void aipc_stdio_binary(FILE *stream) { (void)stream; }
+
+static bool aipc_os_copy_name(char *out, size_t room, const char *name) {
+    size_t size = aipc_text_size(name) + 1;
+    if (size > room) return aipc_os_refuse(ENAMETOOLONG);
+    memcpy(out, name, size);
+    return true;
+}
+
+#if AIPC_OS_POSIX
+/* Writes some of `first`, which is not empty, and of the pieces that follow it. */
+static ptrdiff_t aipc_os_write(aipc_handle file, arrow_ipc_buffer first,
+                               const arrow_ipc_buffer *more, size_t count) {
+    struct iovec pieces[256];
+    pieces[0].iov_base = (void *)(uintptr_t)first.data;
+    pieces[0].iov_len = first.size;
+    int used = 1;
+    for (size_t room = AIPC_OS_MOST_BYTES - first.size;
+         count && more->size <= room && used < (int)AIPC_COUNT(pieces); more++, count--) {
+        pieces[used].iov_base = (void *)(uintptr_t)more->data;
+        pieces[used].iov_len = more->size;
+        used += more->size != 0;
+        room -= more->size;
+    }
+    ptrdiff_t put;
+    AIPC_OS_RETRY(put, writev((int)file, pieces, used));
+    return put;
+}
+
+static bool aipc_os_sync(aipc_handle file) {
+    int failed;
+    AIPC_OS_RETRY(failed, aipc_os_fsync((int)file));
+    return !failed;
+}
+
+/* Where a directory cannot be read or cannot be synced, nothing more can be done. */
+static bool aipc_os_sync_directory(aipc_handle directory) {
+    aipc_handle readable = aipc_os_open(directory, ".", AIPC_OS_READ);
+    if (readable == -1) return errno == EACCES;
+    int cause = aipc_os_sync(readable) ? 0 : errno;
+    aipc_os_close(readable);
+    return !cause || cause == EINVAL || cause == EBADF || aipc_os_refuse(cause);
+}
+
+/* Moves `directory` to the parent of `path`, which it cuts there, and gives the last name. */
+static bool aipc_os_enter(aipc_handle *directory, char *path, char *name) {
+    char *last = path;
+    for (char *at = path; *at; at++)
+        if (*at == '/') last = at + 1;
+    if (!*last) return aipc_os_refuse(*path ? EISDIR : ENOENT);
+    if (!aipc_os_copy_name(name, AIPC_OS_NAME_ROOM, last)) return false;
+    *last = 0;
+    int parent = aipc_os_open_with(*directory, *path ? path : ".", AIPC_OS_DIRECTORY, 0);
+    if (parent == -1) return false;
+    if (*directory != AIPC_OS_HERE) aipc_os_close(*directory);
+    *directory = parent;
+    return true;
+}
+
+/* Finds the directory and name that `path` comes to past any links, dangling ones too. */
+static bool aipc_os_locate(const char *path, aipc_handle file, aipc_handle *directory, char *name) {
+    char next[4096];
+    (void)file;
+    if (!aipc_os_copy_name(next, sizeof next, path)) return false;
+    for (int links = 0; links <= 40; links++) {
+        if (!aipc_os_enter(directory, next, name)) return false;
+        ptrdiff_t size = aipc_os_readlinkat((int)*directory, name, next, sizeof next - 1);
+        if (size < 0) return errno == EINVAL || errno == ENOENT;
+        next[size] = 0;
+    }
+    return aipc_os_refuse(ELOOP);
+}
+#else
+static ptrdiff_t aipc_os_write(aipc_handle file, arrow_ipc_buffer first,
+                               const arrow_ipc_buffer *more, size_t count) {
+    (void)more, (void)count;
+    return write((int)file, first.data, first.size);
+}
+
+#define aipc_os_sync(file) aipc_os_refuse(ENOSYS)
+#define aipc_os_sync_directory(directory) true
+#define aipc_os_locate(path, file, directory, name) aipc_os_copy_name(name, AIPC_OS_NAME_ROOM, path)
+#endif
+
+#if AIPC_OS_POSIX && !defined(__wasi__)
+#include <sys/mman.h>
+
+/* Creates a file with the permissions of `model`, and its owner and group where that is allowed.
+ * It is private until then. Another group gets no more than everyone had. */
+static aipc_handle aipc_os_create_like(aipc_handle directory, const char *name, aipc_handle model) {
+    aipc_os_facts old;
+    if (!aipc_os_describe(model, &old)) return -1;
+    int file = aipc_os_open_with(directory, name, O_WRONLY | O_CREAT | O_EXCL, old.mode & 0600);
+    if (file == -1) return -1;
+    if (aipc_os_fchown(file, old.owner, old.group) && aipc_os_fchown(file, (uid_t)-1, old.group))
+        old.mode &= 0707 | old.mode << 3;
+    aipc_os_fchmod(file, (mode_t)old.mode); /* fails on file systems without permissions */
+    return file;
+}
+
+/* A copy of the descriptor that a name like /dev/stdout stands for, or -1. Opened by name, a
+ * redirection to a file would be replaced instead of written to. */
+static aipc_handle aipc_os_inherited(const char *path) {
+    int number = !strcmp(path, "/dev/stdout") ? 1 : !strcmp(path, "/dev/stderr") ? 2 : 0;
+    if (!number) {
+        size_t skip = !strncmp(path, "/dev/fd/", 8) ? 8
+                      : !strncmp(path, "/proc/self/fd/", 14) ? 14
+                                                             : 0;
+        size_t digits = strspn(path + skip, "0123456789");
+        if (!skip || !digits || digits > 9 || path[skip + digits]) return -1;
+        for (path += skip; *path; path++) number = number * 10 + (*path - '0');
+    }
+    return fcntl(number, AIPC_OS_DUPLICATE, 3);
+}
+
+static const void *aipc_os_map(aipc_handle file, size_t size) {
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, (int)file, 0);
+    return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+AIPC_SHARED void aipc_file_unmap(const void *bytes, size_t size) {
+    munmap((void *)(uintptr_t)bytes, size);
+}
+#else
+#define aipc_os_create_like(directory, name, model) aipc_os_open(directory, name, AIPC_OS_CREATE)
+#define aipc_os_inherited(path) ((aipc_handle)-1)
+#define aipc_os_map(file, size) ((void)(file), NULL)
+AIPC_INLINE void aipc_file_unmap(const void *bytes, size_t size) { (void)bytes, (void)size; }
+#endif
+#endif
+
+/* == files =====================================================================================
+ * Reading files, and writing them so that nothing is lost.  Uses: errors, system calls.
+ * Off: ARROW_IPC_NO_STDIO.  Never allocates. A failed open leaves nothing to close.
+ * An existing regular file is replaced by renaming a staged one over it; all else is written in
+ * place.
+ */
+
+/* Reports errno. `path` may be NULL. */
+AIPC_COLD arrow_ipc_status aipc_file_fail(arrow_ipc_error *error, const char *action,
+                                          const char *path) {
+    int cause = errno;
+    (void)AIPC_FAIL(error, IO, "%s: %s", path ? "\"" : " the file", strerror(cause));
+    AIPC_SAY_BEFORE(error, "cannot %s%s%s", action, path ? " \"" : "", path ? path : "");
+    return ARROW_IPC_IO;
+}
+
+typedef struct {
+    aipc_handle handle;
+} aipc_file;
+
+AIPC_SHARED void aipc_file_close(aipc_file *file) {
+    if (file->handle != -1) aipc_os_close(file->handle);
+    file->handle = -1;
+}
+
+/* Opens for reading. `size` gets -1 for a pipe or a device. */
+AIPC_SHARED arrow_ipc_status aipc_file_open(aipc_file *file, const char *path, int64_t *size,
+                                            arrow_ipc_error *error) {
+    aipc_os_facts facts;
+    *size = -1;
+    file->handle = aipc_os_open(AIPC_OS_HERE, path, AIPC_OS_READ);
+    if (file->handle != -1 && aipc_os_describe(file->handle, &facts)) {
+        *size = facts.size;
+        if (!facts.directory) return ARROW_IPC_OK;
+        errno = EISDIR;
+    }
+    aipc_file_fail(error, "open", path);
+    aipc_file_close(file);
+    return ARROW_IPC_IO;
+}
+
+/* One read, at `at` or, if that is negative, where the last ended. `got` is 0 at the end. */
+AIPC_SHARED arrow_ipc_status aipc_file_read(aipc_file *file, int64_t at, void *dst, size_t size,
+                                            size_t *got, arrow_ipc_error *error) {
+    ptrdiff_t result = aipc_os_read(file->handle, at, dst, AIPC_MIN(size, AIPC_OS_MOST_BYTES));
+    *got = result < 0 ? 0 : (size_t)result;
+    return result < 0 ? aipc_file_fail(error, "read", NULL) : ARROW_IPC_OK;
+}
+
+/* The first `size` bytes, which outlive the handle, or NULL where they cannot be mapped. */
+AIPC_SHARED const void *aipc_file_map(aipc_file *file, size_t size) {
+    return size ? aipc_os_map(file->handle, size) : NULL;
+}
+
+static bool aipc_file_is_regular(aipc_handle handle) {
+    aipc_os_facts facts;
+    return handle != -1 && aipc_os_describe(handle, &facts) && facts.size >= 0;
+}
+
+static bool aipc_file_sync(aipc_handle handle) {
+    return !aipc_file_is_regular(handle) || aipc_os_sync(handle);
+}
+
+/* The position, or -1 for a pipe or a device. A stream in memory has no handle, but a position. */
+AIPC_SHARED int64_t aipc_stdio_tell(FILE *stream) {
+    aipc_handle handle = aipc_os_handle_of(stream);
+    return handle == -1 || aipc_file_is_regular(handle) ? aipc_os_ftello(stream) : -1;
+}
+
+AIPC_SHARED bool aipc_stdio_seek(FILE *stream, int64_t at, int whence) {
+    if ((aipc_os_offset)at != at) return aipc_os_refuse(ERANGE);
+    return !aipc_os_fseeko(stream, (aipc_os_offset)at, whence);
+}
+
+AIPC_SHARED bool aipc_stdio_sync(FILE *stream) {
+    return !fflush(stream) && aipc_file_sync(aipc_os_handle_of(stream));
+}
+
+typedef struct {
+    aipc_handle handle;
+    aipc_handle directory; /* what `target` and `staged` are relative to */
+    const char *path;      /* as the caller spelled it, for messages; may be NULL */
+    char *target, *staged; /* `staged` is NULL unless a temporary file exists */
+    bool synced;
+} aipc_output;
+
+AIPC_SHARED size_t aipc_output_names_size(const char *path) {
+    return 2 * AIPC_OS_NAME_ROOM + aipc_text_size(path) + 1;
+}
+
+static void aipc_output_clear(aipc_output *output) {
+    memset(output, 0, sizeof *output);
+    output->handle = -1;
+    output->directory = AIPC_OS_HERE;
+}
+
+/* Lets go of everything, and removes a staged file. */
+static void aipc_output_drop(aipc_output *output) {
+    if (output->handle != -1) aipc_os_close(output->handle);
+    if (output->staged) aipc_os_remove(output->directory, output->staged);
+    if (output->directory != AIPC_OS_HERE) aipc_os_close(output->directory);
+    aipc_output_clear(output);
+}
+
+/* Creates a file of a fresh name beside the target, with the permissions of `old` unless -1. */
+static bool aipc_output_stage(aipc_output *output, aipc_handle old) {
+    static const char pattern[] = ".arrow_ipc-XXXXXXXX.tmp";
+    char *name = output->target + AIPC_OS_NAME_ROOM;
+    size_t parent = 0;
+    for (size_t i = 0; output->target[i]; i++)
+        if (output->target[i] == AIPC_OS_SEPARATOR) parent = i + 1;
+    if (parent + sizeof pattern > AIPC_OS_NAME_ROOM) return aipc_os_refuse(ENAMETOOLONG);
+    memcpy(name, output->target, parent);
+    uint64_t noise = (uintptr_t)&parent ^ (uint64_t)(uintptr_t)name << 16 ^ (uint64_t)time(NULL);
+    for (int attempt = 0; attempt < 1000; attempt++) {
+        for (size_t i = 0; i < sizeof pattern; i++) {
+            noise = noise * 0x9E3779B97F4A7C15u + 1;
+            name[parent + i] = pattern[i] == 'X' ? "0123456789abcdef"[noise >> 60] : pattern[i];
+        }
+        output->handle = old == -1 ? aipc_os_open(output->directory, name, AIPC_OS_CREATE)
+                                   : aipc_os_create_like(output->directory, name, old);
+        if (output->handle != -1 || errno != EEXIST) break;
+    }
+    if (output->handle != -1) output->staged = name;
+    return output->handle != -1;
+}
+
+/* `names` has aipc_output_names_size(path) bytes, and lasts until the output is finished. */
+AIPC_SHARED arrow_ipc_status aipc_output_open(aipc_output *output, const char *path,
+                                              bool always_stage, char *names,
+                                              arrow_ipc_error *error) {
+    aipc_output_clear(output);
+    output->path = (char *)memcpy(names + 2 * AIPC_OS_NAME_ROOM, path, aipc_text_size(path) + 1);
+    output->handle = aipc_os_inherited(path);
+    if (output->handle != -1) return ARROW_IPC_OK;
+
+    /* Opening for writing, without a cut, lets the system say whether we may. */
+    aipc_handle old = aipc_os_open(AIPC_OS_HERE, path, AIPC_OS_WRITE);
+    if (old == -1 && errno != ENOENT) return aipc_file_fail(error, "write", path);
+    if (old != -1 && !aipc_file_is_regular(old)) {
+        output->handle = old;
+        return ARROW_IPC_OK;
+    }
+    output->target = names;
+    if (aipc_os_locate(path, old, &output->directory, output->target)) {
+        if (old != -1 || always_stage)
+            aipc_output_stage(output, old);
+        else
+            output->handle = aipc_os_open(output->directory, output->target, AIPC_OS_CREATE);
+    }
+    arrow_ipc_status status = ARROW_IPC_OK;
+    if (output->handle == -1)
+        status = aipc_file_fail(error, old == -1 ? "create" : "create a replacement for", path);
+    if (old != -1) aipc_os_close(old);
+    if (status) aipc_output_drop(output);
+    return status;
+}
+
+/* Cuts an existing file to `size` bytes, to write on from there. */
+AIPC_SHARED arrow_ipc_status aipc_output_resume(aipc_output *output, const char *path, int64_t size,
+                                                arrow_ipc_error *error) {
+    aipc_output_clear(output);
+    output->handle = aipc_os_open(AIPC_OS_HERE, path, AIPC_OS_WRITE);
+    if (output->handle != -1 && aipc_os_cut(output->handle, size)) return ARROW_IPC_OK;
+    aipc_file_fail(error, "append to", path);
+    aipc_output_drop(output);
+    return ARROW_IPC_IO;
+}
+
+AIPC_SHARED arrow_ipc_status aipc_output_write(aipc_output *output, const arrow_ipc_buffer *pieces,
+                                               size_t count, arrow_ipc_error *error) {
+    for (size_t done = 0;;) { /* bytes already written, from the start of pieces[0] */
+        for (; count && done >= pieces->size; count--) done -= pieces++->size;
+        if (!count) return ARROW_IPC_OK;
+        size_t left = pieces->size - done;
+        arrow_ipc_buffer first = {(const char *)pieces->data + done,
+                                  AIPC_MIN(left, AIPC_OS_MOST_BYTES)};
+        ptrdiff_t put = aipc_os_write(output->handle, first, pieces + 1, count - 1);
+        if (!put) errno = ENOSPC;
+        if (put <= 0) return aipc_file_fail(error, "write", output->path);
+        done += (size_t)put;
+    }
+}
+
+/* Puts the data on disk, and the first time the file's name too. */
+AIPC_SHARED arrow_ipc_status aipc_output_sync(aipc_output *output, arrow_ipc_error *error) {
+    bool new_name = output->target && !output->staged && !output->synced;
+    if (!aipc_file_sync(output->handle) || (new_name && !aipc_os_sync_directory(output->directory)))
+        return aipc_file_fail(error, "sync", output->path);
+    output->synced = true;
+    return ARROW_IPC_OK;
+}
+
+/* Gives a staged file its real name, on disk too if its data were synced. It stays open. */
+AIPC_SHARED arrow_ipc_status aipc_output_publish(aipc_output *output, arrow_ipc_error *error) {
+    if (!output->staged) return ARROW_IPC_OK;
+    if (!aipc_os_rename(output->directory, output->staged, output->target))
+        return aipc_file_fail(error, "replace", output->path);
+    output->staged = NULL;
+    if (output->synced && !aipc_os_sync_directory(output->directory))
+        return aipc_file_fail(error, "sync", output->path);
+    return ARROW_IPC_OK;
+}
+
+/* Closes. A staged file is published if `keep` and all went well, and removed otherwise. */
+AIPC_SHARED arrow_ipc_status aipc_output_finish(aipc_output *output, bool keep,
+                                                arrow_ipc_error *error) {
+    arrow_ipc_status status = ARROW_IPC_OK;
+    if (output->handle != -1 && !aipc_os_close(output->handle))
+        status = aipc_file_fail(error, "finish writing", output->path);
+    output->handle = -1;
+    if (keep && !status) status = aipc_output_publish(output, error);
+    aipc_output_drop(output);
+    return status;
+}
+#endif /* ARROW_IPC_NO_STDIO */
+
 /* == codec settings ============================================================================
  * What the writer tells an encoder. The bytes written depend on the input and on this alone.
  */
