@@ -2544,4 +2544,1138 @@ AIPC_SHARED arrow_ipc_status aipc_zstd_decode(aipc_zstd_decoder *scratch, const 
 }
 #endif /* ARROW_IPC_NO_ZSTD */
 
+/* == match finding =============================================================================
+ * Turns a buffer into sequences for either format.  Uses: bytes, codec settings.
+ */
+#if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
+#ifndef TUNE
+#define TUNE(n, v) (v)
+#endif
+
+/* Bytes `start` to `end` repeat those `distance` before. What no match covers is a literal. */
+typedef struct {
+    uint32_t start, end, distance;
+} aipc_match;
+
+enum {
+    AIPC_MATCH_BEHIND = 8, /* a probe compares this many bytes before its position */
+    AIPC_MATCH_AHEAD = 24, /* and this many from it on */
+    AIPC_MATCH_SPARE = 24, /* unused matches that a search may write past its last one */
+    AIPC_MATCH_BIT = 16    /* costs count sixteenths of a bit */
+};
+
+typedef enum { AIPC_MATCH_HASHED, AIPC_MATCH_PERIODIC, AIPC_MATCH_NOTHING } aipc_match_strategy;
+
+typedef struct {
+    const uint8_t *src;
+    uint32_t *table;
+    uint32_t table_log, chunk, width, max_distance;
+    bool entropy_coded, compact, ascending;
+    uint32_t limit;  /* no match ends after this */
+    uint32_t at;     /* where the search goes on */
+    uint32_t anchor; /* the end of the last match */
+    aipc_match_strategy strategy;
+    uint32_t lease, lease_end;
+    uint32_t rate; /* cost of 256 bytes */
+    uint32_t period, stride, shortest, literal_cost;
+    uint64_t short_key, long_key[2]; /* multipliers whose low zero bytes cut a key to length */
+} aipc_matcher;
+
+/* -- comparing -- */
+
+/* Bit i is set when a[i] equals b[i], for 32 bytes. */
+typedef uint32_t (*aipc_match_compare)(const uint8_t *a, const uint8_t *b);
+
+#if AIPC_X86
+AIPC_INLINE uint32_t aipc_match_equal16(const void *a, const void *b) {
+    __m128i x = _mm_loadu_si128((const __m128i *)a), y = _mm_loadu_si128((const __m128i *)b);
+    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(x, y));
+}
+#elif AIPC_NEON
+AIPC_INLINE uint32_t aipc_match_equal16(const uint8_t *a, const uint8_t *b) {
+    uint8x16_t places = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201u));
+    uint8x16_t bits = vandq_u8(vceqq_u8(vld1q_u8(a), vld1q_u8(b)), places);
+    return vaddv_u8(vget_low_u8(bits)) | (uint32_t)vaddv_u8(vget_high_u8(bits)) << 8;
+}
+#else
+AIPC_INLINE uint32_t aipc_match_equal8(const uint8_t *a, const uint8_t *b) {
+    const uint64_t low7 = 0x7F7F7F7F7F7F7F7Fu, x = aipc_load64(a) ^ aipc_load64(b);
+    return (uint32_t)(~(((x & low7) + low7) | x | low7) * 0x0002040810204081u >> 56);
+}
+AIPC_INLINE uint32_t aipc_match_equal16(const uint8_t *a, const uint8_t *b) {
+    return aipc_match_equal8(a, b) | aipc_match_equal8(a + 8, b + 8) << 8;
+}
+#endif
+
+AIPC_INLINE uint32_t aipc_match_equal(const uint8_t *a, const uint8_t *b) {
+    return aipc_match_equal16(a, b) | aipc_match_equal16(a + 16, b + 16) << 16;
+}
+
+#if AIPC_X86 && AIPC_FOR_SPEED
+#define AIPC_MATCH_AVX2 1
+AIPC_AVX2 AIPC_INLINE uint32_t aipc_match_equal_avx2(const uint8_t *a, const uint8_t *b) {
+    __m256i x = _mm256_loadu_si256((const __m256i *)(const void *)a);
+    __m256i y = _mm256_loadu_si256((const __m256i *)(const void *)b);
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(x, y));
+}
+#define AIPC_BEST_KERNEL(name) (aipc_cpu() == AIPC_CPU_AVX2 ? name##_avx2 : name)
+#else
+#define AIPC_MATCH_AVX2 0
+#define AIPC_BEST_KERNEL(name) name
+#endif
+
+/* The first position from `at` on whose byte differs from the one `distance` before. */
+AIPC_INLINE size_t aipc_match_forward(const uint8_t *src, size_t at, size_t distance, size_t limit,
+                                      aipc_match_compare equal) {
+    for (; at + 32 <= limit; at += 32) {
+        uint32_t differ = ~equal(src + at, src + at - distance);
+        if (differ) return at + aipc_low_bit(differ);
+    }
+    for (; at + 8 <= limit; at += 8) {
+        uint64_t differ = aipc_load64(src + at) ^ aipc_load64(src + at - distance);
+        if (differ) return at + aipc_low_bit(differ) / 8;
+    }
+    while (at < limit && src[at] == src[at - distance]) at++;
+    return at;
+}
+
+AIPC_INLINE size_t aipc_match_backward(const uint8_t *src, size_t at, size_t distance,
+                                       size_t anchor) {
+    size_t lowest = AIPC_MAX(anchor, distance);
+    while (at > lowest && src[at - 1] == src[at - 1 - distance]) at--;
+    return at;
+}
+
+AIPC_INLINE void aipc_match_set(aipc_match *match, size_t start, size_t end, size_t distance) {
+    match->start = (uint32_t)start;
+    match->end = (uint32_t)end;
+    match->distance = (uint32_t)distance;
+}
+
+/* -- the hashed search -- */
+
+/* Records a key's position and returns the distance to its last one. An entry is the position plus
+ * more bits of the hash, so another key's entry gives a distance that is almost surely too far. */
+AIPC_INLINE uint32_t aipc_match_swap(uint32_t *table, unsigned shift, uint64_t hash, size_t at) {
+    uint32_t *slot = table + (size_t)(hash >> shift);
+    uint32_t entry = (uint32_t)(hash >> 19) + (uint32_t)at, distance = entry - *slot;
+    *slot = entry;
+    return distance;
+}
+
+AIPC_INLINE uint64_t aipc_match_short_hash(const aipc_matcher *m, size_t at) {
+    return aipc_load64(m->src + at) * m->short_key;
+}
+
+AIPC_INLINE uint64_t aipc_match_long_hash(const aipc_matcher *m, size_t at) {
+    uint64_t first = aipc_load64(m->src + at);
+    return (first ^ first >> 29) * m->long_key[0] + aipc_load64(m->src + at + 8) * m->long_key[1];
+}
+
+/* Probes one position at a time, near the ends of the buffer, where a wide compare does not fit. */
+AIPC_NOINLINE aipc_match *aipc_match_edge(aipc_matcher *m, size_t stop, aipc_match *out) {
+    size_t at = m->at, step = m->width < 4 ? 1 : m->stride;
+    for (; at < stop; at += step) {
+        size_t distance = 0;
+        if (at + 8 <= m->limit)
+            distance =
+                aipc_match_swap(m->table, 64 - m->table_log, aipc_match_short_hash(m, at), at);
+        if (distance - 1 >= AIPC_MIN(at, m->max_distance)) distance = m->period;
+        if (distance > at || at < m->anchor) continue;
+        size_t start = aipc_match_backward(m->src, at, distance, m->anchor);
+        size_t end = aipc_match_forward(m->src, at, distance, m->limit, aipc_match_equal);
+        if (end - start < m->shortest) continue;
+        aipc_match_set(out++, start, end, distance);
+        m->anchor = (uint32_t)end;
+    }
+    m->at = (uint32_t)at;
+    return out;
+}
+
+AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *matcher, size_t stop, aipc_match *out,
+                                         size_t inserts, bool two_keys, aipc_match_compare equal) {
+    const aipc_matcher m = *matcher;
+    const unsigned shift = 64 - m.table_log;
+    size_t at = m.at, anchor = m.anchor;
+    for (; at < stop; at += m.stride) {
+        uint32_t reach = (uint32_t)AIPC_MIN(at - AIPC_MATCH_BEHIND, m.max_distance);
+        uint32_t found = aipc_match_swap(m.table, shift, aipc_match_short_hash(&m, at), at);
+        size_t distance = found - 1 < reach ? found : m.period;
+        if (two_keys) {
+            found = aipc_match_swap(m.table, shift, aipc_match_long_hash(&m, at), at);
+            distance = found - 1 < reach ? found : distance;
+        }
+        for (size_t i = 1; i < inserts; i++)
+            aipc_match_swap(m.table, shift, aipc_match_short_hash(&m, at + i), at + i);
+        const uint8_t *window = m.src + at - AIPC_MATCH_BEHIND;
+        uint32_t differ = ~equal(window, window - distance);
+        size_t start = at - AIPC_MATCH_BEHIND + aipc_high_bit((differ & 0xFF) * 2 + 1);
+        size_t end = at + aipc_low_bit(differ >> AIPC_MATCH_BEHIND | 1u << AIPC_MATCH_AHEAD);
+        if (AIPC_UNLIKELY(!(differ >> AIPC_MATCH_BEHIND))) {
+            end = aipc_match_forward(m.src, end, distance, m.limit, equal);
+            start = aipc_match_backward(m.src, start, distance, anchor);
+            if (end > at + 64) at += (end - at - 16) / m.stride * m.stride;
+        }
+        start = AIPC_MAX(start, anchor);
+        aipc_match_set(out, start, end, distance);
+        size_t taken = (size_t)0 - (end >= start + m.shortest);
+        out = (aipc_match *)(void *)((char *)out + (taken & sizeof *out));
+        anchor ^= (anchor ^ end) & taken;
+    }
+    matcher->at = (uint32_t)at;
+    matcher->anchor = (uint32_t)anchor;
+    return out;
+}
+
+AIPC_INLINE aipc_match *aipc_match_probe_any(aipc_matcher *m, size_t stop, aipc_match *out,
+                                             aipc_match_compare equal) {
+    if (m->width >= 4 || m->compact) return aipc_match_probe(m, stop, out, 1, true, equal);
+    return aipc_match_probe(m, stop, out, TUNE(0, 2), TUNE(1, 0), equal);
+}
+
+/* -- the periodic search -- */
+
+AIPC_INLINE aipc_match *aipc_match_runs(aipc_matcher *m, size_t stop, aipc_match *out,
+                                        aipc_match_compare equal) {
+    const uint64_t top = (uint64_t)1 << 63;
+    const uint8_t *src = m->src;
+    const size_t period = m->period, shortest = m->shortest > 3 ? 4 : 3, limit = m->limit;
+    size_t at = AIPC_MAX(AIPC_MAX(m->at, m->anchor), period);
+    aipc_match *first = out, *closed = out;
+    uint64_t open = 0;
+    for (; at < stop; at += 60) {
+        uint64_t same = 0;
+        if (AIPC_LIKELY(limit >= period + 64)) {
+            const uint8_t *here = src + AIPC_MIN(at, limit - 64);
+            same = equal(here, here - period) | (uint64_t)equal(here + 32, here + 32 - period)
+                                                    << 32;
+            same >>= src + at - here;
+        } else {
+            for (size_t i = at; i < limit; i++)
+                same |= (uint64_t)(src[i] == src[i - period]) << (i - at);
+        }
+        uint64_t inside = same & same >> 1 & same >> 2 & same >> (shortest - 1);
+        uint64_t edges = (inside ^ (inside << 1 | open)) << 4 >> 4;
+        if (!edges) continue;
+        uint64_t starts = edges & inside, ends = edges & ~inside;
+        aipc_match *next_start = out, *next_end = closed;
+        open = inside >> 59 & 1;
+        out += aipc_popcount(starts);
+        closed = out - open;
+        do {
+#pragma GCC unroll 4
+            for (size_t i = 0; i < 4; i++, starts &= starts - 1, ends &= ends - 1) {
+                next_start->distance = (uint32_t)period;
+                next_start++->start = (uint32_t)(at + aipc_low_bit(starts | top));
+                next_end++->end = (uint32_t)(at + shortest - 1 + aipc_low_bit(ends | top));
+            }
+        } while (starts | ends);
+    }
+    if (open) closed->end = (uint32_t)aipc_match_forward(src, at, period, limit, equal);
+    if (out > first) m->anchor = out[-1].end;
+    m->at = (uint32_t)at;
+    return out;
+}
+
+static aipc_match *aipc_match_hashed(aipc_matcher *m, size_t stop, aipc_match *out) {
+    return aipc_match_probe_any(m, stop, out, aipc_match_equal);
+}
+static aipc_match *aipc_match_periodic(aipc_matcher *m, size_t stop, aipc_match *out) {
+    return aipc_match_runs(m, stop, out, aipc_match_equal);
+}
+#if AIPC_MATCH_AVX2
+AIPC_AVX2 static aipc_match *aipc_match_hashed_avx2(aipc_matcher *m, size_t stop, aipc_match *out) {
+    return aipc_match_probe_any(m, stop, out, aipc_match_equal_avx2);
+}
+AIPC_AVX2 static aipc_match *aipc_match_periodic_avx2(aipc_matcher *m, size_t stop,
+                                                      aipc_match *out) {
+    return aipc_match_runs(m, stop, out, aipc_match_equal_avx2);
+}
+#endif
+
+/* -- choosing -- */
+
+static unsigned aipc_match_table_log(const aipc_encoding *how, size_t size, unsigned small_log) {
+    unsigned most = how->small_tables ? small_log : how->compact ? 16 : TUNE(2, 14);
+    size_t keys = how->width >= 8 ? size / 2 : size;
+    return keys >> most ? most : aipc_high_bit((uint32_t)keys | 32) + 1;
+}
+
+static uint64_t aipc_match_key(uint64_t multiplier, size_t bytes) {
+    return bytes ? multiplier << 8 * (8 - AIPC_MIN(bytes, 8)) : 0;
+}
+
+/* Begins on new bytes. The caller has set the table, the chunk and what its format allows. */
+static void aipc_match_begin(aipc_matcher *m, const uint8_t *src, const aipc_encoding *how) {
+    uint32_t width = how->width <= 32 ? how->width : 1;
+    m->src = src;
+    m->width = m->period = width;
+    m->compact = how->compact;
+    m->ascending = how->role == AIPC_ROLE_OFFSETS && width >= 4;
+    m->at = m->anchor = m->lease = m->lease_end = m->rate = 0;
+    m->strategy = m->ascending ? AIPC_MATCH_PERIODIC : AIPC_MATCH_HASHED;
+    m->stride = width < 4 ? (m->compact ? 1 : TUNE(3, 2)) : width % 8 ? width : 8;
+    m->shortest = m->entropy_coded && width < 4 ? TUNE(4, 5) : 4;
+    m->literal_cost = 8 * AIPC_MATCH_BIT;
+    size_t short_key = width < 4 ? TUNE(5, 5) : width,
+           long_key = width < 4 ? TUNE(6, 12) : 2 * width;
+    if (how->role == AIPC_ROLE_FLOATS && width == 8) short_key = 4, long_key = 8;
+    m->short_key = aipc_match_key(0x9E3779B185EBCA87u, short_key);
+    m->long_key[0] = 0xC2B2AE3D27D4EB4Fu;
+    m->long_key[1] = aipc_match_key(0x165667B19E3779F9u, long_key - 8);
+    if (!m->ascending) memset(m->table, 0, sizeof *m->table << m->table_log);
+}
+
+/* Searches the next chunk, writing at most chunk / 3 + AIPC_MATCH_SPARE matches. */
+static aipc_match *aipc_match_next(aipc_matcher *m, aipc_match *out) {
+    size_t stop = AIPC_MIN(m->at + m->chunk, m->limit);
+    if (m->strategy == AIPC_MATCH_PERIODIC)
+        return AIPC_BEST_KERNEL(aipc_match_periodic)(m, stop, out);
+    size_t first = m->period + AIPC_MATCH_BEHIND;
+    if (m->at < first) out = aipc_match_edge(m, AIPC_MIN(first, stop), out);
+    if (m->at + AIPC_MATCH_AHEAD < m->limit)
+        out = AIPC_BEST_KERNEL(aipc_match_hashed)(m, AIPC_MIN(stop, m->limit - AIPC_MATCH_AHEAD),
+                                                  out);
+    return m->at < stop ? aipc_match_edge(m, stop, out) : out;
+}
+#endif
+
+/* == lz4 encode ================================================================================
+ * One LZ4 frame of independent blocks.  Uses: checksums, match finding.  Off: ARROW_IPC_NO_LZ4.
+ * Touches nothing outside src, dst and scratch. The capacity decides only whether a frame fits.
+ */
+#ifndef ARROW_IPC_NO_LZ4
+
+enum {
+    AIPC_LZ4_LAST_LITERALS = 5, /* a block ends with at least this many literals */
+    AIPC_LZ4_LAST_START = 12    /* and no match starts in this many bytes at its end */
+};
+
+typedef struct {
+    const uint8_t *src;
+    size_t size, done;
+    uint8_t *at, *end;
+} aipc_lz4_writer;
+
+static uint32_t aipc_lz4_chunk(const aipc_encoding *how) { return how->small_tables ? 180 : 4096; }
+
+AIPC_SHARED size_t aipc_lz4_scratch_size(const aipc_encoding *how, size_t size) {
+    size_t matches = AIPC_MIN(size, aipc_lz4_chunk(how)) / 3 + AIPC_MATCH_SPARE;
+    return (sizeof(uint32_t) << aipc_match_table_log(how, size, 8)) + matches * sizeof(aipc_match);
+}
+
+AIPC_SHARED size_t aipc_lz4_bound(size_t size) { return aipc_add_sizes(size, (size >> 14) + 19); }
+
+AIPC_INLINE size_t aipc_lz4_length_size(size_t length) { return (length + 240) / 255; }
+
+AIPC_INLINE uint8_t *aipc_lz4_put_length(uint8_t *at, size_t length) {
+    if (length < 15) return at;
+    for (length -= 15; length >= 255; length -= 255) *at++ = 255;
+    *at++ = (uint8_t)length;
+    return at;
+}
+
+/* Writes any one sequence, if it fits. The last of a block has a distance of zero. */
+AIPC_NOINLINE bool aipc_lz4_put_sequence(aipc_lz4_writer *w, const aipc_match *match) {
+    size_t literals = match->start - w->done;
+    size_t length = match->distance ? match->end - match->start - 4 : 0;
+    size_t size = 1 + aipc_lz4_length_size(literals) + literals;
+    if (match->distance) size += 2 + aipc_lz4_length_size(length);
+    if (size > (size_t)(w->end - w->at)) return false;
+    *w->at = (uint8_t)(AIPC_MIN(literals, 15) << 4 | AIPC_MIN(length, 15));
+    uint8_t *at = aipc_lz4_put_length(w->at + 1, literals);
+    memcpy(at, w->src + w->done, literals);
+    if (match->distance) {
+        aipc_store16(at + literals, (uint16_t)match->distance);
+        aipc_lz4_put_length(at + literals + 2, length);
+    }
+    w->at += size;
+    w->done = match->end;
+    return true;
+}
+
+/* Writes sequences while they are short and far from both ends. Returns the first that is not. */
+AIPC_INLINE const aipc_match *aipc_lz4_put_short(aipc_lz4_writer *w, const aipc_match *match,
+                                                 const aipc_match *end) {
+    const uint8_t *src = w->src;
+    uint8_t *at = w->at;
+    size_t done = w->done, room = (size_t)(w->end - at) / 40;
+    while (end > match && end[-1].start + 32 > w->size) end--;
+    if ((size_t)(end - match) > room) end = match + room;
+    for (; match < end; match++) {
+        size_t literals = match->start - done, length = match->end - match->start - 4;
+        if (AIPC_UNLIKELY(literals > 32 || length >= 15 + 255)) break;
+        size_t distance = match->distance, next = match->end;
+        *at = (uint8_t)(AIPC_MIN(literals, 15) << 4 | AIPC_MIN(length, 15));
+        if (AIPC_UNLIKELY(literals >= 15)) {
+            *++at = (uint8_t)(literals - 15);
+            AIPC_COPY(at + 17, src + done + 16, 16);
+        }
+        AIPC_COPY(at + 1, src + done, 16);
+        aipc_store32(at + 1 + literals, (uint32_t)(distance | (length - 15) << 16));
+        at += literals + 3 + (length >= 15);
+        done = next;
+    }
+    w->at = at;
+    w->done = done;
+    return match;
+}
+
+/* Compresses the writer's bytes as one block. False when they do not fit. */
+static bool aipc_lz4_compress_block(aipc_lz4_writer *w, const aipc_encoding *how, void *scratch) {
+    aipc_matcher m;
+    m.table = (uint32_t *)scratch;
+    m.table_log = aipc_match_table_log(how, w->size, 8);
+    m.chunk = aipc_lz4_chunk(how);
+    m.max_distance = 65535;
+    m.entropy_coded = false;
+    m.limit = (uint32_t)w->size - AIPC_LZ4_LAST_LITERALS;
+    aipc_match_begin(&m, w->src, how);
+    aipc_match *matches = (aipc_match *)(void *)(m.table + ((size_t)1 << m.table_log));
+    while (m.at < m.limit) {
+        const aipc_match *match = matches, *end = aipc_match_next(&m, matches);
+        while (end > match && end[-1].start + AIPC_LZ4_LAST_START > w->size) end--;
+        for (; match < end; match++) {
+            if (AIPC_FOR_SPEED && (match = aipc_lz4_put_short(w, match, end)) == end) break;
+            if (!aipc_lz4_put_sequence(w, match)) return false;
+        }
+    }
+    aipc_match_set(matches, w->size, w->size, 0);
+    return aipc_lz4_put_sequence(w, matches);
+}
+
+/* Writes a block with its size word, stored unless that is larger. Returns its end, or NULL. */
+static uint8_t *aipc_lz4_put_block(const uint8_t *src, size_t size, uint8_t *at, size_t room,
+                                   const aipc_encoding *how, void *scratch) {
+    if (room < 4) return NULL;
+    aipc_lz4_writer w = {src, size, 0, at + 4, at + 4 + AIPC_MIN(room - 4, size - 1)};
+    if (size > AIPC_LZ4_LAST_START && aipc_lz4_compress_block(&w, how, scratch)) {
+        aipc_store32(at, (uint32_t)(w.at - at - 4));
+        return w.at;
+    }
+    if (room - 4 < size) return NULL;
+    aipc_store32(at, (uint32_t)size | AIPC_LZ4_STORED);
+    memcpy(at + 4, src, size);
+    return at + 4 + size;
+}
+
+/* Returns the frame's size, or 0 if it does not fit. */
+AIPC_SHARED size_t aipc_lz4_encode(const uint8_t *src, size_t size, uint8_t *dst, size_t capacity,
+                                   const aipc_encoding *how, void *scratch) {
+    size_t trailer = how->checksum ? 8 : 4;
+    if (capacity < 7 + trailer) return 0;
+    /* Each block starts with no history, so take the smallest size that holds all, up to 4 MiB. */
+    unsigned size_code = 4;
+    size_t block = 65536;
+    for (; block < size && size_code < 7 && !how->small_tables; size_code++) block *= 4;
+    aipc_store32(dst, AIPC_LZ4_MAGIC);
+    dst[4] = how->checksum ? 0x64 : 0x60;
+    dst[5] = (uint8_t)(size_code << 4);
+    dst[6] = (uint8_t)(aipc_xxh32(dst + 4, 2) >> 8);
+    uint8_t *at = dst + 7;
+    for (size_t done = 0; done < size; done += block) {
+        block = AIPC_MIN(block, size - done);
+        size_t room = capacity - trailer - (size_t)(at - dst);
+        if (!(at = aipc_lz4_put_block(src + done, block, at, room, how, scratch))) return 0;
+    }
+    aipc_store32(at, 0);
+    if (how->checksum) aipc_store32(at + 4, aipc_xxh32(src, size));
+    return (size_t)(at - dst) + trailer;
+}
+#endif /* ARROW_IPC_NO_LZ4 */
+
+/* == entropy encode ============================================================================
+ * Zstd's bit streams, FSE tables and Huffman codes.  Uses: zstd format, match finding.
+ * Off: ARROW_IPC_NO_ZSTD. Callers provide the room: a writer stores 8 bytes at a time.
+ */
+#ifndef ARROW_IPC_NO_ZSTD
+
+typedef struct {
+    uint8_t *at;
+    uint64_t bits;
+    unsigned count; /* at most 63, and at most 7 after a flush */
+} aipc_bit_writer;
+
+AIPC_INLINE void aipc_bits_add(aipc_bit_writer *w, uint64_t value, unsigned count) {
+    w->bits |= value << w->count;
+    w->count += count;
+}
+
+AIPC_INLINE void aipc_bits_flush(aipc_bit_writer *w) {
+    aipc_store64(w->at, w->bits);
+    w->at += w->count >> 3;
+    w->bits >>= w->count & 56;
+    w->count &= 7;
+}
+
+/* Ends a stream that is read backwards, from its highest set bit. */
+AIPC_INLINE uint8_t *aipc_bits_close(aipc_bit_writer *w) {
+    aipc_bits_add(w, 1, 1);
+    aipc_bits_flush(w);
+    return w->at + (w->count != 0);
+}
+
+/* -- FSE -- */
+
+typedef struct {
+    struct {
+        uint32_t bits; /* added to a state, gives the number of bits to write in its high half */
+        int32_t first; /* added to what remains of the state, gives an index into `states` */
+    } symbols[AIPC_ZSTD_MAX_CODES];
+    uint16_t states[1 << AIPC_FSE_MAX_LOG];
+    unsigned log;
+} aipc_fse_encoder;
+
+/* Shares out a table's cells in proportion to `counts`, of which at least two are not zero. */
+static void aipc_fse_normalize(aipc_fse_distribution *out, const uint32_t *counts, unsigned symbols,
+                               uint32_t total, unsigned max_log) {
+    unsigned log = aipc_high_bit(total | 4) - 2, used = 0;
+    for (unsigned s = 0; s < symbols; s++) used += counts[s] != 0;
+    log = AIPC_MAX(log, aipc_high_bit(used) + 2);
+    log = AIPC_MIN(AIPC_MAX(log, (unsigned)AIPC_FSE_MIN_LOG), max_log);
+    uint32_t scale = (1u << 30) / total;
+    int spare = 1 << log;
+    for (unsigned s = 0; s < symbols; s++) {
+        uint32_t share = ((counts[s] * scale >> (29 - log)) + 1) / 2;
+        spare -= out->counts[s] = (int16_t)(share + (counts[s] && !share));
+    }
+    while (spare) {
+        int16_t *largest = out->counts;
+        for (unsigned s = 1; s < symbols; s++)
+            if (out->counts[s] > *largest) largest = out->counts + s;
+        int change = AIPC_MAX(spare, -(*largest + 3) / 4);
+        *largest = (int16_t)(*largest + change);
+        spare -= change;
+    }
+    out->log = (uint8_t)log;
+    out->symbols = (uint8_t)symbols;
+}
+
+/* Describes a distribution made by aipc_fse_normalize, in under 80 bytes. */
+static uint8_t *aipc_fse_describe(uint8_t *at, const aipc_fse_distribution *distribution) {
+    aipc_bit_writer w = {at, distribution->log - (unsigned)AIPC_FSE_MIN_LOG, 4};
+    uint32_t largest = (1u << distribution->log) + 1;
+    for (const int16_t *count = distribution->counts; largest > 1;) {
+        uint32_t value = (uint32_t)*count++ + 1, bits = aipc_high_bit(largest);
+        uint32_t short_values = (2u << bits) - 1 - largest;
+        aipc_bits_add(&w, value + (value >> bits ? short_values : 0),
+                      bits + (value >= short_values));
+        largest -= value - 1;
+        if (value == 1) {
+            unsigned zeros = 0;
+            for (; !*count; count++) zeros++;
+            for (; zeros >= 3; zeros -= 3) aipc_bits_add(&w, 3, 2);
+            aipc_bits_add(&w, zeros, 2);
+        }
+        aipc_bits_flush(&w);
+    }
+    return w.at + (w.count != 0);
+}
+
+static void aipc_fse_prepare(aipc_fse_encoder *fse, const aipc_fse_distribution *distribution) {
+    uint8_t cells[1 << AIPC_FSE_MAX_LOG];
+    uint16_t next[AIPC_ZSTD_MAX_CODES];
+    uint32_t size = 1u << distribution->log, taken = 0;
+    aipc_fse_spread(distribution, cells);
+    fse->log = distribution->log;
+    for (unsigned s = 0; s < distribution->symbols; s++) {
+        uint32_t count = distribution->counts[s] < 0 ? 1 : (uint32_t)distribution->counts[s];
+        uint32_t most_bits = fse->log - aipc_high_bit((count - (count != 0)) | 1);
+        fse->symbols[s].bits = (most_bits << 16) - (count << most_bits);
+        fse->symbols[s].first = (int32_t)taken - (int32_t)count;
+        next[s] = (uint16_t)taken;
+        taken += count;
+    }
+    for (uint32_t i = 0; i < size; i++) fse->states[next[cells[i]]++] = (uint16_t)(size + i);
+}
+
+/* A table for one symbol, which takes no bits. */
+static void aipc_fse_prepare_constant(aipc_fse_encoder *fse, unsigned symbol) {
+    fse->log = fse->symbols[symbol].bits = 0;
+    fse->symbols[symbol].first = fse->states[0] = 0;
+}
+
+/* The state for the last symbol: the one from which a decoder would read the most bits. */
+AIPC_INLINE uint32_t aipc_fse_start(const aipc_fse_encoder *fse, unsigned symbol) {
+    uint32_t bits = fse->symbols[symbol].bits, most_bits = (bits + 0xFFFF) >> 16;
+    return fse
+        ->states[(int32_t)(((most_bits << 16) - bits) >> most_bits) + fse->symbols[symbol].first];
+}
+
+AIPC_INLINE uint32_t aipc_fse_put(aipc_bit_writer *w, const aipc_fse_encoder *fse, uint32_t state,
+                                  size_t symbol) {
+    unsigned count = (state + fse->symbols[symbol].bits) >> 16;
+    aipc_bits_add(w, state & ((1u << count) - 1), count);
+    return fse->states[(state >> count) + (uint32_t)fse->symbols[symbol].first];
+}
+
+AIPC_INLINE void aipc_fse_finish(aipc_bit_writer *w, const aipc_fse_encoder *fse, uint32_t state) {
+    aipc_bits_add(w, state & ((1u << fse->log) - 1), fse->log);
+}
+
+/* -- Huffman -- */
+
+typedef struct {
+    uint32_t counts[256];
+    uint32_t codes[256];
+    uint8_t lengths[256];
+    uint8_t by_count[256]; /* the symbols in use, rarest first */
+    unsigned used, last, longest;
+} aipc_huffman_encoder;
+
+enum { AIPC_HUFFMAN_RANKS = 128 };
+
+/* Orders counts up to 2^17, exactly when small and to within an eighth when large. */
+AIPC_INLINE unsigned aipc_huffman_rank(uint32_t count) {
+    unsigned dropped = aipc_high_bit(count | 8) - 3;
+    return dropped * 8 + (count >> dropped);
+}
+
+static void aipc_huffman_sort(aipc_huffman_encoder *h) {
+    uint8_t present[256], starts[AIPC_HUFFMAN_RANKS] = {0}; /* only an unused start can wrap */
+    unsigned used = 0, top = 0, taken = 0;
+    for (unsigned s = 0; s < 256; s++) {
+        present[used] = (uint8_t)s;
+        used += h->counts[s] != 0;
+    }
+    for (unsigned i = 0; i < used; i++) {
+        unsigned rank = h->codes[i] = aipc_huffman_rank(h->counts[present[i]]);
+        starts[rank]++;
+        top = AIPC_MAX(top, rank);
+    }
+    for (unsigned rank = 0; rank <= top; rank++) {
+        unsigned size = starts[rank];
+        starts[rank] = (uint8_t)taken;
+        taken += size;
+    }
+    for (unsigned i = 0; i < used; i++) h->by_count[starts[h->codes[i]]++] = present[i];
+    h->used = used;
+    h->last = present[used - 1];
+}
+
+/* Builds the tree and counts its leaves at each depth, those too deep at the deepest allowed. */
+static void aipc_huffman_depths(aipc_huffman_encoder *h, unsigned *leaves, unsigned deepest) {
+    uint32_t *nodes = h->codes; /* each holds its weight, then its parent, then its depth */
+    unsigned used = h->used, leaf = 0, child = 0;
+    for (unsigned node = 0; node < used - 1; node++) {
+        uint32_t weight = 0;
+        nodes[node] = UINT32_MAX;
+        for (int side = 0; side < 2; side++) {
+            uint32_t count = leaf < used ? h->counts[h->by_count[leaf]] : UINT32_MAX;
+            if (count <= nodes[child]) {
+                weight += count;
+                leaf++;
+            } else {
+                weight += nodes[child];
+                nodes[child++] = node;
+            }
+        }
+        nodes[node] = weight;
+    }
+    nodes[used - 2] = 0;
+    leaves[1] = 2;
+    for (unsigned node = used - 2; node--;) {
+        uint32_t depth = nodes[node] = nodes[nodes[node]] + 1;
+        leaves[AIPC_MIN(depth, deepest)]--;
+        leaves[AIPC_MIN(depth + 1, deepest)] += 2;
+    }
+}
+
+/* Gives codes to two or more sorted symbols. Returns the bits that all their occurrences take. */
+static size_t aipc_huffman_build(aipc_huffman_encoder *h, unsigned deepest) {
+    unsigned leaves[AIPC_HUFFMAN_MAX_BITS + 1] = {0}, next[AIPC_HUFFMAN_MAX_BITS + 1] = {0};
+    unsigned space = 0;
+    aipc_huffman_depths(h, leaves, deepest);
+    for (unsigned depth = 1; depth <= deepest; depth++) space += leaves[depth] << (deepest - depth);
+    /* While the code is overfull, pair a deepest leaf with the nearest shallower one. */
+    for (; space > 1u << deepest; space--) {
+        unsigned depth = deepest - 1;
+        while (!leaves[depth]) depth--;
+        leaves[depth]--;
+        leaves[depth + 1] += 2;
+        leaves[deepest]--;
+    }
+    while (!leaves[deepest]) deepest--;
+    h->longest = deepest;
+    memset(h->lengths, 0, sizeof h->lengths);
+    size_t bits = 0;
+    const uint8_t *symbol = h->by_count;
+    for (unsigned depth = deepest, code = 0; depth; code = (code + leaves[depth--]) / 2) {
+        next[depth] = code;
+        for (unsigned i = 0; i < leaves[depth]; i++, symbol++) {
+            h->lengths[*symbol] = (uint8_t)depth;
+            bits += h->counts[*symbol] * depth;
+        }
+    }
+    for (unsigned s = 0; s <= h->last; s++)
+        if (h->lengths[s]) h->codes[s] = next[h->lengths[s]]++;
+    return bits;
+}
+
+/* Codes two or more weights with two interleaved FSE states. NULL when they are all equal. */
+static uint8_t *aipc_huffman_pack_weights(uint8_t *at, const uint8_t *weights, unsigned count,
+                                          aipc_fse_encoder *fse) {
+    uint32_t counts[AIPC_HUFFMAN_MAX_BITS + 1] = {0};
+    for (unsigned i = 0; i < count; i++) counts[weights[i]]++;
+    if (counts[weights[0]] == count) return NULL;
+    aipc_fse_distribution distribution;
+    aipc_fse_normalize(&distribution, counts, AIPC_COUNT(counts), count, AIPC_HUFFMAN_WEIGHT_LOG);
+    aipc_fse_prepare(fse, &distribution);
+    aipc_bit_writer w = {aipc_fse_describe(at, &distribution), 0, 0};
+    uint32_t later = aipc_fse_start(fse, weights[count - 1]);
+    uint32_t earlier = aipc_fse_start(fse, weights[count - 2]);
+    for (unsigned i = count - 2; i--;) {
+        uint32_t state = aipc_fse_put(&w, fse, later, weights[i]);
+        later = earlier;
+        earlier = state;
+        aipc_bits_flush(&w);
+    }
+    aipc_fse_finish(&w, fse, later);
+    aipc_fse_finish(&w, fse, earlier);
+    return aipc_bits_close(&w);
+}
+
+/* Describes the code, using under 256 bytes of room. NULL when the format has no way to. */
+static uint8_t *aipc_huffman_describe(uint8_t *at, aipc_huffman_encoder *h, aipc_fse_encoder *fse) {
+    uint8_t *weights = h->by_count;
+    unsigned count = h->last, plain_size = (count + 1) / 2;
+    for (unsigned s = 0; s < 256; s++)
+        weights[s] = (uint8_t)(h->lengths[s] ? h->longest + 1 - h->lengths[s] : 0);
+    uint8_t *end = count > 16 ? aipc_huffman_pack_weights(at + 1, weights, count, fse) : NULL;
+    if (end && (size_t)(end - at - 1) < (count > 128 ? 128 : plain_size)) {
+        *at = (uint8_t)(end - at - 1);
+        return end;
+    }
+    if (count > 128) return NULL;
+    *at++ = (uint8_t)(127 + count);
+    weights[count] = 0;
+    for (unsigned s = 0; s < count; s += 2) *at++ = (uint8_t)(weights[s] << 4 | weights[s + 1]);
+    return at;
+}
+
+AIPC_INLINE uint8_t *aipc_huffman_stream(uint8_t *at, const aipc_huffman_encoder *h,
+                                         const uint8_t *src, size_t size) {
+    aipc_bit_writer w = {at, 0, 0};
+    for (; size % 5; size--) aipc_bits_add(&w, h->codes[src[size - 1]], h->lengths[src[size - 1]]);
+    aipc_bits_flush(&w);
+    /* Joining five codes first keeps all but one step out of the writer's dependency chain. */
+    for (; size; size -= 5) {
+        const uint8_t *group = src + size - 5;
+        uint64_t bits = h->codes[group[0]];
+        unsigned count = h->lengths[group[0]];
+#pragma GCC unroll 4
+        for (size_t i = 1; i < 5; i++) {
+            bits = bits << h->lengths[group[i]] | h->codes[group[i]];
+            count += h->lengths[group[i]];
+        }
+        aipc_bits_add(&w, bits, count);
+        aipc_bits_flush(&w);
+    }
+    return aipc_bits_close(&w);
+}
+
+static uint8_t *aipc_huffman_put(uint8_t *at, const aipc_huffman_encoder *h, const uint8_t *src,
+                                 size_t size) {
+    return aipc_huffman_stream(at, h, src, size);
+}
+#if AIPC_MATCH_AVX2
+AIPC_AVX2 static uint8_t *aipc_huffman_put_avx2(uint8_t *at, const aipc_huffman_encoder *h,
+                                                const uint8_t *src, size_t size) {
+    return aipc_huffman_stream(at, h, src, size);
+}
+#endif
+#endif /* ARROW_IPC_NO_ZSTD */
+
+/* == zstd encode ===============================================================================
+ * One Zstd frame that old and foreign decoders accept.  Uses: checksums, match finding, entropy
+ * encode.  Off: ARROW_IPC_NO_ZSTD.
+ * Touches nothing outside src, dst and scratch. The capacity decides only whether a frame fits.
+ */
+#ifndef ARROW_IPC_NO_ZSTD
+
+#define AIPC_ZSTD_WINDOW ((size_t)8 << 20)
+enum {
+    AIPC_ZSTD_SLACK = 320
+}; /* how far an attempt at a block may write past its content's size */
+
+/* A match as the bit stream wants it. It takes the match's place in memory. */
+typedef struct {
+    uint8_t codes[AIPC_ZSTD_FIELDS], extra_count, extra_bits[8];
+} aipc_zstd_coded;
+
+typedef struct {
+    aipc_matcher matcher;
+    aipc_huffman_encoder huffman;
+    aipc_fse_encoder fse[AIPC_ZSTD_FIELDS];
+    uint32_t code_counts[AIPC_ZSTD_FIELDS][AIPC_ZSTD_MAX_CODES];
+    uint32_t recent[2]; /* the decoder's first two repeat offsets; the third is never used */
+    aipc_match *matches;
+    uint8_t *literals, *staging;
+    size_t block_size, match_capacity;
+    size_t size, done; /* of the matcher's bytes */
+    bool ends_frame;   /* whether those are the last */
+    uint8_t *at;       /* NULL once something did not fit */
+    size_t room;
+} aipc_zstd_encoder;
+
+/* -- literals -- */
+
+static uint8_t *aipc_zstd_put_plain_header(uint8_t *at, unsigned type, size_t size) {
+    uint32_t format = size < 32 ? 0 : size < 4096 ? 1 : 3;
+    aipc_store32(at, type | format << 2 | (uint32_t)size << (format ? 4 : 3));
+    return at + (format == 3 ? 3 : format + 1);
+}
+
+static void aipc_zstd_count_bytes(aipc_huffman_encoder *h, const uint8_t *src, size_t size) {
+    size_t i = 0;
+    memset(h->counts, 0, sizeof h->counts);
+    for (; i < size; i++) h->counts[src[i]]++;
+}
+
+/* Writes a Huffman literals section. NULL when that saves too little to be worth decoding. */
+static uint8_t *aipc_zstd_put_huffman(aipc_zstd_encoder *z, uint8_t *start, const uint8_t *src,
+                                      size_t size) {
+    aipc_huffman_encoder *h = &z->huffman;
+    size_t streams = size < 256 ? 1 : 4, worthwhile = size - size / 64;
+    unsigned format = streams == 1 ? 0 : size < 1024 ? 1 : size < 16384 ? 2 : 3;
+    unsigned header = format ? format + 2 : 3;
+    size_t payload = aipc_huffman_build(h, size < 2048 ? 9 : AIPC_HUFFMAN_MAX_BITS) / 8 +
+                     (streams == 1 ? 1 : 10);
+    if (payload + h->used / 4 + 4 >= worthwhile) return NULL;
+    uint8_t *at = aipc_huffman_describe(start + header, h, z->fse);
+    if (!at || (size_t)(at - start) + payload >= worthwhile) return NULL;
+    uint8_t *jumps = at;
+    at += 2 * (streams - 1);
+    for (size_t i = 0, share = (size + streams - 1) / streams; i < streams; i++) {
+        uint8_t *end = AIPC_BEST_KERNEL(aipc_huffman_put)(at, h, src + i * share,
+                                                          AIPC_MIN(share, size - i * share));
+        if (i + 1 < streams) aipc_store16(jumps + 2 * i, (uint16_t)(end - at));
+        at = end;
+    }
+    uint64_t sizes = size | (uint64_t)(at - start - header) << (4 * header - 2);
+    uint64_t fields = AIPC_ZSTD_LITERALS_HUFFMAN | format << 2 | sizes << 4;
+    for (unsigned i = 0; i < header; i++) start[i] = (uint8_t)(fields >> 8 * i);
+    return at;
+}
+
+static uint8_t *aipc_zstd_put_literals(aipc_zstd_encoder *z, uint8_t *at, const uint8_t *src,
+                                       size_t size) {
+    if (size >= 32) {
+        aipc_zstd_count_bytes(&z->huffman, src, size);
+        if (z->huffman.counts[*src] == size) {
+            at = aipc_zstd_put_plain_header(at, AIPC_ZSTD_LITERALS_RLE, size);
+            *at = *src;
+            return at + 1;
+        }
+        aipc_huffman_sort(&z->huffman);
+        uint8_t *end = aipc_zstd_put_huffman(z, at, src, size);
+        if (end) return end;
+    }
+    at = aipc_zstd_put_plain_header(at, AIPC_ZSTD_LITERALS_RAW, size);
+    memcpy(at, src, size);
+    return at + size;
+}
+
+/* -- sequences -- */
+
+static const uint8_t aipc_zstd_ll_codes[64] = {
+    0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16, 16, 17, 17, 18, 18,
+    19, 19, 20, 20, 20, 20, 21, 21, 21, 21, 22, 22, 22, 22, 22, 22, 22, 22, 23, 23, 23, 23,
+    23, 23, 23, 23, 24, 24, 24, 24, 24, 24, 24, 24, 24, 24, 24, 24, 24, 24, 24, 24};
+static const uint8_t aipc_zstd_ml_codes[128] = {
+    0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+    22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 32, 33, 33, 34, 34, 35, 35, 36, 36, 36, 36,
+    37, 37, 37, 37, 38, 38, 38, 38, 38, 38, 38, 38, 39, 39, 39, 39, 39, 39, 39, 39, 40, 40,
+    40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 41, 41, 41, 41, 41, 41, 41, 41,
+    41, 41, 41, 41, 41, 41, 41, 41, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42,
+    42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42};
+
+/* Gathers the literals up to `end`, and turns each match into codes. Returns the literals' size. */
+AIPC_INLINE size_t aipc_zstd_code_matches(aipc_zstd_encoder *z, size_t count, size_t end) {
+    const uint8_t *src = z->matcher.src;
+    uint8_t *literal = z->literals;
+    uint32_t done = (uint32_t)z->done, last = z->recent[0], second = z->recent[1];
+    const size_t size = z->size;
+    for (aipc_match *match = z->matches, *stop = match + count; match < stop; match++) {
+        uint32_t literals = match->start - done, length = match->end - match->start - 3;
+        uint32_t distance = match->distance, ll, ml;
+        if (AIPC_LIKELY(literals <= 32 && done + 32 <= size))
+            AIPC_COPY(literal, src + done, 32);
+        else
+            memcpy(literal, src + done, literals);
+        literal += literals;
+        done = match->end;
+        uint32_t again = 0u - ((distance == last) & (literals != 0));
+        uint32_t offset = distance + 3;
+        offset ^= (offset ^ (1u + (literals != 0))) & (0u - (distance == second));
+        offset ^= (offset ^ 1) & again;
+        second = last ^ ((last ^ second) & again);
+        last = distance;
+        ll = AIPC_LIKELY(literals < 64) ? aipc_zstd_ll_codes[literals]
+                                        : aipc_high_bit(literals) + 19;
+        ml = AIPC_LIKELY(length < 128) ? aipc_zstd_ml_codes[length] : aipc_high_bit(length) + 36;
+        uint32_t of = aipc_high_bit(offset), ll_bits = aipc_zstd_ll_bits[ll],
+                 ml_bits = aipc_zstd_ml_bits[ml];
+        uint64_t extra =
+            (uint64_t)(offset ^ 1u << of) << ml_bits | (length + 3 - aipc_zstd_ml_base[ml]);
+        aipc_zstd_coded *coded = (aipc_zstd_coded *)(void *)match;
+        aipc_store64(coded->extra_bits, extra << ll_bits | (literals - aipc_zstd_ll_base[ll]));
+        coded->extra_count = (uint8_t)(ll_bits + ml_bits + of);
+        z->code_counts[AIPC_ZSTD_LL][coded->codes[AIPC_ZSTD_LL] = (uint8_t)ll]++;
+        z->code_counts[AIPC_ZSTD_OF][coded->codes[AIPC_ZSTD_OF] = (uint8_t)of]++;
+        z->code_counts[AIPC_ZSTD_ML][coded->codes[AIPC_ZSTD_ML] = (uint8_t)ml]++;
+    }
+    z->recent[0] = last;
+    z->recent[1] = second;
+    memcpy(literal, src + done, end - done);
+    return (size_t)(literal - z->literals) + end - done;
+}
+
+/* Writes the sequences' bit stream, last first. NULL once it passes `limit`. */
+AIPC_INLINE uint8_t *aipc_zstd_stream(const aipc_zstd_encoder *z, size_t count, uint8_t *at,
+                                      const uint8_t *limit) {
+    const aipc_zstd_coded *first = (const aipc_zstd_coded *)(const void *)z->matches;
+    const aipc_zstd_coded *coded = first + count - 1;
+    const aipc_fse_encoder *fse = z->fse;
+    aipc_bit_writer w = {at, 0, 0};
+    uint32_t ll = aipc_fse_start(fse + AIPC_ZSTD_LL, coded->codes[AIPC_ZSTD_LL]);
+    uint32_t of = aipc_fse_start(fse + AIPC_ZSTD_OF, coded->codes[AIPC_ZSTD_OF]);
+    uint32_t ml = aipc_fse_start(fse + AIPC_ZSTD_ML, coded->codes[AIPC_ZSTD_ML]);
+    for (;;) {
+        if (AIPC_UNLIKELY(coded->extra_count > 30)) aipc_bits_flush(&w);
+        aipc_bits_add(&w, aipc_load64(coded->extra_bits), coded->extra_count);
+        aipc_bits_flush(&w);
+        if (AIPC_UNLIKELY(w.at > limit)) return NULL;
+        if (coded == first) break;
+        coded--;
+        of = aipc_fse_put(&w, fse + AIPC_ZSTD_OF, of, coded->codes[AIPC_ZSTD_OF]);
+        ml = aipc_fse_put(&w, fse + AIPC_ZSTD_ML, ml, coded->codes[AIPC_ZSTD_ML]);
+        ll = aipc_fse_put(&w, fse + AIPC_ZSTD_LL, ll, coded->codes[AIPC_ZSTD_LL]);
+    }
+    aipc_fse_finish(&w, fse + AIPC_ZSTD_ML, ml);
+    aipc_fse_finish(&w, fse + AIPC_ZSTD_OF, of);
+    aipc_fse_finish(&w, fse + AIPC_ZSTD_LL, ll);
+    return aipc_bits_close(&w);
+}
+
+static size_t aipc_zstd_code(aipc_zstd_encoder *z, size_t count, size_t end) {
+    return aipc_zstd_code_matches(z, count, end);
+}
+static uint8_t *aipc_zstd_put_stream(const aipc_zstd_encoder *z, size_t count, uint8_t *at,
+                                     const uint8_t *limit) {
+    return aipc_zstd_stream(z, count, at, limit);
+}
+#if AIPC_MATCH_AVX2
+AIPC_AVX2 static size_t aipc_zstd_code_avx2(aipc_zstd_encoder *z, size_t count, size_t end) {
+    return aipc_zstd_code_matches(z, count, end);
+}
+AIPC_AVX2 static uint8_t *aipc_zstd_put_stream_avx2(const aipc_zstd_encoder *z, size_t count,
+                                                    uint8_t *at, const uint8_t *limit) {
+    return aipc_zstd_stream(z, count, at, limit);
+}
+#endif
+
+/* The base-2 logarithm of x, which is not zero, in sixteenths. */
+AIPC_INLINE uint32_t aipc_match_log2(uint32_t x) {
+    static const uint8_t fractions[16] = {0, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12, 12, 13, 14, 15, 16};
+    unsigned whole = aipc_high_bit(x);
+    return whole * AIPC_MATCH_BIT + fractions[x << (31 - whole) >> 27 & 15];
+}
+
+static uint32_t aipc_fse_cost(const aipc_fse_distribution *distribution, const uint32_t *counts,
+                              unsigned symbols) {
+    uint32_t cost = 0, one_cell = distribution->log * (uint32_t)AIPC_MATCH_BIT;
+    for (unsigned s = 0; s < symbols; s++)
+        cost += counts[s] *
+                (one_cell - aipc_match_log2((uint32_t)AIPC_MAX(distribution->counts[s], 1)));
+    return cost;
+}
+
+/* Prepares the cheapest table for a field, describes it at *at and returns its mode. */
+static unsigned aipc_zstd_put_table(aipc_zstd_encoder *z, unsigned field, uint32_t count,
+                                    bool may_describe, uint8_t **at) {
+    const uint32_t *counts = z->code_counts[field];
+    const aipc_zstd_field *format = aipc_zstd_fields + field;
+    unsigned symbols = format->predefined.symbols;
+    while (!counts[symbols - 1]) symbols--;
+    if (counts[symbols - 1] == count) {
+        aipc_fse_prepare_constant(z->fse + field, symbols - 1);
+        *(*at)++ = (uint8_t)(symbols - 1);
+        return AIPC_ZSTD_MODE_RLE;
+    }
+    if (may_describe) {
+        aipc_fse_distribution own;
+        aipc_fse_normalize(&own, counts, symbols, count, format->max_log);
+        uint8_t *end = aipc_fse_describe(*at, &own);
+        uint32_t cost =
+            aipc_fse_cost(&own, counts, symbols) + (uint32_t)(end - *at) * 8 * AIPC_MATCH_BIT;
+        if (cost < aipc_fse_cost(&format->predefined, counts, symbols)) {
+            aipc_fse_prepare(z->fse + field, &own);
+            *at = end;
+            return AIPC_ZSTD_MODE_FSE;
+        }
+    }
+    aipc_fse_prepare(z->fse + field, &format->predefined);
+    return AIPC_ZSTD_MODE_PREDEFINED;
+}
+
+AIPC_INLINE uint8_t *aipc_zstd_put_count(uint8_t *at, size_t count) {
+    if (count >= AIPC_ZSTD_LONG_COUNT) {
+        *at = 255;
+        aipc_store16(at + 1, (uint16_t)(count - AIPC_ZSTD_LONG_COUNT));
+        return at + 3;
+    }
+    if (count >= 128) *at++ = (uint8_t)(128 + (count >> 8));
+    *at = (uint8_t)count;
+    return at + 1;
+}
+
+static uint8_t *aipc_zstd_put_sequences(aipc_zstd_encoder *z, size_t count, bool may_describe,
+                                        uint8_t *modes, const uint8_t *limit) {
+    uint8_t *at = modes + 1, *last_table = modes;
+    *modes = 0;
+    for (unsigned field = 0; field < AIPC_ZSTD_FIELDS; field++) {
+        uint8_t *table = at;
+        unsigned mode = aipc_zstd_put_table(z, field, (uint32_t)count, may_describe, &at);
+        *modes = (uint8_t)(*modes | mode << (6 - 2 * field));
+        if (mode == AIPC_ZSTD_MODE_FSE) last_table = table;
+    }
+    at = AIPC_BEST_KERNEL(aipc_zstd_put_stream)(z, count, at, limit);
+    /* Old decoders read 4 bytes where a table starts. */
+    if (at && at - last_table < 4 && may_describe)
+        return aipc_zstd_put_sequences(z, count, false, modes, limit);
+    return at;
+}
+
+/* -- blocks -- */
+
+/* Where to attempt the content of a block that reaches `end`: in place, when there is room. */
+AIPC_INLINE uint8_t *aipc_zstd_open_block(const aipc_zstd_encoder *z, size_t end) {
+    return z->room >= 3 + end - z->done + AIPC_ZSTD_SLACK ? z->at + 3 : z->staging;
+}
+
+/* Keeps the attempt if it is smaller than its content, and says so. Otherwise stores the block. */
+AIPC_INLINE bool aipc_zstd_close_block(aipc_zstd_encoder *z, size_t end, const uint8_t *attempt,
+                                       const uint8_t *attempt_end) {
+    bool kept = attempt_end && (size_t)(attempt_end - attempt) < end - z->done;
+    size_t size = kept ? (size_t)(attempt_end - attempt) : end - z->done;
+    if (z->room < 3 + size) {
+        z->at = NULL;
+        return false;
+    }
+    unsigned type = kept ? AIPC_ZSTD_BLOCK_COMPRESSED : AIPC_ZSTD_BLOCK_RAW;
+    uint32_t header = (uint32_t)(z->ends_frame && end == z->size) | type << 1 | (uint32_t)size << 3;
+    aipc_store16(z->at, (uint16_t)header);
+    z->at[2] = (uint8_t)(header >> 16);
+    if (size && (!kept || attempt == z->staging))
+        memcpy(z->at + 3, kept ? attempt : z->matcher.src + z->done, size);
+    z->at += 3 + size;
+    z->room -= 3 + size;
+    z->done = end;
+    return kept;
+}
+
+/* Writes the bytes up to `end` as one block, given their matches. */
+static void aipc_zstd_put_block(aipc_zstd_encoder *z, size_t count, size_t end) {
+    uint32_t recent[2] = {z->recent[0], z->recent[1]};
+    const uint8_t *literals = z->matcher.src + z->done;
+    size_t literal_size = end - z->done;
+    if (count) {
+        memset(z->code_counts, 0, sizeof z->code_counts);
+        literal_size = AIPC_BEST_KERNEL(aipc_zstd_code)(z, count, end);
+        literals = z->literals;
+    }
+    uint8_t *attempt = aipc_zstd_open_block(z, end);
+    uint8_t *at =
+        aipc_zstd_put_count(aipc_zstd_put_literals(z, attempt, literals, literal_size), count);
+    if (count) at = aipc_zstd_put_sequences(z, count, count >= 8, at, attempt + (end - z->done));
+    if (!aipc_zstd_close_block(z, end, attempt, at)) memcpy(z->recent, recent, sizeof recent);
+}
+
+static void aipc_zstd_next_block(aipc_zstd_encoder *z) {
+    aipc_matcher *m = &z->matcher;
+    aipc_match *match = z->matches;
+    const aipc_match *full =
+        match + z->match_capacity - (AIPC_MIN(z->size, m->chunk) / 3 + AIPC_MATCH_SPARE);
+    m->limit = (uint32_t)AIPC_MIN(z->done + z->block_size, z->size);
+    m->anchor = (uint32_t)z->done;
+    while (m->at < m->limit && match <= full) match = aipc_match_next(m, match);
+    aipc_zstd_put_block(z, (size_t)(match - z->matches),
+                        AIPC_MIN(AIPC_MAX(m->at, m->anchor), m->limit));
+}
+
+/* -- frames -- */
+
+/* Sizes the encoder's arrays, and places them after it unless it is NULL. Returns the total. */
+static size_t aipc_zstd_lay_out(aipc_zstd_encoder *z, const aipc_encoding *how, size_t size) {
+    size_t block = AIPC_MIN(size, how->small_tables ? 1024 : AIPC_ZSTD_BLOCK_MAX);
+    size_t matches = AIPC_MIN(block / 3, how->small_tables ? 140 : 20000) + AIPC_MATCH_SPARE;
+    unsigned table_log = aipc_match_table_log(how, size, 8);
+    size_t matches_at = sizeof *z + (sizeof(uint32_t) << table_log);
+    size_t literals_at = matches_at + matches * sizeof(aipc_match),
+           staging_at = literals_at + block + 32;
+    if (z) {
+        z->matcher.table = (uint32_t *)(void *)(z + 1);
+        z->matcher.table_log = table_log;
+        z->matcher.chunk = how->small_tables ? 128 : 4096;
+        z->matches = (aipc_match *)(void *)((uint8_t *)z + matches_at);
+        z->literals = (uint8_t *)z + literals_at;
+        z->staging = (uint8_t *)z + staging_at;
+        z->block_size = block;
+        z->match_capacity = matches;
+    }
+    return staging_at + block + AIPC_ZSTD_SLACK;
+}
+
+AIPC_SHARED size_t aipc_zstd_scratch_size(const aipc_encoding *how, size_t size) {
+    return aipc_zstd_lay_out(NULL, how, size);
+}
+
+AIPC_SHARED size_t aipc_zstd_bound(size_t size) { return aipc_add_sizes(size, size / 64 + 32); }
+
+/* Writes at most 14 bytes and returns how many count. */
+static size_t aipc_zstd_frame_header(uint8_t *at, uint64_t size, bool checksum) {
+    bool one_segment = size <= AIPC_ZSTD_WINDOW;
+    unsigned size_code = size < 256 ? 0 : size < 65536 + 256 ? 1 : size >> 32 ? 3 : 2;
+    aipc_store32(at, AIPC_ZSTD_MAGIC);
+    at[4] = (uint8_t)(size_code << 6 | (one_segment ? 32u : 0) | (checksum ? 4u : 0));
+    at[5] = (23 - 10) << 3; /* the window, unless the size overwrites it */
+    aipc_store64(at + 6 - one_segment, size_code == 1 ? size - 256 : size);
+    return 6u - one_segment + (1u << size_code);
+}
+
+/* Returns the frame's size, or 0 if it does not fit. */
+AIPC_SHARED size_t aipc_zstd_encode(const uint8_t *src, size_t size, uint8_t *dst, size_t capacity,
+                                    const aipc_encoding *how, void *scratch) {
+    aipc_zstd_encoder *z = (aipc_zstd_encoder *)scratch;
+    uint8_t header[14];
+    size_t header_size = aipc_zstd_frame_header(header, size, how->checksum);
+    size_t trailer = how->checksum ? 4 : 0;
+    if (capacity < header_size + trailer) return 0;
+    memcpy(dst, header, header_size);
+    aipc_zstd_lay_out(z, how, size);
+    z->at = dst + header_size;
+    z->room = capacity - header_size - trailer;
+    z->recent[0] = 1;
+    z->recent[1] = 4;
+    z->matcher.max_distance = AIPC_ZSTD_WINDOW - 1;
+    z->matcher.entropy_coded = true;
+    /* Matching restarts with each window, which keeps positions small and distances legal. */
+    size_t done = 0;
+    do {
+        z->size = AIPC_MIN(size - done, AIPC_ZSTD_WINDOW);
+        z->done = 0;
+        z->ends_frame = z->size == size - done;
+        if (!size)
+            aipc_zstd_close_block(z, 0, NULL, NULL);
+        else
+            aipc_match_begin(&z->matcher, src + done, how);
+        while (z->at && z->done < z->size) aipc_zstd_next_block(z);
+        if (!z->at) return 0;
+    } while ((done += z->size) < size);
+    if (how->checksum) aipc_store32(z->at, (uint32_t)aipc_xxh64(src, size));
+    return (size_t)(z->at - dst) + trailer;
+}
+#endif /* ARROW_IPC_NO_ZSTD */
+
 #endif /* ARROW_IPC_IMPLEMENTATION */
