@@ -487,8 +487,8 @@ AIPC_SHARED int aipc_unsaid(const void *error, const char *format, ...) { return
         if (AIPC_UNLIKELY(aipc_tried)) return aipc_tried; \
     } while (0)
 
-/* == pages =====================================================================================
- * Advice to the operating system about fresh memory.  Uses: platform.
+/* == system ====================================================================================
+ * Declaring the operating system's functions, and advising it on fresh memory.  Uses: platform.
  */
 
 /* Strict C99 hides much of POSIX, and a feature macro would come too late after the user's own
@@ -497,6 +497,17 @@ AIPC_SHARED int aipc_unsaid(const void *error, const char *format, ...) { return
 #define AIPC_EXTERN extern "C"
 #else
 #define AIPC_EXTERN extern
+#endif
+
+/* Windows functions are declared just as <windows.h> does, to spare the user its macros. */
+#if defined(_WIN32) && (defined(ARROW_IPC_THREADS) || !defined(ARROW_IPC_NO_STDIO))
+#define AIPC_WINAPI(result) AIPC_EXTERN __declspec(dllimport) result __stdcall
+#ifdef _WIN64
+typedef unsigned long long aipc_windows_size;
+#else
+typedef unsigned long aipc_windows_size;
+#endif
+AIPC_WINAPI(int) CloseHandle(void *);
 #endif
 
 #if defined(__linux__) && !defined(ARROW_IPC_NO_MALLOC)
@@ -1024,7 +1035,7 @@ AIPC_SHARED bool aipc_views_split(const void *views, size_t n, const arrow_ipc_b
 
 /* == system calls ==============================================================================
  * The same few file operations on Windows, on POSIX, and on a bare C library such as newlib.
- * Uses: bytes, pages.  Off: ARROW_IPC_NO_STDIO.
+ * Uses: bytes, system.  Off: ARROW_IPC_NO_STDIO.
  * Each fails with -1, false or NULL and leaves the cause in errno. A name is UTF-8 and relative
  * to a directory handle, which is AIPC_OS_HERE wherever the system has no such handles.
  */
@@ -1057,8 +1068,6 @@ AIPC_INLINE bool aipc_os_refuse(int cause) {
 #pragma comment(lib, "advapi32")
 #endif
 
-/* Declared as <windows.h> does, to spare the user its macros. */
-#define AIPC_WINAPI(result) AIPC_EXTERN __declspec(dllimport) result __stdcall
 struct _SECURITY_ATTRIBUTES;
 struct _OVERLAPPED;
 union _LARGE_INTEGER;
@@ -1070,7 +1079,6 @@ WideCharToMultiByte(unsigned, unsigned long, const wchar_t *, int, char *, int, 
 AIPC_WINAPI(void *)
 CreateFileW(const wchar_t *, unsigned long, unsigned long, struct _SECURITY_ATTRIBUTES *,
             unsigned long, unsigned long, void *);
-AIPC_WINAPI(int) CloseHandle(void *);
 AIPC_WINAPI(unsigned long) GetFileType(void *);
 AIPC_WINAPI(unsigned long) GetFileAttributesW(const wchar_t *);
 AIPC_WINAPI(int) GetFileSizeEx(void *, union _LARGE_INTEGER *);
@@ -1090,12 +1098,8 @@ AIPC_WINAPI(int) DeleteFileW(const wchar_t *);
 AIPC_WINAPI(void *)
 CreateFileMappingW(void *, struct _SECURITY_ATTRIBUTES *, unsigned long, unsigned long,
                    unsigned long, const wchar_t *);
-#ifdef _WIN64
-AIPC_WINAPI(void *) MapViewOfFile(void *, unsigned long, unsigned long, unsigned long, size_t);
-#else
 AIPC_WINAPI(void *)
-MapViewOfFile(void *, unsigned long, unsigned long, unsigned long, unsigned long);
-#endif
+MapViewOfFile(void *, unsigned long, unsigned long, unsigned long, aipc_windows_size);
 AIPC_WINAPI(int) UnmapViewOfFile(const void *);
 
 enum { AIPC_OS_HERE = -2, AIPC_OS_NAME_ROOM = 4096, AIPC_OS_SEPARATOR = '\\' };
@@ -3677,5 +3681,239 @@ AIPC_SHARED size_t aipc_zstd_encode(const uint8_t *src, size_t size, uint8_t *ds
     return (size_t)(z->at - dst) + trailer;
 }
 #endif /* ARROW_IPC_NO_ZSTD */
+
+/* == threads ===================================================================================
+ * The built-in pool, on pthreads or Win32.  Uses: platform.  On: ARROW_IPC_THREADS.
+ * A run lives on its caller's stack. The caller works through the jobs itself while idle workers
+ * join in, so a run never waits for a worker to wake. Several threads may run at once.
+ */
+#ifdef ARROW_IPC_THREADS
+#include <stdlib.h>
+
+#ifdef _WIN32
+#include <process.h>
+struct _RTL_SRWLOCK;
+struct _RTL_CONDITION_VARIABLE;
+AIPC_WINAPI(unsigned char) TryAcquireSRWLockExclusive(struct _RTL_SRWLOCK *);
+AIPC_WINAPI(void) AcquireSRWLockExclusive(struct _RTL_SRWLOCK *);
+AIPC_WINAPI(void) ReleaseSRWLockExclusive(struct _RTL_SRWLOCK *);
+AIPC_WINAPI(int)
+SleepConditionVariableSRW(struct _RTL_CONDITION_VARIABLE *, struct _RTL_SRWLOCK *, unsigned long,
+                          unsigned long);
+AIPC_WINAPI(void) WakeConditionVariable(struct _RTL_CONDITION_VARIABLE *);
+AIPC_WINAPI(void) WakeAllConditionVariable(struct _RTL_CONDITION_VARIABLE *);
+AIPC_WINAPI(unsigned long) WaitForSingleObject(void *, unsigned long);
+AIPC_WINAPI(void *) GetCurrentProcess(void);
+AIPC_WINAPI(int) GetProcessAffinityMask(void *, aipc_windows_size *, aipc_windows_size *);
+
+/* A lock and a condition are each one pointer, ready when it is zero. */
+typedef void *aipc_thread, *aipc_mutex, *aipc_condition;
+#define AIPC_FOREVER 0xFFFFFFFFu
+#define AIPC_THREAD_RESULT unsigned
+#define AIPC_THREAD_CALL __stdcall
+#define aipc_mutex_open(mutex) true
+#define aipc_mutex_close(mutex) ((void)0)
+#define aipc_mutex_try(mutex) TryAcquireSRWLockExclusive((struct _RTL_SRWLOCK *)(mutex))
+#define aipc_mutex_lock(mutex) AcquireSRWLockExclusive((struct _RTL_SRWLOCK *)(mutex))
+#define aipc_mutex_unlock(mutex) ReleaseSRWLockExclusive((struct _RTL_SRWLOCK *)(mutex))
+#define aipc_condition_open(condition) true
+#define aipc_condition_close(condition) ((void)0)
+#define aipc_condition_wait(condition, mutex) \
+    SleepConditionVariableSRW((struct _RTL_CONDITION_VARIABLE *)(condition), \
+                              (struct _RTL_SRWLOCK *)(mutex), AIPC_FOREVER, 0)
+#define aipc_condition_wake(condition) \
+    WakeConditionVariable((struct _RTL_CONDITION_VARIABLE *)(condition))
+#define aipc_condition_wake_all(condition) \
+    WakeAllConditionVariable((struct _RTL_CONDITION_VARIABLE *)(condition))
+#define aipc_thread_start(thread, work, argument) \
+    ((*(thread) = (void *)_beginthreadex(NULL, 0, work, argument, 0, NULL)) != NULL)
+#define aipc_thread_join(thread) (WaitForSingleObject(thread, AIPC_FOREVER), CloseHandle(thread))
+#else
+#include <pthread.h>
+#include <unistd.h>
+
+typedef pthread_t aipc_thread;
+typedef pthread_mutex_t aipc_mutex;
+typedef pthread_cond_t aipc_condition;
+#define AIPC_THREAD_RESULT void *
+#define AIPC_THREAD_CALL
+#define aipc_mutex_open(mutex) (!pthread_mutex_init(mutex, NULL))
+#define aipc_mutex_close pthread_mutex_destroy
+#define aipc_mutex_try(mutex) (!pthread_mutex_trylock(mutex))
+#define aipc_mutex_lock pthread_mutex_lock
+#define aipc_mutex_unlock pthread_mutex_unlock
+#define aipc_condition_open(condition) (!pthread_cond_init(condition, NULL))
+#define aipc_condition_close pthread_cond_destroy
+#define aipc_condition_wait pthread_cond_wait
+#define aipc_condition_wake pthread_cond_signal
+#define aipc_condition_wake_all pthread_cond_broadcast
+#define aipc_thread_start(thread, work, argument) (!pthread_create(thread, NULL, work, argument))
+#define aipc_thread_join(thread) pthread_join(thread, NULL)
+#endif
+
+#ifdef _WIN32
+static int aipc_thread_cores(void) {
+    aipc_windows_size allowed = 0, present;
+    GetProcessAffinityMask(GetCurrentProcess(), &allowed, &present);
+    return (int)aipc_popcount(allowed);
+}
+#elif defined(__linux__)
+AIPC_EXTERN int aipc_thread_affinity(int, size_t, void *) __asm__("sched_getaffinity");
+
+static int aipc_thread_cores(void) {
+    uint64_t allowed[128] = {0};
+    aipc_thread_affinity(0, sizeof allowed, allowed);
+    return (int)aipc_count_bits(allowed, 0, 8 * sizeof allowed);
+}
+#else
+static int aipc_thread_cores(void) { return (int)sysconf(_SC_NPROCESSORS_ONLN); }
+#endif
+
+/* Waking a thread takes as long as a short run, so a wait first spins for about 100 us. */
+#if AIPC_X86
+enum { AIPC_POOL_SPINS = 4096 };
+#define aipc_thread_pause() _mm_pause()
+#else
+enum { AIPC_POOL_SPINS = 131072 };
+#define aipc_thread_pause() ((void)0)
+#endif
+
+typedef struct aipc_run {
+    arrow_ipc_job_fn job;
+    void *context;
+    size_t count;
+    size_t started; /* atomic: the next job's index */
+    size_t helpers; /* atomic: workers that are in this run */
+    struct aipc_run *next;
+} aipc_run;
+
+typedef struct {
+    arrow_ipc_jobs jobs;
+    aipc_mutex mutex; /* guards `runs` and `closing`, and each change of `news` or `helpers` */
+    aipc_condition has_news, helper_left;
+    size_t news; /* atomic: counts runs, and the closing */
+    aipc_run *runs;
+    bool closing;
+    int worker_count;
+    aipc_thread *workers;
+} aipc_pool;
+
+static void aipc_pool_lock(aipc_pool *pool) {
+    for (int spin = 0; spin < AIPC_POOL_SPINS / 32; spin++) {
+        if (aipc_mutex_try(&pool->mutex)) return;
+        aipc_thread_pause();
+    }
+    aipc_mutex_lock(&pool->mutex);
+}
+
+/* Waits until `word` is no longer `old`. Whoever changes it holds the lock, and wakes `changed`. */
+static void aipc_pool_await(aipc_pool *pool, aipc_condition *changed, const size_t *word,
+                            size_t old) {
+    for (int spin = 0; spin < AIPC_POOL_SPINS; spin++) {
+        if (aipc_atomic_load(word) != old) return;
+        aipc_thread_pause();
+    }
+    aipc_mutex_lock(&pool->mutex);
+    while (aipc_atomic_load(word) == old) aipc_condition_wait(changed, &pool->mutex);
+    aipc_mutex_unlock(&pool->mutex);
+}
+
+static void aipc_run_jobs(aipc_run *run) {
+    for (size_t index; (index = aipc_atomic_add(&run->started, 1)) < run->count;)
+        run->job(run->context, (int)index);
+}
+
+static AIPC_THREAD_RESULT AIPC_THREAD_CALL aipc_pool_work(void *user) {
+    aipc_pool *pool = (aipc_pool *)user;
+    aipc_pool_lock(pool);
+    while (!pool->closing) {
+        size_t news = aipc_atomic_load(&pool->news);
+        aipc_run *run = pool->runs;
+        while (run && aipc_atomic_load(&run->started) >= run->count) run = run->next;
+        if (run) aipc_atomic_add(&run->helpers, 1);
+        aipc_mutex_unlock(&pool->mutex);
+        if (run)
+            aipc_run_jobs(run);
+        else
+            aipc_pool_await(pool, &pool->has_news, &pool->news, news);
+        aipc_pool_lock(pool);
+        if (!run) continue;
+        aipc_atomic_add(&run->helpers, SIZE_MAX); /* from here on the run may be gone */
+        aipc_condition_wake_all(&pool->helper_left);
+    }
+    aipc_mutex_unlock(&pool->mutex);
+    return (AIPC_THREAD_RESULT)0;
+}
+
+static void aipc_pool_run(void *user, arrow_ipc_job_fn job, void *context, int count) {
+    aipc_pool *pool = (aipc_pool *)user;
+    if (count == 1) job(context, 0);
+    if (count <= 1) return;
+    aipc_run run = {job, context, (size_t)count, 0, 0, NULL};
+    aipc_pool_lock(pool);
+    run.next = pool->runs;
+    pool->runs = &run;
+    aipc_atomic_add(&pool->news, 1);
+    aipc_mutex_unlock(&pool->mutex);
+    for (int i = 1; i < count && i <= pool->worker_count; i++) aipc_condition_wake(&pool->has_news);
+
+    aipc_run_jobs(&run);
+
+    aipc_pool_lock(pool);
+    aipc_run **link = &pool->runs;
+    while (*link != &run) link = &(*link)->next;
+    *link = run.next;
+    aipc_mutex_unlock(&pool->mutex);
+    for (size_t helpers; (helpers = aipc_atomic_load(&run.helpers)) != 0;)
+        aipc_pool_await(pool, &pool->helper_left, &run.helpers, helpers);
+}
+
+/* Makes the lock and both conditions, or none of them. */
+static bool aipc_pool_prepare(aipc_pool *pool) {
+    if (!aipc_mutex_open(&pool->mutex)) return false;
+    if (aipc_condition_open(&pool->has_news)) {
+        if (aipc_condition_open(&pool->helper_left)) return true;
+        aipc_condition_close(&pool->has_news);
+    }
+    aipc_mutex_close(&pool->mutex);
+    return false;
+}
+
+ARROW_IPC_API void arrow_ipc_pool_close(arrow_ipc_jobs *jobs) {
+    if (!jobs) return;
+    aipc_pool *pool = (aipc_pool *)jobs->user;
+    aipc_pool_lock(pool);
+    pool->closing = true;
+    aipc_atomic_add(&pool->news, 1);
+    aipc_mutex_unlock(&pool->mutex);
+    aipc_condition_wake_all(&pool->has_news);
+    for (int i = 0; i < pool->worker_count; i++) aipc_thread_join(pool->workers[i]);
+    aipc_condition_close(&pool->helper_left);
+    aipc_condition_close(&pool->has_news);
+    aipc_mutex_close(&pool->mutex);
+    free(pool);
+}
+
+ARROW_IPC_API arrow_ipc_jobs *arrow_ipc_pool_open(int threads) {
+    if (threads < 0 || threads > 65536) return NULL;
+    if (!threads) threads = aipc_thread_cores();
+    threads = AIPC_MAX(threads, 1);
+    aipc_pool *pool = (aipc_pool *)calloc(1, sizeof *pool + (size_t)threads * sizeof(aipc_thread));
+    if (!pool || !aipc_pool_prepare(pool)) {
+        free(pool);
+        return NULL;
+    }
+    pool->jobs.run = aipc_pool_run;
+    pool->jobs.user = pool;
+    pool->jobs.count = threads;
+    pool->workers = (aipc_thread *)(void *)(pool + 1);
+    for (; pool->worker_count < threads - 1; pool->worker_count++) {
+        if (aipc_thread_start(&pool->workers[pool->worker_count], aipc_pool_work, pool)) continue;
+        arrow_ipc_pool_close(&pool->jobs);
+        return NULL;
+    }
+    return &pool->jobs;
+}
+#endif /* ARROW_IPC_THREADS */
 
 #endif /* ARROW_IPC_IMPLEMENTATION */
