@@ -1033,6 +1033,637 @@ AIPC_SHARED bool aipc_views_split(const void *views, size_t n, const arrow_ipc_b
     return false;
 }
 
+/* == number text ===============================================================================
+ * Integers, floats, dates and times as text, exactly and in no locale.  Uses: bytes.
+ * Each aipc_put_ function may scribble over AIPC_NUMBER_ROOM bytes at `out`, and returns the end
+ * of its text, which has no NUL.
+ */
+
+#include <float.h>
+
+enum { AIPC_NUMBER_ROOM = 128 };
+#define AIPC_ZERO_DIGITS 0x3030303030303030u
+
+typedef struct {
+    uint64_t low, high;
+} aipc_uint128;
+
+#if defined(__SIZEOF_INT128__) && !defined(__wasm__)
+AIPC_INLINE aipc_uint128 aipc_number_product(uint64_t a, uint64_t b) {
+    __extension__ unsigned __int128 whole = (unsigned __int128)a * b;
+    aipc_uint128 product = {(uint64_t)whole, (uint64_t)(whole >> 64)};
+    return product;
+}
+#else
+AIPC_SHARED aipc_uint128 aipc_number_product(uint64_t a, uint64_t b) {
+    uint64_t a_low = (uint32_t)a, b_low = (uint32_t)b;
+    uint64_t first = (a >> 32) * b_low + (a_low * b_low >> 32);
+    uint64_t second = a_low * (b >> 32) + (uint32_t)first;
+    aipc_uint128 product = {a * b, (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32)};
+    return product;
+}
+#endif
+
+/* Bits up to the highest set one of x, which is not zero. */
+AIPC_INLINE int aipc_number_bits(uint64_t x) {
+    unsigned skip = x >> 32 ? 32 : 0;
+    return (int)(skip + aipc_high_bit((uint32_t)(x >> skip)) + 1);
+}
+
+AIPC_INLINE uint64_t aipc_number_magnitude(int64_t x) {
+    return x < 0 ? 0 - (uint64_t)x : (uint64_t)x;
+}
+
+static const uint64_t aipc_powers_of_5[28] = {1u,
+                                              5u,
+                                              25u,
+                                              125u,
+                                              625u,
+                                              3125u,
+                                              15625u,
+                                              78125u,
+                                              390625u,
+                                              1953125u,
+                                              9765625u,
+                                              48828125u,
+                                              244140625u,
+                                              1220703125u,
+                                              6103515625u,
+                                              30517578125u,
+                                              152587890625u,
+                                              762939453125u,
+                                              3814697265625u,
+                                              19073486328125u,
+                                              95367431640625u,
+                                              476837158203125u,
+                                              2384185791015625u,
+                                              11920928955078125u,
+                                              59604644775390625u,
+                                              298023223876953125u,
+                                              1490116119384765625u,
+                                              7450580596923828125u};
+
+/* For exponents from 0 to 19. */
+AIPC_INLINE uint64_t aipc_power_of_10(int exponent) {
+    return aipc_powers_of_5[exponent] << exponent;
+}
+
+/* floor(log2(10^exponent)), for exponents within 1,000 of zero. */
+AIPC_INLINE int aipc_log2_of_power_of_10(int exponent) { return exponent * 1741647 >> 19; }
+
+/* Splits each 16 bits, holding less than 100, into a byte of tens and a byte of units. */
+AIPC_INLINE uint64_t aipc_digits_of_pairs(uint64_t pairs) {
+    uint64_t tens = pairs * 103 >> 10 & 0x000F000F000F000Fu;
+    return (pairs << 8) - tens * ((10 << 8) - 1);
+}
+
+/* The eight digits of x, which is below 10^8, as byte values 0 to 9 from the low byte up. */
+AIPC_INLINE uint64_t aipc_digits_of(uint32_t x) {
+    uint64_t fours = ((uint64_t)x << 32) - x / 10000 * (((uint64_t)10000 << 32) - 1);
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007Fu;
+    return aipc_digits_of_pairs((fours << 16) - hundreds * ((100 << 16) - 1));
+}
+
+/* Writes x, which is below 10^8, as exactly `count` digits: 1 to 8. */
+AIPC_INLINE char *aipc_put_padded(char *out, uint32_t x, int count) {
+    aipc_store64(out, (aipc_digits_of(x) | AIPC_ZERO_DIGITS) >> (64 - 8 * count));
+    return out + count;
+}
+
+/* Writes x, which is below 10^8. */
+AIPC_INLINE char *aipc_put_short(char *out, uint32_t x) {
+    uint64_t digits = aipc_digits_of(x);
+    unsigned zeros = aipc_low_bit(digits | (uint64_t)1 << 56) / 8;
+    aipc_store64(out, (digits | AIPC_ZERO_DIGITS) >> 8 * zeros);
+    return out + 8 - zeros;
+}
+
+AIPC_SHARED char *aipc_put_long(char *out, uint64_t x) {
+    const uint32_t group = 100000000;
+    uint64_t upper = x / group;
+    if (upper < group) {
+        out = aipc_put_short(out, (uint32_t)upper);
+    } else {
+        out = aipc_put_short(out, (uint32_t)(upper / group));
+        out = aipc_put_padded(out, (uint32_t)(upper % group), 8);
+    }
+    return aipc_put_padded(out, (uint32_t)(x % group), 8);
+}
+
+AIPC_INLINE char *aipc_put_uint(char *out, uint64_t x) {
+    return x < 100000000 ? aipc_put_short(out, (uint32_t)x) : aipc_put_long(out, x);
+}
+
+AIPC_INLINE char *aipc_put_minus_if(char *out, bool negative) {
+    *out = '-';
+    return out + negative;
+}
+
+AIPC_INLINE char *aipc_put_int(char *out, int64_t x) {
+    return aipc_put_uint(aipc_put_minus_if(out, x < 0), aipc_number_magnitude(x));
+}
+
+/* The leading 128 bits of 10^exponent, rounded up, for exponents from -297 to 350. The table has
+ * 192 bits of every 27th power, which is enough to get those between exactly. */
+AIPC_INLINE aipc_uint128 aipc_leading_bits_of_power_of_10(int exponent) {
+    static const uint64_t sparse[24][3] = {
+        {0xA76C582338ED2621u, 0xAF2AF2B80AF6F24Eu, 0x657C8F4D43323A36u},
+        {0x873E4F75E2224E68u, 0x5A7744A6E804A291u, 0xCC35EDDFCF0996D7u},
+        {0xDA7F5BF590966848u, 0xAF39A475506A899Eu, 0xA30294CC2934E662u},
+        {0xB080392CC4349DECu, 0xBD8D794D96AACFB3u, 0xFE13A5C86AF64418u},
+        {0x8E938662882AF53Eu, 0x547EB47B7282EE9Cu, 0x41B0230E1421487Du},
+        {0xE65829B3046B0AFAu, 0x0CB4A5A3112A5112u, 0xA3B561B1CB208396u},
+        {0xBA121A4650E4DDEBu, 0x92F34D62616CE413u, 0x21A0183E10583CD3u},
+        {0x964E858C91BA2655u, 0x3A6A07F8D510F86Fu, 0xE9082F25E9C5E9ECu},
+        {0xF2D56790AB41C2A2u, 0xFAE27299423FB9C3u, 0x3695DAD7E8858901u},
+        {0xC428D05AA4751E4Cu, 0xAA97E14C3C26B886u, 0x96842DC95323F5A8u},
+        {0x9E74D1B791E07E48u, 0x775EA264CF55347Du, 0xCA49F1C05120C9C7u},
+        {0x8000000000000000u, 0x0000000000000000u, 0x0000000000000000u},
+        {0xCECB8F27F4200F3Au, 0x0000000000000000u, 0x0000000000000000u},
+        {0xA70C3C40A64E6C51u, 0x999090B65F67D924u, 0x0000000000000000u},
+        {0x86F0AC99B4E8DAFDu, 0x69A028BB3DED71A3u, 0xDF9F915627C04E28u},
+        {0xDA01EE641A708DE9u, 0xE80E6F4820CC9495u, 0xD74BAAD03BC1D8D3u},
+        {0xB01AE745B101E9E4u, 0x5EC05DCFF72E7F8Fu, 0xC04C79FFE324301Fu},
+        {0x8E41ADE9FBEBC27Du, 0x14588F13BE847307u, 0x23BD6A2059C002F5u},
+        {0xE5D3EF282A242E81u, 0x8F1668C8A86DA5FAu, 0xF0B5CCF5176ECC7Cu},
+        {0xB9A74A0637CE2EE1u, 0x6D953E2BD7173692u, 0x88EFB0037AC08BDEu},
+        {0x95F83D0A1FB69CD9u, 0x4ABDAF101564F98Eu, 0x0D5A4AF7B3A98E47u},
+        {0xF24A01A73CF2DCCFu, 0xBC633B39673C8CECu, 0x3D9C44CD2F36917Cu},
+        {0xC3B8358109E84F07u, 0x0A862F80EC4700C8u, 0x02606EA01029DC37u},
+        {0x9E19DB92B4E31BA9u, 0x6C07A2C26A8346D1u, 0x4944D9F52CD0DEC2u}};
+    if (exponent >= 0 && exponent <= 27) {
+        int shift = 63 + exponent - aipc_log2_of_power_of_10(exponent);
+        aipc_uint128 exact = {0, aipc_powers_of_5[exponent] << shift};
+        return exact;
+    }
+    const uint64_t *base = sparse[(unsigned)(exponent + 297) / 27];
+    int rest = (int)((unsigned)(exponent + 297) % 27);
+    uint64_t factor = aipc_powers_of_5[rest] << (63 + rest - aipc_log2_of_power_of_10(rest));
+    aipc_uint128 top = aipc_number_product(base[0], factor);
+    aipc_uint128 middle = aipc_number_product(base[1], factor);
+    uint64_t below = middle.low + aipc_number_product(base[2], factor).high;
+    middle.high += below < middle.low;
+    top.low += middle.high;
+    top.high += top.low < middle.high;
+    uint64_t spare = ~top.high >> 63; /* the product has 255 or 256 bits */
+    top.high = top.high << spare | (top.low >> 63 & spare);
+    top.low = (top.low << spare | (below >> 63 & spare)) + (exponent < 0 || exponent > 55);
+    return top;
+}
+
+/* x times power / 2^128, with the lowest bit set if that is no whole number. */
+AIPC_INLINE uint64_t aipc_float_scale(aipc_uint128 power, uint64_t x, bool single) {
+    if (single) {
+        aipc_uint128 product = aipc_number_product(power.high + (power.low != 0), x);
+        return product.high | (product.low >> 33 != 0);
+    }
+    aipc_uint128 product = aipc_number_product(power.high, x);
+    uint64_t fraction = product.low + aipc_number_product(power.low, x).high;
+    return (product.high + (fraction < product.low)) | (fraction > 1);
+}
+
+/* A positive number: significand times 2 or 10 to the exponent. */
+typedef struct {
+    uint64_t significand;
+    int exponent;
+} aipc_float;
+
+/* The shortest decimal that reads back as `binary`, perhaps with trailing zeros (the Schubfach
+ * method of Giulietti). It is scaled, in quarters, so that the numbers which round to it include
+ * at least one integer and at most one multiple of ten. `lopsided` says that the float below is
+ * nearer than the one above. */
+AIPC_INLINE aipc_float aipc_float_shortest(aipc_float binary, bool lopsided, bool single) {
+    int exponent = (binary.exponent * 1262611 - (lopsided ? 524031 : 0)) >> 22;
+    int shift = binary.exponent + aipc_log2_of_power_of_10(-exponent) + 1;
+    aipc_uint128 power = aipc_leading_bits_of_power_of_10(-exponent);
+    uint64_t quarters = 4 * binary.significand, odd = binary.significand & 1;
+    uint64_t least = aipc_float_scale(power, (quarters - 2 + lopsided) << shift, single) + odd;
+    uint64_t value = aipc_float_scale(power, quarters << shift, single);
+    uint64_t most = aipc_float_scale(power, (quarters + 2) << shift, single) - odd;
+
+    uint64_t below = value / 4, tens = most / 40;
+    uint64_t nearest = (value + 1 + (below & 1)) / 4;
+    nearest = AIPC_MAX(nearest, (least + 3) / 4);
+    aipc_float decimal = {40 * tens >= least && below >= 10 ? 10 * tens : nearest, exponent};
+    return decimal;
+}
+
+/* The first digit, then two words of eight more; zeros fill up behind the `count` that matter. */
+typedef struct {
+    uint64_t first, middle, last;
+    int count, before_point;
+} aipc_float_digits;
+
+AIPC_INLINE aipc_float_digits aipc_float_spell(aipc_float decimal, bool single) {
+    const uint32_t group = 100000000;
+    int length = aipc_number_bits(decimal.significand) * 1233 >> 12;
+    length += decimal.significand >= aipc_power_of_10(length);
+    uint64_t filled = decimal.significand * aipc_power_of_10((single ? 9 : 17) - length);
+    uint32_t upper = (uint32_t)(single ? filled : filled / group);
+    aipc_float_digits digits = {upper / group, aipc_digits_of(upper % group),
+                                single ? 0 : aipc_digits_of((uint32_t)(filled % group)), 0,
+                                decimal.exponent + length};
+    uint64_t tail = digits.last ? digits.last : digits.middle;
+    digits.count = (digits.last ? 9 : 1) + (aipc_number_bits(2 * tail + 1) + 6) / 8;
+    digits.first |= '0', digits.middle |= AIPC_ZERO_DIGITS, digits.last |= AIPC_ZERO_DIGITS;
+    return digits;
+}
+
+AIPC_INLINE void aipc_float_put_digits(char *out, aipc_float_digits digits) {
+    out[0] = (char)digits.first;
+    aipc_store64(out + 1, digits.middle);
+    aipc_store64(out + 9, digits.last);
+}
+
+/* Lays digits out as Python does: 0.0001, 1.0, 1e-05, 1.5e+16. */
+AIPC_INLINE char *aipc_float_lay_out(char *out, aipc_float_digits digits) {
+    int point = digits.before_point;
+    if (point > 0 && point <= 16) {
+        aipc_float_put_digits(out, digits);
+        uint64_t split = point <= 8 ? digits.middle : digits.last;
+        aipc_store64(out + point + 1, split >> 8 * ((point - 1) & 7));
+        if (point <= 8) aipc_store64(out + 10, digits.last);
+        out[point] = '.';
+        return out + 1 + AIPC_MAX(digits.count, point + 1);
+    }
+    if (point <= 0 && point > -4) {
+        memcpy(out, "0.000000", 8);
+        aipc_float_put_digits(out + 2 - point, digits);
+        return out + 2 - point + digits.count;
+    }
+    aipc_float_put_digits(out + 1, digits);
+    out[0] = (char)digits.first;
+    out[1] = '.';
+    out += digits.count + (digits.count > 1);
+    uint32_t exponent = (uint32_t)aipc_number_magnitude(point - 1);
+    memcpy(out, point > 0 ? "e+" : "e-", 2);
+    return aipc_put_padded(out + 2, exponent, exponent < 100 ? 2 : 3);
+}
+
+/* Most doubles in tables were short decimals once. Up to 15 digits, a decimal that reads back is
+ * the shortest, so below 2^23 eight places are tried. Returns NULL if they do not do. */
+AIPC_INLINE char *aipc_float_put_if_short(char *out, aipc_float binary) {
+    const uint64_t places = 100000000;
+    int shift = -binary.exponent;
+    if (shift < 30 || shift > 63) return NULL;
+    aipc_uint128 scaled = aipc_number_product(binary.significand << (64 - shift), places);
+    uint64_t half_gap = places << (63 - shift);
+    if (scaled.low + half_gap - 1 >= 2 * half_gap - 1) return NULL;
+    uint64_t fraction = aipc_digits_of((uint32_t)(scaled.high + (scaled.low >> 63)));
+    out = aipc_put_short(out, (uint32_t)(binary.significand >> shift));
+    *out = '.';
+    aipc_store64(out + 1, fraction | AIPC_ZERO_DIGITS);
+    return out + 1 + (aipc_number_bits(fraction | 1) + 7) / 8;
+}
+
+AIPC_INLINE char *aipc_float_put(char *out, uint64_t bits, bool single) {
+    const int fraction_bits = single ? 23 : 52, top_field = single ? 0xFF : 0x7FF;
+    uint64_t hidden = (uint64_t)1 << fraction_bits, fraction = bits & (hidden - 1);
+    int field = (int)(bits >> fraction_bits) & top_field;
+    if (field == top_field && fraction) return (char *)memcpy(out, "NaN", 4) + 3;
+    out = aipc_put_minus_if(out, bits >> (single ? 31 : 63));
+    if (field == top_field) return (char *)memcpy(out, "Infinity", 8) + 8;
+    if (!field && !fraction) return (char *)memcpy(out, "0.0", 4) + 3;
+    aipc_float binary = {field ? hidden | fraction : fraction,
+                         AIPC_MAX(field, 1) - top_field / 2 - fraction_bits};
+    char *end = single ? NULL : aipc_float_put_if_short(out, binary);
+    if (end) return end;
+    aipc_float decimal = aipc_float_shortest(binary, !fraction && field > 1, single);
+    return aipc_float_lay_out(out, aipc_float_spell(decimal, single));
+}
+
+AIPC_SHARED char *aipc_put_double(char *out, double x) {
+    return aipc_float_put(out, aipc_host64(&x), false);
+}
+
+AIPC_SHARED char *aipc_put_float(char *out, float x) {
+    return aipc_float_put(out, aipc_host32(&x), true);
+}
+
+/* Writes three numbers below 100 as 01:02:03. */
+AIPC_INLINE char *aipc_put_three_pairs(char *out, uint64_t a, uint64_t b, uint64_t c,
+                                       char between) {
+    uint64_t pairs = a | b << 24 | c << 48, tens = pairs * 103 >> 10 & 0x000F00000F00000Fu;
+    uint64_t frame = 0x3030003030003030u | (uint64_t)between * 0x0000010000010000u;
+    aipc_store64(out, ((pairs << 8) - tens * ((10 << 8) - 1)) | frame);
+    return out + 8;
+}
+
+/* Days since 1970 as YYYY-MM-DD. A year outside 0000 to 9999 has a sign. */
+AIPC_SHARED char *aipc_put_date(char *out, int64_t days) {
+    /* The calendar repeats every 400 years. Years start in March here, to end on the leap day. */
+    const uint32_t cycle = 146097, days_before_1970 = 719468;
+    uint32_t quarters = 4 * (uint32_t)(days % cycle + days_before_1970) + 3;
+    uint32_t century = quarters / cycle, of_century = quarters % cycle | 3;
+    uint32_t of_year = of_century % 1461 / 4, month = (5 * of_year + 461) / 153;
+    uint32_t day = of_year - (153 * month - 457) / 5 + 1, next_year = month > 12;
+    int64_t year = days / cycle * 400 + 100 * century + of_century / 1461 + next_year;
+    uint64_t size = aipc_number_magnitude(year);
+    if (year < 0 || year > 9999) *out++ = year < 0 ? '-' : '+';
+    if (size > 9999)
+        out = aipc_put_uint(out, size / 100);
+    else
+        aipc_store16(out, (uint16_t)(aipc_digits_of_pairs(size / 100) | 0x3030)), out += 2;
+    return aipc_put_three_pairs(out, size % 100, month - 12 * next_year, day, '-');
+}
+
+/* Whole seconds in ticks of 0, 3, 6 or 9 fraction digits. Constant divisors are the quick ones. */
+AIPC_INLINE uint64_t aipc_seconds_in(uint64_t ticks, int fraction_digits) {
+    if (fraction_digits < 6) return fraction_digits ? ticks / 1000 : ticks;
+    return fraction_digits == 6 ? ticks / 1000000 : ticks / 1000000000;
+}
+
+/* Writes HH:MM:SS, for less than 100 hours, and the fraction. */
+AIPC_INLINE char *aipc_put_clock(char *out, uint32_t seconds, uint32_t fraction, int digits) {
+    out = aipc_put_three_pairs(out, seconds / 3600, seconds / 60 % 60, seconds % 60, ':');
+    if (!digits) return out;
+    *out++ = '.';
+    if (digits < 9) return aipc_put_padded(out, fraction, digits);
+    *out = (char)('0' + fraction / 100000000);
+    return aipc_put_padded(out + 1, fraction % 100000000, 8);
+}
+
+/* Values outside one day are not wrapped: 24:00:00, -00:00:01. */
+AIPC_SHARED char *aipc_put_time(char *out, int64_t ticks, int fraction_digits) {
+    const uint32_t hundred_hours = 360000;
+    uint64_t size = aipc_number_magnitude(ticks), seconds = aipc_seconds_in(size, fraction_digits);
+    uint32_t fraction = (uint32_t)(size - seconds * aipc_power_of_10(fraction_digits));
+    out = aipc_put_minus_if(out, ticks < 0);
+    if (seconds >= hundred_hours) out = aipc_put_uint(out, seconds / hundred_hours);
+    return aipc_put_clock(out, (uint32_t)(seconds % hundred_hours), fraction, fraction_digits);
+}
+
+AIPC_SHARED char *aipc_put_timestamp(char *out, int64_t ticks, int fraction_digits) {
+    uint64_t flip = ticks < 0 ? UINT64_MAX : 0; /* floor(x / d) is ~(~x / d) for a negative x */
+    uint64_t seconds = aipc_seconds_in((uint64_t)ticks ^ flip, fraction_digits) ^ flip;
+    uint64_t days = (seconds ^ flip) / 86400 ^ flip;
+    uint32_t fraction = (uint32_t)((uint64_t)ticks - seconds * aipc_power_of_10(fraction_digits));
+    out = aipc_put_date(out, (int64_t)days);
+    *out = 'T';
+    return aipc_put_clock(out + 1, (uint32_t)(seconds - days * 86400), fraction, fraction_digits);
+}
+
+/* == wide numbers ==============================================================================
+ * Exact arithmetic on the 256-bit integers behind decimals, and rounding to narrower floats.
+ * Uses: errors, number text.  Everyday values fit one word; the rest go through aipc_big.
+ */
+
+/* Two's complement, low word first. */
+typedef struct {
+    uint64_t words[4];
+} aipc_wide;
+
+AIPC_INLINE aipc_wide aipc_wide_from_int(int64_t x) {
+    uint64_t sign = x < 0 ? UINT64_MAX : 0;
+    aipc_wide wide = {{(uint64_t)x, sign, sign, sign}};
+    return wide;
+}
+
+AIPC_INLINE bool aipc_wide_negative(const aipc_wide *x) { return x->words[3] >> 63; }
+
+/* Whether x is a signed integer of `width` bytes: 4, 8, 16 or 32. */
+AIPC_INLINE bool aipc_wide_fits(const aipc_wide *x, size_t width) {
+    uint64_t sign = 0 - (x->words[3] >> 63), spill = (x->words[3] ^ sign) | (x->words[2] ^ sign);
+    if (width >= 16) return width == 32 || !(spill | (x->words[1] ^ sign) >> 63);
+    return !(spill | (x->words[1] ^ sign) | (x->words[0] ^ sign) >> (8 * width - 1));
+}
+
+/* Where word `index` is in a host-order integer of `width` bytes. */
+AIPC_INLINE size_t aipc_wide_place(size_t index, size_t width) {
+    return AIPC_BIG_ENDIAN ? width / 8 - 1 - index : index;
+}
+
+AIPC_INLINE aipc_wide aipc_wide_load(const void *at, size_t width) {
+    if (width <= 8) return aipc_wide_from_int(aipc_int_at(at, 0, width));
+    aipc_wide x = aipc_wide_from_int(aipc_int_at(at, aipc_wide_place(1, width), 8));
+    x.words[1] = x.words[0];
+    x.words[0] = aipc_uint_at(at, aipc_wide_place(0, width), 8);
+    if (width == 16) return x;
+    x.words[2] = aipc_uint_at(at, aipc_wide_place(2, width), 8);
+    x.words[3] = aipc_uint_at(at, aipc_wide_place(3, width), 8);
+    return x;
+}
+
+/* Writes nothing unless x fits. */
+AIPC_SHARED bool aipc_wide_store(void *at, size_t width, aipc_wide x) {
+    if (!aipc_wide_fits(&x, width)) return false;
+    if (width == 4) aipc_set_host32(at, (uint32_t)x.words[0]);
+    for (size_t i = 0; i < width / 8; i++)
+        aipc_set_int_at(at, aipc_wide_place(i, width), 8, x.words[i]);
+    return true;
+}
+
+static void aipc_wide_negate(aipc_wide *x) {
+    bool carry = true;
+    for (size_t i = 0; i < 4; i++) {
+        x->words[i] = ~x->words[i] + carry;
+        carry = carry && !x->words[i];
+    }
+}
+
+/* An unsigned number, low limb first, whose top limb is not zero. It has room for any aipc_wide
+ * brought to the edge of a double's range. */
+typedef struct {
+    uint32_t limbs[36];
+    int count;
+} aipc_big;
+
+static void aipc_big_trim(aipc_big *big) {
+    while (big->count && !big->limbs[big->count - 1]) big->count--;
+}
+
+static void aipc_big_set_magnitude(aipc_big *big, aipc_wide x) {
+    if (aipc_wide_negative(&x)) aipc_wide_negate(&x);
+    for (int i = 0; i < 8; i++) big->limbs[i] = (uint32_t)(x.words[i / 2] >> i % 2 * 32);
+    big->count = 8;
+    aipc_big_trim(big);
+}
+
+static int aipc_big_bits(const aipc_big *big) {
+    return big->count ? 32 * (big->count - 1) + aipc_number_bits(big->limbs[big->count - 1]) : 0;
+}
+
+static void aipc_big_multiply(aipc_big *big, uint32_t factor) {
+    uint64_t carry = 0;
+    for (int i = 0; i < big->count; i++, carry >>= 32)
+        big->limbs[i] = (uint32_t)(carry += (uint64_t)big->limbs[i] * factor);
+    if (carry) big->limbs[big->count++] = (uint32_t)carry;
+}
+
+/* Returns the remainder. */
+AIPC_INLINE uint32_t aipc_big_divide(aipc_big *big, uint32_t divisor) {
+    uint64_t rest = 0;
+    for (int i = big->count; i--; rest %= divisor) {
+        rest = rest << 32 | big->limbs[i];
+        big->limbs[i] = (uint32_t)(rest / divisor);
+    }
+    aipc_big_trim(big);
+    return (uint32_t)rest;
+}
+
+/* Multiplies by 10 or by 5, `times` times, or divides if that is negative. Returns whether the
+ * result is exact. */
+static bool aipc_big_scale(aipc_big *big, bool by_ten, int times) {
+    bool exact = true;
+    for (int left = times < 0 ? -times : times, step; left; left -= step) {
+        step = AIPC_MIN(left, by_ten ? 9 : 13);
+        uint32_t factor = (uint32_t)aipc_powers_of_5[step] << (by_ten ? step : 0);
+        if (times > 0) aipc_big_multiply(big, factor);
+        if (times < 0 && aipc_big_divide(big, factor)) exact = false;
+    }
+    return exact;
+}
+
+/* Multiplies by 10^by. On overflow or a lost digit, returns false and leaves x as it was. */
+AIPC_SHARED bool aipc_wide_rescale(aipc_wide *x, int64_t by) {
+    if (!by || !(x->words[0] | x->words[1] | x->words[2] | x->words[3])) return true;
+    if (by < -77 || by > 77) return false;
+    bool negative = aipc_wide_negative(x);
+    aipc_wide scaled = {{0, 0, 0, 0}};
+    if (AIPC_FOR_SPEED && by > 0 && by <= 19 && aipc_wide_fits(x, 8)) {
+        uint64_t size = aipc_number_magnitude((int64_t)x->words[0]);
+        aipc_uint128 product = aipc_number_product(size, aipc_power_of_10((int)by));
+        scaled.words[0] = product.low, scaled.words[1] = product.high;
+    } else {
+        aipc_big big;
+        aipc_big_set_magnitude(&big, *x);
+        if (!aipc_big_scale(&big, true, (int)by) || aipc_big_bits(&big) > 255) return false;
+        for (int i = 0; i < big.count; i++)
+            scaled.words[i / 2] |= (uint64_t)big.limbs[i] << i % 2 * 32;
+    }
+    if (negative) aipc_wide_negate(&scaled);
+    *x = scaled;
+    return true;
+}
+
+/* Whether x has no more than `digits` digits. */
+AIPC_SHARED bool aipc_wide_has_precision(aipc_wide x, int digits) {
+    digits = AIPC_MIN(AIPC_MAX(digits, 0), 77);
+    if (aipc_wide_fits(&x, 8))
+        return digits > 19 || aipc_number_magnitude((int64_t)x.words[0]) < aipc_power_of_10(digits);
+    aipc_big big;
+    aipc_big_set_magnitude(&big, x);
+    if (aipc_big_bits(&big) <= aipc_log2_of_power_of_10(digits)) return true;
+    aipc_big_scale(&big, true, -digits);
+    return !big.count;
+}
+
+/* The bits of the float nearest to x, ties to even. The significand's top bit is set, and so is
+ * its lowest if anything below was cut off. `bias` is also the format's largest exponent. */
+static uint64_t aipc_float_round(aipc_float x, int fraction_bits, int bias) {
+    int field = x.exponent + 63 + bias, dropped = 63 - fraction_bits + AIPC_MAX(1 - field, 0);
+    if (field > 2 * bias) return (uint64_t)(2 * bias + 1) << fraction_bits;
+    if (dropped > 64) return 0;
+    uint64_t kept = x.significand >> (dropped - 1) >> 1, rest = x.significand << (64 - dropped);
+    kept += (rest | (kept & 1)) > (uint64_t)1 << 63;
+    return ((uint64_t)AIPC_MAX(field - 1, 0) << fraction_bits) + kept;
+}
+
+/* The bits of the double nearest to big / 10^scale. `big` is not zero, and is used up. */
+static uint64_t aipc_big_to_double(aipc_big *big, int scale) {
+    /* Zero limbs go below, so that more than two are left after dividing by 5^scale. */
+    int wanted = 65 + (scale > 0 ? aipc_log2_of_power_of_10(scale) + 1 - scale : 0);
+    int added = AIPC_MAX(wanted - aipc_big_bits(big) + 31, 0) / 32;
+    for (int i = big->count += added; i--;) big->limbs[i] = i < added ? 0 : big->limbs[i - added];
+    bool cut = !aipc_big_scale(big, false, -scale);
+
+    const uint32_t *top = big->limbs + big->count - 3;
+    int spare = 32 - aipc_number_bits(top[2]);
+    uint64_t third = (uint64_t)top[0] << spare;
+    for (const uint32_t *limb = big->limbs; limb < top; limb++) cut |= *limb != 0;
+    aipc_float x = {((uint64_t)top[2] << 32 | top[1]) << spare | third >> 32,
+                    aipc_big_bits(big) - 64 - 32 * added - scale};
+    x.significand |= cut || (uint32_t)third;
+    return aipc_float_round(x, 52, 1023);
+}
+
+/* Whether an operation on doubles rounds once, and not first to a wider type. */
+#if (defined(FLT_EVAL_METHOD) && FLT_EVAL_METHOD != 0 && FLT_EVAL_METHOD != 16) || \
+    (defined(__i386__) && !defined(__SSE2_MATH__))
+#define AIPC_DOUBLES_ROUND_ONCE 0
+#else
+#define AIPC_DOUBLES_ROUND_ONCE 1
+#endif
+
+/* The double nearest to x / 10^scale. */
+AIPC_SHARED double aipc_wide_to_double(aipc_wide x, int32_t scale) {
+    int64_t small = (int64_t)x.words[0];
+    if (AIPC_FOR_SPEED && AIPC_DOUBLES_ROUND_ONCE && scale >= 0 && scale <= 22 &&
+        aipc_wide_fits(&x, 8) && aipc_number_magnitude(small) >> 53 == 0)
+        return (double)small / ((double)(int64_t)aipc_powers_of_5[scale] * ((int32_t)1 << scale));
+    aipc_big big;
+    aipc_big_set_magnitude(&big, x);
+    /* Beyond these scales every x gives infinity or zero. */
+    uint64_t bits = big.count ? aipc_big_to_double(&big, AIPC_MIN(AIPC_MAX(scale, -309), 401)) : 0;
+    double nearest;
+    aipc_set_host64(&nearest, bits | (uint64_t)aipc_wide_negative(&x) << 63);
+    return nearest;
+}
+
+/* Writes the digits of the magnitude. */
+static char *aipc_put_wide(char *out, const aipc_wide *x) {
+    if (aipc_wide_fits(x, 8))
+        return aipc_put_uint(out, aipc_number_magnitude((int64_t)x->words[0]));
+    uint32_t groups[10];
+    int count = 0;
+    aipc_big big;
+    aipc_big_set_magnitude(&big, *x);
+    do groups[count++] = aipc_big_divide(&big, 100000000);
+    while (big.count);
+    out = aipc_put_short(out, groups[--count]);
+    while (count) out = aipc_put_padded(out, groups[--count], 8);
+    return out;
+}
+
+static void aipc_text_put_zeros(aipc_text *out, size_t count) {
+    for (size_t step; count; count -= step)
+        aipc_text_put(out, "0000000000000000", step = AIPC_MIN(count, 16));
+}
+
+/* x / 10^scale with exactly `scale` digits after the point. Past a scale of 1,000 either way,
+ * an exponent stands in for the zeros. */
+AIPC_SHARED void aipc_text_put_decimal(aipc_text *out, aipc_wide x, int32_t scale) {
+    char text[2 * AIPC_NUMBER_ROOM];
+    char *digits = aipc_put_minus_if(text, aipc_wide_negative(&x)),
+         *end = aipc_put_wide(digits, &x);
+    size_t count = (size_t)(end - digits), places = (size_t)aipc_number_magnitude(scale);
+    if (places > 1000) {
+        memcpy(end, scale < 0 ? "e+" : "e-", 2);
+        aipc_text_put(out, text, (size_t)(aipc_put_uint(end + 2, places) - text));
+    } else if (scale <= 0) {
+        aipc_text_put(out, text, (size_t)(end - text));
+        if (*digits != '0') aipc_text_put_zeros(out, places);
+    } else if (places < count) {
+        for (char *at = end; at > end - places; at--) *at = at[-1];
+        *(end - places) = '.';
+        aipc_text_put(out, text, (size_t)(end + 1 - text));
+    } else {
+        aipc_text_put(out, digits > text ? "-0." : "0.", (size_t)(digits - text) + 2);
+        aipc_text_put_zeros(out, places - count);
+        aipc_text_put(out, digits, count);
+    }
+}
+
+AIPC_SHARED float aipc_half_to_float(uint16_t half) {
+    uint32_t size = half & 0x7FFFu, bits = (size << 13) + ((127u - 15) << 23);
+    if (size >= 0x7C00) bits |= 0xFFu << 23; /* infinity or NaN */
+    if (size < 0x0400) {                     /* zero or subnormal */
+        unsigned top = aipc_high_bit(size | 1);
+        bits = size ? (size << (23 - top)) + ((127 - 25 + top) << 23) : 0;
+    }
+    float x;
+    aipc_set_host32(&x, bits | (uint32_t)(half & 0x8000u) << 16);
+    return x;
+}
+
+AIPC_SHARED uint16_t aipc_half_from_double(double x) {
+    uint64_t bits = aipc_host64(&x), sign = bits >> 63 << 15;
+    int field = (int)(bits >> 52 & 0x7FF);
+    if (field == 0x7FF && bits << 12) return (uint16_t)(sign | 0x7E00);
+    aipc_float binary = {bits << 11 | (uint64_t)1 << 63, field - 1023 - 63};
+    return (uint16_t)(sign | aipc_float_round(binary, 10, 15));
+}
+
 /* == system calls ==============================================================================
  * The same few file operations on Windows, on POSIX, and on a bare C library such as newlib.
  * Uses: bytes, system.  Off: ARROW_IPC_NO_STDIO.
