@@ -966,7 +966,7 @@ typedef struct {
 } aipc_view_block;
 
 /* Lists the long views, and those of negative length. Returns whether the rest are all ASCII. */
-static bool aipc_views_sort(aipc_view_block *block, const uint8_t *views, size_t n) {
+AIPC_INLINE bool aipc_views_sort(aipc_view_block *block, const uint8_t *views, size_t n) {
     size_t count = 0;
     uint64_t seen = 0;
     for (size_t i = 0; i < n; i++, views += 16) {
@@ -980,13 +980,15 @@ static bool aipc_views_sort(aipc_view_block *block, const uint8_t *views, size_t
 }
 
 /* Checks the inline strings as one text, in which their lengths keep them apart. */
-static bool aipc_views_inline_valid(const aipc_view_block *block, const uint8_t *views, size_t n) {
-    uint8_t text[16 * AIPC_VIEW_BLOCK + 1];
-    memcpy(text, views, 16 * n);
-    text[16 * n] = 0;
-    for (size_t i = 0; i < block->long_count; i++) memset(text + 16 * block->long_slots[i], 0, 16);
-    for (size_t at = 0; at < 16 * n; at += 16)
-        if (aipc_utf8_continues(text[at + 4 + aipc_host32(text + at)])) return false;
+static bool aipc_views_inline_valid(const uint8_t *views, size_t n) {
+    uint8_t text[16 * AIPC_VIEW_BLOCK];
+    for (size_t at = 0; at < 16 * n; at += 16) {
+        uint32_t size = aipc_host32(views + at);
+        uint64_t keep = 0 - (uint64_t)(size <= AIPC_VIEW_INLINE_MAX);
+        aipc_set_host64(text + at, aipc_host64(views + at) & keep);
+        aipc_set_host64(text + at + 8, aipc_host64(views + at + 8) & keep);
+        if (aipc_utf8_continues(text[at + (4 + size) % 16])) return false; /* ends in the padding */
+    }
     return aipc_classify_utf8(text, 16 * n) != AIPC_UTF8_INVALID;
 }
 
@@ -1009,7 +1011,7 @@ AIPC_SHARED bool aipc_views_plain(const void *views, size_t n, const arrow_ipc_b
             if (offset + size > buffers[index].size) return false;
             total += size;
         }
-        if (text && !ascii && !aipc_views_inline_valid(&block, first, count)) return false;
+        if (text && !ascii && !aipc_views_inline_valid(first, count)) return false;
     }
     *long_bytes = total;
     return true;
@@ -1065,10 +1067,14 @@ AIPC_SHARED aipc_uint128 aipc_number_product(uint64_t a, uint64_t b) {
 #endif
 
 /* Bits up to the highest set one of x, which is not zero. */
+#if AIPC_GNU
+AIPC_INLINE int aipc_number_bits(uint64_t x) { return 64 - __builtin_clzll(x); }
+#else
 AIPC_INLINE int aipc_number_bits(uint64_t x) {
     unsigned skip = x >> 32 ? 32 : 0;
     return (int)(skip + aipc_high_bit((uint32_t)(x >> skip)) + 1);
 }
+#endif
 
 AIPC_INLINE uint64_t aipc_number_magnitude(int64_t x) {
     return x < 0 ? 0 - (uint64_t)x : (uint64_t)x;
@@ -1111,9 +1117,9 @@ AIPC_INLINE uint64_t aipc_power_of_10(int exponent) {
 /* floor(log2(10^exponent)), for exponents within 1,000 of zero. */
 AIPC_INLINE int aipc_log2_of_power_of_10(int exponent) { return exponent * 1741647 >> 19; }
 
-/* Splits each 16 bits, holding less than 100, into a byte of tens and a byte of units. */
-AIPC_INLINE uint64_t aipc_digits_of_pairs(uint64_t pairs) {
-    uint64_t tens = pairs * 103 >> 10 & 0x000F000F000F000Fu;
+/* Splits numbers below 100 into a byte of tens and one of units. `lanes` has 15 where each is. */
+AIPC_INLINE uint64_t aipc_digits_of_pairs(uint64_t pairs, uint64_t lanes) {
+    uint64_t tens = pairs * 103 >> 10 & lanes;
     return (pairs << 8) - tens * ((10 << 8) - 1);
 }
 
@@ -1121,7 +1127,7 @@ AIPC_INLINE uint64_t aipc_digits_of_pairs(uint64_t pairs) {
 AIPC_INLINE uint64_t aipc_digits_of(uint32_t x) {
     uint64_t fours = ((uint64_t)x << 32) - x / 10000 * (((uint64_t)10000 << 32) - 1);
     uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007Fu;
-    return aipc_digits_of_pairs((fours << 16) - hundreds * ((100 << 16) - 1));
+    return aipc_digits_of_pairs((fours << 16) - hundreds * ((100 << 16) - 1), 0x000F000F000F000Fu);
 }
 
 /* Writes x, which is below 10^8, as exactly `count` digits: 1 to 8. */
@@ -1256,9 +1262,13 @@ typedef struct {
 
 AIPC_INLINE aipc_float_digits aipc_float_spell(aipc_float decimal, bool single) {
     const uint32_t group = 100000000;
-    int length = aipc_number_bits(decimal.significand) * 1233 >> 12;
-    length += decimal.significand >= aipc_power_of_10(length);
-    uint64_t filled = decimal.significand * aipc_power_of_10((single ? 9 : 17) - length);
+    const uint64_t full = single ? group : (uint64_t)group * group;
+    uint64_t filled = decimal.significand;
+    int length = single ? 9 : 17;
+    while (AIPC_UNLIKELY(filled < full / 100)) filled *= 10, length--; /* subnormal */
+    int missing = (filled < full) + (filled < full / 10);
+    filled *= aipc_power_of_10(missing);
+    length -= missing;
     uint32_t upper = (uint32_t)(single ? filled : filled / group);
     aipc_float_digits digits = {upper / group, aipc_digits_of(upper % group),
                                 single ? 0 : aipc_digits_of((uint32_t)(filled % group)), 0,
@@ -1343,28 +1353,32 @@ AIPC_SHARED char *aipc_put_float(char *out, float x) {
 /* Writes three numbers below 100 as 01:02:03. */
 AIPC_INLINE char *aipc_put_three_pairs(char *out, uint64_t a, uint64_t b, uint64_t c,
                                        char between) {
-    uint64_t pairs = a | b << 24 | c << 48, tens = pairs * 103 >> 10 & 0x000F00000F00000Fu;
-    uint64_t frame = 0x3030003030003030u | (uint64_t)between * 0x0000010000010000u;
-    aipc_store64(out, ((pairs << 8) - tens * ((10 << 8) - 1)) | frame);
+    uint64_t digits = aipc_digits_of_pairs(a | b << 24 | c << 48, 0x000F00000F00000Fu);
+    aipc_store64(out, digits | 0x3030003030003030u | (uint64_t)between * 0x0000010000010000u);
     return out + 8;
 }
 
 /* Days since 1970 as YYYY-MM-DD. A year outside 0000 to 9999 has a sign. */
 AIPC_SHARED char *aipc_put_date(char *out, int64_t days) {
-    /* The calendar repeats every 400 years. Years start in March here, to end on the leap day. */
-    const uint32_t cycle = 146097, days_before_1970 = 719468;
-    uint32_t quarters = 4 * (uint32_t)(days % cycle + days_before_1970) + 3;
-    uint32_t century = quarters / cycle, of_century = quarters % cycle | 3;
-    uint32_t of_year = of_century % 1461 / 4, month = (5 * of_year + 461) / 153;
-    uint32_t day = of_year - (153 * month - 457) / 5 + 1, next_year = month > 12;
-    int64_t year = days / cycle * 400 + 100 * century + of_century / 1461 + next_year;
-    uint64_t size = aipc_number_magnitude(year);
-    if (year < 0 || year > 9999) *out++ = year < 0 ? '-' : '+';
-    if (size > 9999)
-        out = aipc_put_uint(out, size / 100);
-    else
-        aipc_store16(out, (uint16_t)(aipc_digits_of_pairs(size / 100) | 0x3030)), out += 2;
-    return aipc_put_three_pairs(out, size % 100, month - 12 * next_year, day, '-');
+    /* The calendar repeats every 400 years. Years start in March here, to end on the leap day.
+     * One product gives both a quotient and its remainder (the method of Neri and Schneider). */
+    const uint32_t cycle = 146097, days_before_1970 = 719468, per_four_years = 2939745;
+    int64_t cycles = 0;
+    if (AIPC_UNLIKELY(days < -700000 || days > 700000)) cycles = days / cycle, days %= cycle;
+    uint32_t quarters = 4 * (uint32_t)(days + days_before_1970) + 3;
+    uint64_t years = (uint64_t)(quarters % cycle | 3) * per_four_years;
+    uint32_t of_year = (uint32_t)years / (4 * per_four_years), next_year = of_year >= 306;
+    uint32_t months = 2141 * of_year + 197913, day = (months & 0xFFFF) / 2141 + 1;
+    uint32_t century = quarters / cycle, of_century = (uint32_t)(years >> 32) + next_year;
+    if (AIPC_UNLIKELY(cycles || of_century == 100)) {
+        int64_t year = 400 * cycles + 100 * century + of_century;
+        uint64_t size = aipc_number_magnitude(year);
+        if (year < 0 || year > 9999) *out++ = year < 0 ? '-' : '+';
+        if (size > 9999) out = aipc_put_uint(out, size / 10000);
+        century = (uint32_t)(size / 100 % 100), of_century = (uint32_t)(size % 100);
+    }
+    aipc_store16(out, (uint16_t)(aipc_digits_of_pairs(century, 15) | 0x3030));
+    return aipc_put_three_pairs(out + 2, of_century, (months >> 16) - 12 * next_year, day, '-');
 }
 
 /* Whole seconds in ticks of 0, 3, 6 or 9 fraction digits. Constant divisors are the quick ones. */
@@ -1763,10 +1777,16 @@ static bool aipc_windows_widen(wchar_t *wide, const char *name) {
         MultiByteToWideChar(AIPC_WINDOWS_UTF8, refuse_invalid, name, -1, wide, AIPC_OS_NAME_ROOM));
 }
 
+static bool aipc_windows_is_directory(const wchar_t *name) {
+    const unsigned long unknown = 0xFFFFFFFF, directory = 0x10;
+    unsigned long attributes = GetFileAttributesW(name);
+    return attributes != unknown && attributes & directory;
+}
+
 /* Shares everything, as POSIX does, so that an open file can be read, renamed and replaced. */
 static aipc_handle aipc_windows_open(const char *name, aipc_os_access access, void *security) {
     const unsigned long reading = 0x80000000, writing = 0x40000000, share_all = 7, normal = 0x80;
-    const unsigned long create_new = 1, open_existing = 3, is_directory = 0x10;
+    const unsigned long create_new = 1, open_existing = 3;
     wchar_t wide[AIPC_OS_NAME_ROOM];
     if (!aipc_windows_widen(wide, name)) return -1;
     aipc_handle handle = (aipc_handle)CreateFileW(
@@ -1774,8 +1794,7 @@ static aipc_handle aipc_windows_open(const char *name, aipc_os_access access, vo
         (struct _SECURITY_ATTRIBUTES *)security,
         access == AIPC_OS_CREATE ? create_new : open_existing, normal, NULL);
     if (aipc_windows_did(handle != -1)) return handle;
-    unsigned long attributes = GetFileAttributesW(wide);
-    if (attributes != 0xFFFFFFFF && attributes & is_directory) errno = EISDIR;
+    if (aipc_windows_is_directory(wide)) errno = EISDIR;
     return -1;
 }
 
@@ -1857,6 +1876,7 @@ static bool aipc_os_rename(aipc_handle directory, const char *from, const char *
     (void)directory;
     if (!aipc_windows_widen(staged, from) || !aipc_windows_widen(target, to)) return false;
     if (aipc_windows_did(MoveFileExW(staged, target, replacing))) return true;
+    if (aipc_windows_is_directory(target)) return aipc_os_refuse(EISDIR);
     size_t size = 0;
     for (; staged[size]; size++) aside[size] = staged[size];
     memcpy(aside + size - 3, L"old", sizeof L"old");
@@ -1952,7 +1972,7 @@ AIPC_EXTERN int aipc_os_renameat(int, const char *, int, const char *) __asm__("
 #endif
 #define aipc_os_openat openat
 #define aipc_os_pread pread
-#define aipc_os_lseek lseek
+#define aipc_os_lseek (lseek) /* not WASI's macro, which is no ISO C */
 #define aipc_os_ftruncate ftruncate
 #define aipc_os_readlinkat readlinkat
 #define aipc_os_unlinkat unlinkat
@@ -2198,11 +2218,18 @@ AIPC_INLINE void aipc_file_unmap(const void *bytes, size_t size) { (void)bytes, 
  * place.
  */
 
+#ifdef _MSC_VER /* which calls strerror deprecated */
+#define aipc_file_cause(code) __pragma(warning(suppress : 4996)) strerror(code)
+#else
+#define aipc_file_cause strerror
+#endif
+
 /* Reports errno. `path` may be NULL. */
 AIPC_COLD arrow_ipc_status aipc_file_fail(arrow_ipc_error *error, const char *action,
                                           const char *path) {
     int cause = errno;
-    (void)AIPC_FAIL(error, IO, "%s: %s", path ? "\"" : " the file", strerror(cause));
+    /* The cause is said first, so that a long path is what gets cut. */
+    (void)AIPC_FAIL(error, IO, "%s: %s", path ? "\"" : " the file", aipc_file_cause(cause));
     AIPC_SAY_BEFORE(error, "cannot %s%s%s", action, path ? " \"" : "", path ? path : "");
     return ARROW_IPC_IO;
 }
@@ -2245,19 +2272,19 @@ AIPC_SHARED const void *aipc_file_map(aipc_file *file, size_t size) {
     return size ? aipc_os_map(file->handle, size) : NULL;
 }
 
-static bool aipc_file_is_regular(aipc_handle handle) {
-    aipc_os_facts facts;
-    return handle != -1 && aipc_os_describe(handle, &facts) && facts.size >= 0;
-}
-
+/* Pipes and devices have nothing to sync. */
 static bool aipc_file_sync(aipc_handle handle) {
-    return !aipc_file_is_regular(handle) || aipc_os_sync(handle);
+    aipc_os_facts facts;
+    return handle == -1 ||
+           (aipc_os_describe(handle, &facts) && (facts.size < 0 || aipc_os_sync(handle)));
 }
 
 /* The position, or -1 for a pipe or a device. A stream in memory has no handle, but a position. */
 AIPC_SHARED int64_t aipc_stdio_tell(FILE *stream) {
     aipc_handle handle = aipc_os_handle_of(stream);
-    return handle == -1 || aipc_file_is_regular(handle) ? aipc_os_ftello(stream) : -1;
+    aipc_os_facts facts;
+    if (handle != -1 && (!aipc_os_describe(handle, &facts) || facts.size < 0)) return -1;
+    return aipc_os_ftello(stream);
 }
 
 AIPC_SHARED bool aipc_stdio_seek(FILE *stream, int64_t at, int whence) {
@@ -2330,7 +2357,8 @@ AIPC_SHARED arrow_ipc_status aipc_output_open(aipc_output *output, const char *p
     /* Opening for writing, without a cut, lets the system say whether we may. */
     aipc_handle old = aipc_os_open(AIPC_OS_HERE, path, AIPC_OS_WRITE);
     if (old == -1 && errno != ENOENT) return aipc_file_fail(error, "write", path);
-    if (old != -1 && !aipc_file_is_regular(old)) {
+    aipc_os_facts facts;
+    if (old != -1 && aipc_os_describe(old, &facts) && facts.size < 0) {
         output->handle = old;
         return ARROW_IPC_OK;
     }
@@ -4342,12 +4370,12 @@ typedef void *aipc_thread, *aipc_mutex, *aipc_condition;
 #define AIPC_FOREVER 0xFFFFFFFFu
 #define AIPC_THREAD_RESULT unsigned
 #define AIPC_THREAD_CALL __stdcall
-#define aipc_mutex_open(mutex) true
+#define aipc_mutex_open(mutex) (*(mutex) == NULL)
 #define aipc_mutex_close(mutex) ((void)0)
 #define aipc_mutex_try(mutex) TryAcquireSRWLockExclusive((struct _RTL_SRWLOCK *)(mutex))
 #define aipc_mutex_lock(mutex) AcquireSRWLockExclusive((struct _RTL_SRWLOCK *)(mutex))
 #define aipc_mutex_unlock(mutex) ReleaseSRWLockExclusive((struct _RTL_SRWLOCK *)(mutex))
-#define aipc_condition_open(condition) true
+#define aipc_condition_open(condition) (*(condition) == NULL)
 #define aipc_condition_close(condition) ((void)0)
 #define aipc_condition_wait(condition, mutex) \
     SleepConditionVariableSRW((struct _RTL_CONDITION_VARIABLE *)(condition), \
