@@ -195,10 +195,12 @@ static void writes_any_number_of_pieces(void) {
     CHECK(!memcmp(copy, noise, total));
     CHECK_INT(aipc_stdio_tell(stream), total);
     CHECK(aipc_stdio_seek(stream, 0, SEEK_SET) && aipc_stdio_sync(stream));
+    CHECK(!aipc_stdio_seek(stream, -1, SEEK_SET));
     fclose(stream);
     erase("a");
 }
 
+#ifndef _WIN32 /* where files are not sparse unless asked */
 static void reaches_past_4_gigabytes(void) {
     const int64_t far_away = (int64_t)5 << 30;
     aipc_file file;
@@ -221,6 +223,7 @@ static void reaches_past_4_gigabytes(void) {
     CHECK_TEXT(content("a"), "small");
     erase("a");
 }
+#endif
 
 #ifdef HAS_POSIX
 static void follows_links(void) {
@@ -273,7 +276,7 @@ static void write_as_a_plain_user(void) {
 
 static void respects_permissions(void) {
     CHECK(save("a", "old") && !chmod("a", 0444) && save("shared", "") && !chmod("shared", 0662));
-    CHECK(!chown("shared", 0, 54321) || errno);
+    if (chown("shared", 0, 54321)) CHECK(errno == EPERM || errno == EINVAL);
     in_child(write_as_a_plain_user);
     CHECK_TEXT(content("a"), "old");
     erase("a"), erase("shared");
@@ -296,17 +299,51 @@ static void reports_a_failed_write_and_keeps_the_old_file(void) {
     erase("a");
 }
 
+static void refuses_impossible_names_and_sizes(void) {
+    static char path[5000];
+    aipc_handle directory = AIPC_OS_HERE;
+    for (size_t size = 300; size < sizeof path; size *= 4) {
+        CHECK(!aipc_os_locate((char *)memset(path, 'n', size), -1, &directory, names));
+        CHECK_INT(errno, ENAMETOOLONG);
+    }
+    CHECK(!make_link("loop", "loop") && !aipc_os_locate("loop", -1, &directory, names));
+    CHECK_INT(errno, ELOOP);
+    CHECK(aipc_os_close(directory) && !begin("absent/", false));
+    CHECK_CONTAINS(error.message, "Is a directory");
+    CHECK(save("a", "old") && aipc_output_resume(&output, "a", -1, &error) && finish(false));
+    CHECK_TEXT(content("a"), "old");
+    erase("loop"), erase("a");
+}
+
+static void keeps_the_old_file_when_closing_fails(void) {
+    CHECK(save("a", "old") && begin("a", false) && put("new") && aipc_os_close(output.handle));
+    CHECK_INT(aipc_output_sync(&output, &error), ARROW_IPC_IO);
+    CHECK_CONTAINS(error.message, "cannot sync \"a\"");
+    CHECK(!finish(true));
+    CHECK_CONTAINS(error.message, "cannot finish writing \"a\"");
+    CHECK_TEXT(content("a"), "old");
+    erase("a");
+}
+
+static void reports_a_name_that_cannot_be_synced(void) {
+    CHECK(begin("a", false) && aipc_os_close(output.directory));
+    CHECK_INT(aipc_output_sync(&output, NULL), ARROW_IPC_IO);
+    CHECK(finish(true));
+    erase("a");
+}
+
 static void write_to_redirected_output(void) {
     int saved = dup(1), file = open("a", O_WRONLY | O_APPEND);
     bool saved_both =
         dup2(file, 1) == 1 && save("/dev/stdout", "two ") && save("/dev/fd/1", "three");
     CHECK(dup2(saved, 1) == 1 && saved_both);
+    CHECK(dup2(file, 2) == 2 && save("/dev/stderr", " four") && save("/proc/self/fd/2", "!"));
 }
 
 static void writes_to_a_redirection_in_place(void) {
     CHECK(save("a", "one "));
     in_child(write_to_redirected_output);
-    CHECK_TEXT(content("a"), "one two three");
+    CHECK_TEXT(content("a"), "one two three four!");
     CHECK(!begin("/dev/fd/1x", false) && !begin("/dev/fd/", false));
     erase("a");
 }
@@ -367,7 +404,7 @@ int main(void) {
     RUN(stages_two_replacements_at_once);
     RUN(takes_long_and_foreign_names_and_survives_chdir);
     RUN(writes_any_number_of_pieces);
-#ifndef _WIN32 /* where files are not sparse unless asked */
+#ifndef _WIN32
     RUN(reaches_past_4_gigabytes);
 #endif
 #ifdef HAS_POSIX
@@ -375,6 +412,9 @@ int main(void) {
     RUN(keeps_permissions_and_owner);
     RUN(respects_permissions);
     RUN(reports_a_failed_write_and_keeps_the_old_file);
+    RUN(refuses_impossible_names_and_sizes);
+    RUN(keeps_the_old_file_when_closing_fails);
+    RUN(reports_a_name_that_cannot_be_synced);
     RUN(writes_to_a_redirection_in_place);
     RUN(passes_through_a_pipe);
 #endif

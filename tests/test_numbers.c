@@ -105,21 +105,36 @@ static void check_shortest(double x, bool single) {
     if (!right) CHECK_TEXT(room, PRINTED("the shortest form of %.17g", x));
 }
 
-static void writes_the_shortest_nearest_digits(void) {
-    for (uint64_t i = 1; i < 2047 * 3; i++)
-        check_shortest(double_of(((i / 3 + 1) << 52) - 1 + (i / 3 < 2046) * (i % 3)), false);
-    for (uint32_t i = 1; i < 254 * 3; i++)
+/* MinGW's strtod takes some decimals for a power of two that are nearer the double below it. */
+static bool can_judge_powers_of_two(void) {
+    return same_double(strtod("3.839223843572815e-239", NULL),
+                       double_of(((uint64_t)231 << 52) - 1));
+}
+
+static void writes_floats_at_the_edges_of_each_exponent(void) {
+    for (uint32_t i = 1; i < 2047; i++) {
+        uint64_t power = (uint64_t)i << 52;
+        if (can_judge_powers_of_two()) {
+            check_shortest(double_of(power - 1), false);
+            check_shortest(double_of(power), false);
+        }
+        check_shortest(double_of(power + 1), false);
+        check_shortest(double_of(i), false);
+        check_shortest(float_of(i), true);
+    }
+    for (uint32_t i = 0; i < 254 * 3; i++)
         check_shortest(float_of(((i / 3 + 1) << 23) - 1 + i % 3), true);
-    for (uint32_t i = 1; i < 200; i++)
-        check_shortest(double_of(i), false), check_shortest(float_of(i), true);
+}
+
+static void writes_the_shortest_nearest_digits(void) {
     for (int round = 0; round < ROUNDS; round++) {
         check_shortest(double_of(1 + random_next(&seed) % 0x7FEFFFFFFFFFFFFFu), false);
         check_shortest(float_of((uint32_t)(1 + random_below(&seed, 0x7F7FFFFF))), true);
         unsigned long long digits = any_magnitude() | 1;
         double x = strtod(PRINTED("%llue%d", digits, 4 - (int)random_below(&seed, 24)), NULL);
-        check_shortest(double_of(aipc_host64(&x) + (uint64_t)(round % 4 - 1) * (round % 4 < 3)),
-                       false);
-        check_shortest(float_of((uint32_t)((aipc_host64(&x) >> 29) - ((1023u - 127) << 23))), true);
+        check_shortest(x, false);
+        check_shortest(double_of(aipc_host64(&x) + (round % 2 ? 1 : UINT64_MAX)), false);
+        check_shortest(strtof(PRINTED("%.17g", x), NULL), true);
     }
 }
 
@@ -149,6 +164,11 @@ static void walks_the_calendar(void) {
             for (int day = 1; day <= lengths[month - 1] + (leap && month == 2); day++, days++)
                 if (day < 3 || day > 27 || year == 1970)
                     CHECK_TEXT(PUT(date, days), PRINTED("%04d-%02d-%02d", year, month, day));
+    }
+    for (days = -800000; days < 3000000; days += 997) {
+        strcpy(expected, PUT(date, days + 146097));
+        CHECK_INT(atoi(PUT(date, days)) + 400, atoi(expected));
+        CHECK_TEXT(strchr(room + 1, '-'), strchr(expected + 1, '-'));
     }
     CHECK_TEXT(PUT(date, -719528), "0000-01-01");
     CHECK_TEXT(PUT(date, -719529), "-0001-12-31");
@@ -305,6 +325,7 @@ static void converts_every_half(void) {
 int main(void) {
     RUN(writes_integers);
     RUN(lays_floats_out_like_python);
+    RUN(writes_floats_at_the_edges_of_each_exponent);
     RUN(writes_the_shortest_nearest_digits);
     RUN(derives_every_power_of_10);
     RUN(walks_the_calendar);
