@@ -3222,8 +3222,7 @@ typedef struct {
 
 enum {
     AIPC_MATCH_BEHIND = 8, /* a probe compares this many bytes before its position */
-    AIPC_MATCH_AHEAD = 24, /* and this many from it on */
-    AIPC_MATCH_SPARE = 24, /* unused matches that a search may write past its last one */
+    AIPC_MATCH_AHEAD = 32, /* and up to this many from it on */
     AIPC_MATCH_BIT = 16    /* costs count sixteenths of a bit */
 };
 
@@ -3231,17 +3230,24 @@ typedef enum { AIPC_MATCH_HASHED, AIPC_MATCH_PERIODIC, AIPC_MATCH_NOTHING } aipc
 
 typedef struct {
     const uint8_t *src;
-    uint32_t *table;
-    uint32_t table_log, chunk, width, max_distance;
-    bool entropy_coded, compact, ascending;
-    uint32_t limit;  /* no match ends after this */
-    uint32_t at;     /* where the search goes on */
-    uint32_t anchor; /* the end of the last match */
+    aipc_encoding how;
+    uint32_t *table, *distances;
+    uint32_t table_shift, chunk, max_distance;
+    bool entropy_coded; /* whether the format makes common literals and distances cheaper */
+
+    uint32_t limit;         /* no match ends after this; the format sets it for each block */
+    uint32_t at;            /* where the search goes on */
+    uint32_t anchor;        /* the end of the last match */
+    uint32_t last_distance; /* and its distance */
+
     aipc_match_strategy strategy;
-    uint32_t lease, lease_end;
-    uint32_t rate; /* cost of 256 bytes */
-    uint32_t period, stride, shortest, literal_cost;
-    uint64_t short_key, long_key[2]; /* multipliers whose low zero bytes cut a key to length */
+    uint32_t lease, lease_end; /* how long a strategy is kept before the next trial */
+    uint32_t rate;             /* the cost of 256 bytes in the last trial */
+    uint32_t literal_cost;     /* and of one literal */
+    uint32_t density;          /* and how many matches and literals they held */
+    bool crowded;              /* whether the last chunk had a match for most elements */
+    uint32_t period, stride, shortest;
+    uint64_t short_key, long_key; /* multipliers, whose low zero bytes cut a key to length */
 } aipc_matcher;
 
 /* -- comparing -- */
@@ -3302,11 +3308,20 @@ AIPC_INLINE size_t aipc_match_forward(const uint8_t *src, size_t at, size_t dist
     return at;
 }
 
+/* How many of the 8 bytes before `at` repeat, counting back; `differ` has a bit for each. */
+AIPC_INLINE size_t aipc_match_behind(uint32_t differ) {
+    return 31 - aipc_high_bit(differ << 24 | 1u << 23);
+}
+
+/* The first position, not before `anchor`, from which all up to `at` repeat. */
 AIPC_INLINE size_t aipc_match_backward(const uint8_t *src, size_t at, size_t distance,
                                        size_t anchor) {
-    size_t lowest = AIPC_MAX(anchor, distance);
-    while (at > lowest && src[at - 1] == src[at - 1 - distance]) at--;
-    return at;
+    for (; at > anchor && at >= distance + 16; at -= 16) {
+        uint32_t differ = aipc_match_equal16(src + at - 16, src + at - 16 - distance) ^ 0xFFFF;
+        if (differ) return AIPC_MAX(at - 15 + aipc_high_bit(differ), anchor);
+    }
+    while (at > anchor && at > distance && src[at - 1] == src[at - 1 - distance]) at--;
+    return AIPC_MAX(at, anchor);
 }
 
 AIPC_INLINE void aipc_match_set(aipc_match *match, size_t start, size_t end, size_t distance) {
@@ -3319,81 +3334,134 @@ AIPC_INLINE void aipc_match_set(aipc_match *match, size_t start, size_t end, siz
 
 /* Records a key's position and returns the distance to its last one. An entry is the position plus
  * more bits of the hash, so another key's entry gives a distance that is almost surely too far. */
-AIPC_INLINE uint32_t aipc_match_swap(uint32_t *table, unsigned shift, uint64_t hash, size_t at) {
-    uint32_t *slot = table + (size_t)(hash >> shift);
+AIPC_INLINE uint32_t aipc_match_swap(const aipc_matcher *m, uint64_t hash, size_t at) {
+    uint32_t *slot = m->table + (size_t)(hash >> m->table_shift);
     uint32_t entry = (uint32_t)(hash >> 19) + (uint32_t)at, distance = entry - *slot;
     *slot = entry;
     return distance;
 }
 
-AIPC_INLINE uint64_t aipc_match_short_hash(const aipc_matcher *m, size_t at) {
-    return aipc_load64(m->src + at) * m->short_key;
+AIPC_INLINE uint32_t aipc_match_swap_short(const aipc_matcher *m, size_t at) {
+    return aipc_match_swap(m, aipc_load64(m->src + at) * m->short_key, at);
 }
 
-AIPC_INLINE uint64_t aipc_match_long_hash(const aipc_matcher *m, size_t at) {
-    uint64_t first = aipc_load64(m->src + at);
-    return (first ^ first >> 29) * m->long_key[0] + aipc_load64(m->src + at + 8) * m->long_key[1];
+AIPC_INLINE uint32_t aipc_match_swap_long(const aipc_matcher *m, size_t at) {
+    uint64_t first = aipc_swap64(aipc_load64(m->src + at)), second = aipc_load64(m->src + at + 8);
+    return aipc_match_swap(m, (first + second * m->long_key) * 0xC2B2AE3D27D4EB4Fu, at);
 }
 
-/* Probes one position at a time, near the ends of the buffer, where a wide compare does not fit. */
-AIPC_NOINLINE aipc_match *aipc_match_edge(aipc_matcher *m, size_t stop, aipc_match *out) {
-    size_t at = m->at, step = m->width < 4 ? 1 : m->stride;
-    for (; at < stop; at += step) {
-        size_t distance = 0;
-        if (at + 8 <= m->limit)
-            distance =
-                aipc_match_swap(m->table, 64 - m->table_log, aipc_match_short_hash(m, at), at);
-        if (distance - 1 >= AIPC_MIN(at, m->max_distance)) distance = m->period;
-        if (distance > at || at < m->anchor) continue;
-        size_t start = aipc_match_backward(m->src, at, distance, m->anchor);
-        size_t end = aipc_match_forward(m->src, at, distance, m->limit, aipc_match_equal);
-        if (end - start < m->shortest) continue;
-        aipc_match_set(out++, start, end, distance);
-        m->anchor = (uint32_t)end;
-    }
-    m->at = (uint32_t)at;
-    return out;
+/* Whether a distance is legal and leaves `margin` bytes before its source. */
+AIPC_INLINE bool aipc_match_reaches(const aipc_matcher *m, uint32_t distance, size_t at,
+                                    size_t margin) {
+    return distance - 1 < AIPC_MIN(at - margin, m->max_distance);
 }
 
-AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *matcher, size_t stop, aipc_match *out,
-                                         size_t inserts, bool two_keys, aipc_match_compare equal) {
+/* The first element that starts at or after `at`. */
+AIPC_INLINE size_t aipc_match_align(const aipc_matcher *m, size_t at) {
+    return (at + m->stride - 1) & ~(size_t)(m->stride - 1);
+}
+
+/* The plain search, for the ends of a buffer, where a wide compare does not fit. */
+AIPC_NOINLINE aipc_match *aipc_match_edge(aipc_matcher *matcher, size_t stop, aipc_match *out) {
     const aipc_matcher m = *matcher;
-    const unsigned shift = 64 - m.table_log;
-    size_t at = m.at, anchor = m.anchor;
+    size_t at = aipc_match_align(&m, m.at), anchor = m.anchor;
     for (; at < stop; at += m.stride) {
-        uint32_t reach = (uint32_t)AIPC_MIN(at - AIPC_MATCH_BEHIND, m.max_distance);
-        uint32_t found = aipc_match_swap(m.table, shift, aipc_match_short_hash(&m, at), at);
-        size_t distance = found - 1 < reach ? found : m.period;
-        if (two_keys) {
-            found = aipc_match_swap(m.table, shift, aipc_match_long_hash(&m, at), at);
-            distance = found - 1 < reach ? found : distance;
+        if (at < anchor) continue;
+        uint32_t distance = at + 8 <= m.limit ? aipc_match_swap_short(&m, at) : 0;
+        if (!aipc_match_reaches(&m, distance, at, 0)) {
+            if (m.stride < 4 || m.period > at) continue;
+            distance = m.period;
         }
-        for (size_t i = 1; i < inserts; i++)
-            aipc_match_swap(m.table, shift, aipc_match_short_hash(&m, at + i), at + i);
-        const uint8_t *window = m.src + at - AIPC_MATCH_BEHIND;
-        uint32_t differ = ~equal(window, window - distance);
-        size_t start = at - AIPC_MATCH_BEHIND + aipc_high_bit((differ & 0xFF) * 2 + 1);
-        size_t end = at + aipc_low_bit(differ >> AIPC_MATCH_BEHIND | 1u << AIPC_MATCH_AHEAD);
-        if (AIPC_UNLIKELY(!(differ >> AIPC_MATCH_BEHIND))) {
-            end = aipc_match_forward(m.src, end, distance, m.limit, equal);
-            start = aipc_match_backward(m.src, start, distance, anchor);
-            if (end > at + 64) at += (end - at - 16) / m.stride * m.stride;
-        }
-        start = AIPC_MAX(start, anchor);
-        aipc_match_set(out, start, end, distance);
-        size_t taken = (size_t)0 - (end >= start + m.shortest);
-        out = (aipc_match *)(void *)((char *)out + (taken & sizeof *out));
-        anchor ^= (anchor ^ end) & taken;
+        size_t start = aipc_match_backward(m.src, at, distance, anchor);
+        size_t end = aipc_match_forward(m.src, at, distance, m.limit, aipc_match_equal);
+        if (end - start >= m.shortest) aipc_match_set(out++, start, anchor = end, distance);
     }
     matcher->at = (uint32_t)at;
     matcher->anchor = (uint32_t)anchor;
     return out;
 }
 
-AIPC_INLINE aipc_match *aipc_match_probe_any(aipc_matcher *m, size_t stop, aipc_match *out,
-                                             aipc_match_compare equal) {
-    if (m->width >= 4 || m->compact) return aipc_match_probe(m, stop, out, 1, true, equal);
-    return aipc_match_probe(m, stop, out, TUNE(0, 2), TUNE(1, 0), equal);
+/* For text and long matches: takes the first match, jumps over it, and hurries through misses. */
+AIPC_INLINE aipc_match *aipc_match_greedy(aipc_matcher *matcher, size_t stop, aipc_match *out,
+                                          bool aligned, aipc_match_compare equal) {
+    aipc_matcher m = *matcher;
+    if (!aligned) m.stride = 1;
+    const uint8_t *src = m.src;
+    size_t at = aipc_match_align(&m, m.at), anchor = m.anchor, misses = 64;
+    while (at < stop) {
+        uint32_t distance = aipc_match_swap_short(&m, at);
+        if (!aipc_match_reaches(&m, distance, at, AIPC_MATCH_BEHIND)) {
+            at += (misses++ >> 6) * m.stride;
+            continue;
+        }
+        size_t end = aipc_match_forward(src, at, distance, m.limit, equal);
+        uint64_t before = aipc_load64(src + at - 8) ^ aipc_load64(src + at - 8 - distance);
+        size_t start = AIPC_LIKELY(before) ? at - aipc_low_bit(aipc_swap64(before)) / 8
+                                           : aipc_match_backward(src, at - 8, distance, anchor);
+        start = AIPC_MAX(start, anchor);
+        if (AIPC_UNLIKELY(end < start + m.shortest)) {
+            at += m.stride;
+            continue;
+        }
+        aipc_match_set(out++, start, anchor = end, distance);
+        if (!aligned && end < stop) aipc_match_swap_short(&m, end - 2);
+        at = aipc_match_align(&m, end);
+        misses = 64;
+    }
+    matcher->at = (uint32_t)AIPC_MAX(AIPC_MIN(at, stop), anchor);
+    matcher->anchor = (uint32_t)anchor;
+    return out;
+}
+
+/* Gives each element a distance: to its long key, or else its short one, or else the period. */
+AIPC_INLINE void aipc_match_nominate(const aipc_matcher *matcher, size_t at, size_t stop) {
+    const aipc_matcher m = *matcher;
+    for (uint32_t *distances = m.distances; at < stop; at += m.stride) {
+        uint32_t near = aipc_match_swap_short(&m, at), far = aipc_match_swap_long(&m, at);
+        near = aipc_match_reaches(&m, near, at, AIPC_MATCH_BEHIND) ? near : m.period;
+        *distances++ = aipc_match_reaches(&m, far, at, AIPC_MATCH_BEHIND) ? far : near;
+    }
+}
+
+/* For a short match at most elements. Probing them all, covered or not, leaves no branch to
+ * mispredict and lets the processor work on many at once. */
+AIPC_INLINE aipc_match *aipc_match_elements(aipc_matcher *m, size_t stop, aipc_match *out,
+                                            aipc_match_compare equal) {
+    const uint8_t *src = m->src;
+    const uint32_t *distances = m->distances;
+    const size_t stride = m->stride, shortest = m->shortest;
+    size_t at = aipc_match_align(m, m->at), anchor = m->anchor;
+    aipc_match_nominate(m, at, stop);
+    for (; at < stop; at += stride) {
+        size_t distance = *distances++;
+        const uint8_t *window = src + at - AIPC_MATCH_BEHIND;
+        uint32_t differ = ~equal(window, window - distance), ahead = differ >> AIPC_MATCH_BEHIND;
+        size_t start = at - aipc_match_behind(differ), end;
+        if (stride > 8) start = aipc_match_backward(src, at, distance, anchor);
+        if (AIPC_LIKELY(ahead)) {
+            end = at + aipc_low_bit(ahead);
+        } else {
+            end = aipc_match_forward(src, at + 24, distance, m->limit, equal);
+            size_t covered = (AIPC_MIN(end, stop) - at - 1) >> aipc_low_bit(stride);
+            at += covered * stride;
+            distances += covered;
+        }
+        start = AIPC_MAX(start, anchor);
+        aipc_match_set(out, start, end, distance);
+        bool taken = end >= start + shortest;
+        anchor = taken ? end : anchor;
+        out += taken;
+    }
+    m->at = (uint32_t)AIPC_MAX(at, anchor);
+    m->anchor = (uint32_t)anchor;
+    return out;
+}
+
+AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *m, size_t stop, aipc_match *out,
+                                         aipc_match_compare equal) {
+    if (m->crowded) return aipc_match_elements(m, stop, out, equal);
+    if (m->stride > 1) return aipc_match_greedy(m, stop, out, true, equal);
+    return aipc_match_greedy(m, stop, out, false, equal);
 }
 
 /* -- the periodic search -- */
@@ -3402,7 +3470,7 @@ AIPC_INLINE aipc_match *aipc_match_runs(aipc_matcher *m, size_t stop, aipc_match
                                         aipc_match_compare equal) {
     const uint64_t top = (uint64_t)1 << 63;
     const uint8_t *src = m->src;
-    const size_t period = m->period, shortest = m->shortest > 3 ? 4 : 3, limit = m->limit;
+    const size_t period = m->period, shortest = AIPC_MIN(m->shortest, 4), limit = m->limit;
     size_t at = AIPC_MAX(AIPC_MAX(m->at, m->anchor), period);
     aipc_match *first = out, *closed = out;
     uint64_t open = 0;
@@ -3436,70 +3504,305 @@ AIPC_INLINE aipc_match *aipc_match_runs(aipc_matcher *m, size_t stop, aipc_match
     }
     if (open) closed->end = (uint32_t)aipc_match_forward(src, at, period, limit, equal);
     if (out > first) m->anchor = out[-1].end;
-    m->at = (uint32_t)at;
+    m->at = (uint32_t)AIPC_MAX(AIPC_MIN(at, limit), m->anchor);
     return out;
 }
 
-static aipc_match *aipc_match_hashed(aipc_matcher *m, size_t stop, aipc_match *out) {
-    return aipc_match_probe_any(m, stop, out, aipc_match_equal);
-}
-static aipc_match *aipc_match_periodic(aipc_matcher *m, size_t stop, aipc_match *out) {
-    return aipc_match_runs(m, stop, out, aipc_match_equal);
-}
+#define AIPC_MATCH_KERNELS(attributes, suffix) \
+    attributes aipc_match *aipc_match_by_key##suffix(aipc_matcher *m, size_t stop, \
+                                                     aipc_match *out) { \
+        return aipc_match_probe(m, stop, out, aipc_match_equal##suffix); \
+    } \
+    attributes aipc_match *aipc_match_by_period##suffix(aipc_matcher *m, size_t stop, \
+                                                        aipc_match *out) { \
+        return aipc_match_runs(m, stop, out, aipc_match_equal##suffix); \
+    }
+AIPC_MATCH_KERNELS(AIPC_NOINLINE, )
 #if AIPC_MATCH_AVX2
-AIPC_AVX2 static aipc_match *aipc_match_hashed_avx2(aipc_matcher *m, size_t stop, aipc_match *out) {
-    return aipc_match_probe_any(m, stop, out, aipc_match_equal_avx2);
-}
-AIPC_AVX2 static aipc_match *aipc_match_periodic_avx2(aipc_matcher *m, size_t stop,
-                                                      aipc_match *out) {
-    return aipc_match_runs(m, stop, out, aipc_match_equal_avx2);
-}
+AIPC_MATCH_KERNELS(AIPC_AVX2 AIPC_NOINLINE, _avx2)
 #endif
 
-/* -- choosing -- */
-
-static unsigned aipc_match_table_log(const aipc_encoding *how, size_t size, unsigned small_log) {
-    unsigned most = how->small_tables ? small_log : how->compact ? 16 : TUNE(2, 14);
-    size_t keys = how->width >= 8 ? size / 2 : size;
-    return keys >> most ? most : aipc_high_bit((uint32_t)keys | 32) + 1;
-}
-
-static uint64_t aipc_match_key(uint64_t multiplier, size_t bytes) {
-    return bytes ? multiplier << 8 * (8 - AIPC_MIN(bytes, 8)) : 0;
-}
-
-/* Begins on new bytes. The caller has set the table, the chunk and what its format allows. */
-static void aipc_match_begin(aipc_matcher *m, const uint8_t *src, const aipc_encoding *how) {
-    uint32_t width = how->width <= 32 ? how->width : 1;
-    m->src = src;
-    m->width = m->period = width;
-    m->compact = how->compact;
-    m->ascending = how->role == AIPC_ROLE_OFFSETS && width >= 4;
-    m->at = m->anchor = m->lease = m->lease_end = m->rate = 0;
-    m->strategy = m->ascending ? AIPC_MATCH_PERIODIC : AIPC_MATCH_HASHED;
-    m->stride = width < 4 ? (m->compact ? 1 : TUNE(3, 2)) : width % 8 ? width : 8;
-    m->shortest = m->entropy_coded && width < 4 ? TUNE(4, 5) : 4;
-    m->literal_cost = 8 * AIPC_MATCH_BIT;
-    size_t short_key = width < 4 ? TUNE(5, 5) : width,
-           long_key = width < 4 ? TUNE(6, 12) : 2 * width;
-    if (how->role == AIPC_ROLE_FLOATS && width == 8) short_key = 4, long_key = 8;
-    m->short_key = aipc_match_key(0x9E3779B185EBCA87u, short_key);
-    m->long_key[0] = 0xC2B2AE3D27D4EB4Fu;
-    m->long_key[1] = aipc_match_key(0x165667B19E3779F9u, long_key - 8);
-    if (!m->ascending) memset(m->table, 0, sizeof *m->table << m->table_log);
-}
-
-/* Searches the next chunk, writing at most chunk / 3 + AIPC_MATCH_SPARE matches. */
-static aipc_match *aipc_match_next(aipc_matcher *m, aipc_match *out) {
-    size_t stop = AIPC_MIN(m->at + m->chunk, m->limit);
-    if (m->strategy == AIPC_MATCH_PERIODIC)
-        return AIPC_BEST_KERNEL(aipc_match_periodic)(m, stop, out);
-    size_t first = m->period + AIPC_MATCH_BEHIND;
-    if (m->at < first) out = aipc_match_edge(m, AIPC_MIN(first, stop), out);
-    if (m->at + AIPC_MATCH_AHEAD < m->limit)
-        out = AIPC_BEST_KERNEL(aipc_match_hashed)(m, AIPC_MIN(stop, m->limit - AIPC_MATCH_AHEAD),
+static aipc_match *aipc_match_hashed(aipc_matcher *m, size_t stop, aipc_match *first) {
+    size_t begin = m->at, safe = AIPC_MATCH_BEHIND + (m->crowded ? m->period : 0);
+    aipc_match *out = first;
+    if (m->at < safe) out = aipc_match_edge(m, AIPC_MIN(safe, stop), out);
+    if (m->at < stop && m->at + AIPC_MATCH_AHEAD < m->limit)
+        out = AIPC_BEST_KERNEL(aipc_match_by_key)(m, AIPC_MIN(stop, m->limit - AIPC_MATCH_AHEAD),
                                                   out);
-    return m->at < stop ? aipc_match_edge(m, stop, out) : out;
+    if (m->at < stop) out = aipc_match_edge(m, stop, out);
+    m->at = AIPC_MIN(AIPC_MAX(m->at, m->anchor), m->limit);
+    size_t elements = (m->at - begin) / m->stride;
+    m->crowded =
+        m->stride >= 4 && (m->how.compact || (size_t)(out - first) * TUNE(0, 4) > elements);
+    return out;
+}
+
+/* -- costs -- */
+
+/* The base-2 logarithm of x, which is not zero, as a cost. */
+AIPC_INLINE uint32_t aipc_match_log2(uint32_t x) {
+    static const uint8_t fractions[16] = {0, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12, 12, 13, 14, 15, 16};
+    unsigned whole = aipc_high_bit(x);
+    return whole * AIPC_MATCH_BIT + fractions[x << (31 - whole) >> 27 & 15];
+}
+
+enum { AIPC_MATCH_SAMPLE = 255 };
+
+/* The mean cost of 1 to AIPC_MATCH_SAMPLE bytes under a Huffman code. */
+static uint32_t aipc_match_entropy(const uint8_t *sample, size_t size) {
+    uint8_t counts[256] = {0};
+    uint32_t whole = aipc_match_log2((uint32_t)size), sum = 0, single = 0;
+    for (size_t i = 0; i < size; i++) counts[sample[i]]++;
+    for (size_t i = 0; i < size; i++) {
+        uint32_t count = counts[sample[i]];
+        sum += AIPC_MAX(whole - aipc_match_log2(count), (uint32_t)AIPC_MATCH_BIT);
+        single += count == 1;
+    }
+    /* Bytes seen once stand for others that the sample missed. */
+    return AIPC_MIN((sum + single * 2 * AIPC_MATCH_BIT) / (uint32_t)size, 8u * AIPC_MATCH_BIT);
+}
+
+/* One way to cover the bytes from `begin` to `end`. */
+typedef struct {
+    aipc_match *matches;
+    size_t count, begin, end;
+    uint32_t rate, literal_cost, density; /* as in the matcher */
+} aipc_match_parse;
+
+static uint32_t aipc_match_literal_cost(const aipc_matcher *m, const aipc_match_parse *parse) {
+    uint8_t sample[AIPC_MATCH_SAMPLE];
+    size_t size = 0, at = parse->end;
+    for (size_t i = parse->count + 1; i-- && size < sizeof sample;) {
+        size_t from = i ? parse->matches[i - 1].end : parse->begin;
+        while (at > from && size < sizeof sample) sample[size++] = m->src[--at];
+        if (i) at = parse->matches[i - 1].start;
+    }
+    return size ? aipc_match_entropy(sample, size) : 8 * AIPC_MATCH_BIT;
+}
+
+/* Entropy coding makes lengths and a distance nearly free when they equal the last ones. */
+static uint32_t aipc_match_coded_cost(const aipc_match *match, const aipc_match *end) {
+    uint32_t bits = 0, last_shape = 0, last_distance = 0, done = 0;
+    for (; match < end; match++) {
+        uint32_t shape = (match->start - done) << 16 ^ (match->end - match->start);
+        bits += TUNE(1, 2) + (shape != last_shape) * TUNE(4, 5u);
+        bits += (match->distance != last_distance) * (aipc_high_bit(match->distance) + 2);
+        last_shape = shape;
+        last_distance = match->distance;
+        done = match->end;
+    }
+    return bits * AIPC_MATCH_BIT;
+}
+
+static uint32_t aipc_match_literals(const aipc_match_parse *parse) {
+    size_t literals = parse->end - parse->begin;
+    for (size_t i = 0; i < parse->count; i++)
+        literals -= parse->matches[i].end - parse->matches[i].start;
+    return (uint32_t)literals;
+}
+
+static void aipc_match_price(const aipc_matcher *m, aipc_match_parse *parse) {
+    uint32_t literals = aipc_match_literals(parse), count = (uint32_t)parse->count;
+    uint32_t size = (uint32_t)(parse->end - parse->begin), cost = count * 24 * AIPC_MATCH_BIT;
+    parse->literal_cost = 8 * AIPC_MATCH_BIT;
+    if (m->entropy_coded) {
+        parse->literal_cost = aipc_match_literal_cost(m, parse);
+        cost = aipc_match_coded_cost(parse->matches, parse->matches + count);
+    }
+    parse->rate = (cost + literals * parse->literal_cost) * 256 / size;
+    parse->density = (3 * count + literals) * 256 / size;
+}
+
+/* -- choosing a strategy -- */
+
+/* Probes a few positions up to `stop`. True when the hashed search would find what `period` does
+ * not; zero stands for no matches at all. */
+static bool aipc_match_scout(const aipc_matcher *m, size_t at, size_t stop, size_t period) {
+    uint32_t gain = 0, match_cost = 28 * AIPC_MATCH_BIT;
+    if (m->how.role == AIPC_ROLE_OFFSETS) return false;
+    at = aipc_match_align(m, AIPC_MAX(at, period));
+    for (; at < stop && at + AIPC_MATCH_AHEAD <= m->limit; at += 256) {
+        uint32_t distance = aipc_match_swap_short(m, at);
+        if (!aipc_match_reaches(m, distance, at, 0)) continue;
+        const uint8_t *here = m->src + at;
+        uint32_t found = aipc_match_equal(here, here - distance);
+        found &= ~(found + 1); /* only the bytes before the first difference */
+        if (period) found &= ~aipc_match_equal(here, here - period);
+        gain += AIPC_MAX(aipc_popcount(found) * m->literal_cost, match_cost) - match_cost;
+    }
+    return gain > 64 * AIPC_MATCH_BIT;
+}
+
+/* The distance that covers most of the matched bytes, if any does; otherwise one of the others. */
+static uint32_t aipc_match_vote(const aipc_match_parse *parse) {
+    uint32_t leader = 0, votes = 0;
+    int32_t lead = 0;
+    for (const aipc_match *match = parse->matches; match < parse->matches + parse->count; match++) {
+        int32_t length = (int32_t)(match->end - match->start);
+        lead += match->distance == leader ? length : -length;
+        leader = lead < 0 ? match->distance : leader;
+        lead = lead < 0 ? -lead : lead;
+    }
+    for (size_t i = 0; i < parse->count; i++) votes += parse->matches[i].distance == leader;
+    return votes * 3 > parse->count ? leader : 0;
+}
+
+/* Tries a faster strategy on the same bytes, and takes it unless it is much larger. Periods of zero
+ * stand for no matches. */
+static void aipc_match_challenge(aipc_matcher *m, aipc_match_parse *best, uint32_t period) {
+    aipc_matcher rival = *m;
+    aipc_match_parse parse = {best->matches + best->count, 0, best->begin, best->end, 0, 0, 0};
+    rival.at = rival.anchor = (uint32_t)best->begin;
+    rival.limit = (uint32_t)best->end;
+    rival.period = period;
+    if (period)
+        parse.count =
+            (size_t)(AIPC_BEST_KERNEL(aipc_match_by_period)(&rival, best->end, parse.matches) -
+                     parse.matches);
+    aipc_match_price(m, &parse);
+    uint32_t allowance =
+        m->how.compact ? 0 : best->rate / TUNE(5, 32) + TUNE(6, 8) * AIPC_MATCH_BIT;
+    if (period && m->strategy == AIPC_MATCH_PERIODIC) allowance = 0;
+    if (parse.rate > best->rate + allowance) return;
+    parse.matches =
+        (aipc_match *)memmove(best->matches, parse.matches, parse.count * sizeof(aipc_match));
+    *best = parse;
+    m->strategy = period ? AIPC_MATCH_PERIODIC : AIPC_MATCH_NOTHING;
+    if (period) m->period = period;
+}
+
+static uint64_t aipc_match_key(size_t bytes) {
+    return bytes ? 0x9E3779B185EBCA87u << 8 * (8 - AIPC_MIN(bytes, 8)) : 0;
+}
+
+/* Text made of a few long words is covered by fewer, longer matches under a longer key. */
+static void aipc_match_fit_key(aipc_matcher *m, const aipc_match_parse *parse) {
+    size_t covered = parse->end - parse->begin - aipc_match_literals(parse);
+    if (covered * 4 < (parse->end - parse->begin) * 3) return;
+    if (covered > parse->count * TUNE(7, 9)) m->short_key = aipc_match_key(TUNE(8, 8));
+}
+
+/* Searches a short stretch in each way that may suit it, and leases the best. */
+static aipc_match *aipc_match_trial(aipc_matcher *m, aipc_match *out) {
+    bool ascending = m->how.role == AIPC_ROLE_OFFSETS;
+    size_t stop = AIPC_MIN(m->at + m->chunk / (ascending ? 8 : 4), m->limit);
+    uint32_t width = m->how.width, anchor = m->anchor;
+    aipc_match_strategy previous = m->strategy;
+    aipc_match_parse best = {out, 0, m->at, stop, 1u << 30, 0, 0};
+    m->strategy = AIPC_MATCH_HASHED;
+    if (!ascending) {
+        m->anchor = m->at;
+        m->crowded = m->stride >= 4;
+        best.count = (size_t)(aipc_match_hashed(m, stop, out) - out);
+        best.end = m->at;
+        /* After a long match or at the end, there is nothing to gain. */
+        if (best.end > stop + m->chunk / 4 || (best.end == m->limit && !m->entropy_coded))
+            return out + best.count;
+        aipc_match_price(m, &best);
+        if (m->stride == 1) aipc_match_fit_key(m, &best);
+    }
+    uint32_t popular = aipc_match_vote(&best);
+    m->period = width;
+    if (width > 1) aipc_match_challenge(m, &best, width);
+    if (popular && popular != width) aipc_match_challenge(m, &best, popular);
+    aipc_match_challenge(m, &best, 0);
+    m->at = (uint32_t)best.end;
+    m->anchor = best.count ? out[best.count - 1].end : anchor;
+    m->rate = best.rate;
+    m->literal_cost = best.literal_cost;
+    m->density = best.density;
+    m->lease = m->strategy == previous
+                   ? AIPC_MIN(AIPC_MAX(m->lease * 4, m->chunk * 2), m->chunk * 16)
+                   : m->chunk * 2;
+    m->lease_end = m->at + m->lease;
+    return out + best.count;
+}
+
+/* -- searching a buffer -- */
+
+static unsigned aipc_match_table_log(const aipc_encoding *how, size_t size) {
+    unsigned most = how->small_tables ? 8 : how->compact ? 16 : TUNE(2, 13);
+    return size >> most ? most : aipc_high_bit((uint32_t)size | 32);
+}
+
+static size_t aipc_match_chunk(const aipc_encoding *how) {
+    return how->small_tables ? 128 : TUNE(3, 8192);
+}
+
+/* How many matches one call of aipc_match_next may write. */
+static size_t aipc_match_room(const aipc_encoding *how, size_t size) {
+    return AIPC_MIN(size / 2, aipc_match_chunk(how) / 4) + 24;
+}
+
+/* A multiple of 4. */
+static size_t aipc_match_scratch_size(const aipc_encoding *how, size_t size) {
+    size_t distances = AIPC_MIN(size, aipc_match_chunk(how)) / 4 + 1;
+    return (((size_t)1 << aipc_match_table_log(how, size)) + distances) * sizeof(uint32_t);
+}
+
+/* Begins on at most 8 MiB, with no history. */
+static void aipc_match_begin(aipc_matcher *m, const uint8_t *src, size_t size,
+                             const aipc_encoding *how, bool entropy_coded, void *scratch) {
+    unsigned table_log = aipc_match_table_log(how, size);
+    uint32_t width = how->width - 1 < 1024 ? how->width : 1, unit = width & (0 - width);
+    memset(m, 0, sizeof *m);
+    m->src = src;
+    m->how = *how;
+    m->how.width = m->period = width;
+    if (how->role == AIPC_ROLE_OFFSETS && width < 4) m->how.role = AIPC_ROLE_BYTES;
+    m->table = (uint32_t *)scratch;
+    m->distances = m->table + ((size_t)1 << table_log);
+    m->table_shift = 64 - table_log;
+    m->chunk = (uint32_t)aipc_match_chunk(how);
+    m->max_distance = entropy_coded ? (uint32_t)size : 65535;
+    m->entropy_coded = entropy_coded;
+    m->stride = width <= 32 ? unit : 1;
+    m->shortest = 4;
+    size_t key = m->stride >= 4 ? m->stride : entropy_coded ? TUNE(9, 6) : TUNE(9, 5);
+    bool doubles = how->role == AIPC_ROLE_FLOATS && width == 8;
+    m->short_key = aipc_match_key(doubles ? TUNE(10, 4) : key);
+    m->long_key = aipc_match_key(doubles || key < 8 ? 0 : 8);
+    if (m->how.role == AIPC_ROLE_OFFSETS) {
+        m->strategy = AIPC_MATCH_PERIODIC;
+        m->shortest = entropy_coded ? 3 : 4;
+    } else {
+        memset(m->table, 0, sizeof *m->table << table_log);
+    }
+    if (how->small_tables || (m->how.role == AIPC_ROLE_OFFSETS && !entropy_coded))
+        m->lease_end = m->density = UINT32_MAX;
+    m->crowded = m->stride >= 4;
+}
+
+/* Searches on, at least one byte, and returns the end of the matches it wrote. */
+static aipc_match *aipc_match_next(aipc_matcher *m, aipc_match *out) {
+    size_t begin = m->at, stop = AIPC_MIN(begin + m->chunk, m->limit);
+    aipc_match *end = out;
+    /* A match that a block or a trial cut short may go on. */
+    if (m->anchor == begin && m->last_distance) {
+        size_t resumed =
+            aipc_match_forward(m->src, begin, m->last_distance, m->limit, aipc_match_equal);
+        if (resumed >= begin + 32) {
+            aipc_match_set(out, begin, resumed, m->last_distance);
+            m->at = m->anchor = (uint32_t)resumed;
+            return out + 1;
+        }
+    }
+    bool periodic = m->strategy == AIPC_MATCH_PERIODIC;
+    if (begin >= m->lease_end || (m->strategy != AIPC_MATCH_HASHED &&
+                                  aipc_match_scout(m, begin, stop, periodic ? m->period : 0))) {
+        end = aipc_match_trial(m, out);
+    } else if (periodic) {
+        end = AIPC_BEST_KERNEL(aipc_match_by_period)(m, stop, out);
+        aipc_match_parse parse = {out, (size_t)(end - out), begin, m->at, 0, 0, 0};
+        size_t density = (3 * parse.count + aipc_match_literals(&parse)) * 256 / (m->at - begin);
+        if (density * 3 / 4 > (uint64_t)m->density + 4) m->lease_end = 0;
+    } else if (m->strategy == AIPC_MATCH_HASHED) {
+        end = aipc_match_hashed(m, stop, out);
+    } else {
+        m->at = (uint32_t)stop;
+    }
+    if (end > out) m->last_distance = end[-1].distance;
+    return end;
 }
 #endif
 
@@ -3520,11 +3823,8 @@ typedef struct {
     uint8_t *at, *end;
 } aipc_lz4_writer;
 
-static uint32_t aipc_lz4_chunk(const aipc_encoding *how) { return how->small_tables ? 180 : 4096; }
-
 AIPC_SHARED size_t aipc_lz4_scratch_size(const aipc_encoding *how, size_t size) {
-    size_t matches = AIPC_MIN(size, aipc_lz4_chunk(how)) / 3 + AIPC_MATCH_SPARE;
-    return (sizeof(uint32_t) << aipc_match_table_log(how, size, 8)) + matches * sizeof(aipc_match);
+    return aipc_match_room(how, size) * sizeof(aipc_match) + aipc_match_scratch_size(how, size);
 }
 
 AIPC_SHARED size_t aipc_lz4_bound(size_t size) { return aipc_add_sizes(size, (size >> 14) + 19); }
@@ -3587,14 +3887,9 @@ AIPC_INLINE const aipc_match *aipc_lz4_put_short(aipc_lz4_writer *w, const aipc_
 /* Compresses the writer's bytes as one block. False when they do not fit. */
 static bool aipc_lz4_compress_block(aipc_lz4_writer *w, const aipc_encoding *how, void *scratch) {
     aipc_matcher m;
-    m.table = (uint32_t *)scratch;
-    m.table_log = aipc_match_table_log(how, w->size, 8);
-    m.chunk = aipc_lz4_chunk(how);
-    m.max_distance = 65535;
-    m.entropy_coded = false;
+    aipc_match *matches = (aipc_match *)scratch;
+    aipc_match_begin(&m, w->src, w->size, how, false, matches + aipc_match_room(how, w->size));
     m.limit = (uint32_t)w->size - AIPC_LZ4_LAST_LITERALS;
-    aipc_match_begin(&m, w->src, how);
-    aipc_match *matches = (aipc_match *)(void *)(m.table + ((size_t)1 << m.table_log));
     while (m.at < m.limit) {
         const aipc_match *match = matches, *end = aipc_match_next(&m, matches);
         while (end > match && end[-1].start + AIPC_LZ4_LAST_START > w->size) end--;
@@ -3972,9 +4267,9 @@ typedef struct {
     aipc_fse_encoder fse[AIPC_ZSTD_FIELDS];
     uint32_t code_counts[AIPC_ZSTD_FIELDS][AIPC_ZSTD_MAX_CODES];
     uint32_t recent[2]; /* the decoder's first two repeat offsets; the third is never used */
-    aipc_match *matches;
+    aipc_match *matches, *matches_full;
     uint8_t *literals, *staging;
-    size_t block_size, match_capacity;
+    size_t block_size;
     size_t size, done; /* of the matcher's bytes */
     bool ends_frame;   /* whether those are the last */
     uint8_t *at;       /* NULL once something did not fit */
@@ -4138,13 +4433,6 @@ AIPC_AVX2 static uint8_t *aipc_zstd_put_stream_avx2(const aipc_zstd_encoder *z, 
 }
 #endif
 
-/* The base-2 logarithm of x, which is not zero, in sixteenths. */
-AIPC_INLINE uint32_t aipc_match_log2(uint32_t x) {
-    static const uint8_t fractions[16] = {0, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12, 12, 13, 14, 15, 16};
-    unsigned whole = aipc_high_bit(x);
-    return whole * AIPC_MATCH_BIT + fractions[x << (31 - whole) >> 27 & 15];
-}
-
 static uint32_t aipc_fse_cost(const aipc_fse_distribution *distribution, const uint32_t *counts,
                               unsigned symbols) {
     uint32_t cost = 0, one_cell = distribution->log * (uint32_t)AIPC_MATCH_BIT;
@@ -4255,16 +4543,179 @@ static void aipc_zstd_put_block(aipc_zstd_encoder *z, size_t count, size_t end) 
     if (!aipc_zstd_close_block(z, end, attempt, at)) memcpy(z->recent, recent, sizeof recent);
 }
 
+/* -- uniform blocks --
+ * Where elements differ from earlier ones only in the same few bytes, those bytes are the literals
+ * and all sequences are equal. Equal sequences take no bits, and neither side handles them one by
+ * one. An element that breaks the pattern ends the block, among its last literals. */
+
+typedef struct {
+    uint32_t distance;
+    uint32_t first, varying; /* which of an element's bytes are literals */
+    uint32_t rate;           /* the cost of 256 bytes */
+} aipc_zstd_pattern;
+
+enum { AIPC_ZSTD_UNIFORM_OVERHEAD = 11, AIPC_ZSTD_SURVEY = 256 };
+
+/* Whether the elements from `at` on rise in equal steps that leave the low byte periodic. */
+static bool aipc_zstd_counts_up(const uint8_t *at, size_t width, size_t count) {
+    uint32_t step = aipc_load32(at + width) - aipc_load32(at);
+    for (size_t i = 2; i < count; i++)
+        if (aipc_load32(at + i * width) - aipc_load32(at + (i - 1) * width) != step) return false;
+    return step - 1 < 64;
+}
+
+/* Finds the cheapest pattern for the AIPC_ZSTD_SURVEY elements after the one at `at`. */
+static aipc_zstd_pattern aipc_zstd_survey(const uint8_t *at, uint32_t width) {
+    uint32_t changes[33] = {0}; /* by the number of low bytes that hold an element's change */
+    uint32_t mask = UINT32_MAX >> (32 - width), breaks = AIPC_ZSTD_SURVEY;
+    for (size_t i = 1; i <= AIPC_ZSTD_SURVEY; i++) {
+        uint32_t differ = ~aipc_match_equal(at + i * width, at + (i - 1) * width) & mask;
+        changes[differ ? aipc_high_bit(differ) + 1 : 1]++;
+    }
+    aipc_zstd_pattern best = {width, 0, 0, UINT32_MAX};
+    uint32_t best_size = UINT32_MAX, best_breaks = 0;
+    for (uint32_t varying = 1; varying <= AIPC_MIN(width - 3, 8); varying++) {
+        breaks -= changes[varying];
+        uint32_t size = AIPC_ZSTD_SURVEY * varying + breaks * (AIPC_ZSTD_UNIFORM_OVERHEAD + width);
+        if (size >= best_size || breaks * 10 > AIPC_ZSTD_SURVEY) continue;
+        best_size = size;
+        best_breaks = breaks;
+        best.varying = varying;
+    }
+    if (aipc_zstd_counts_up(at, width, AIPC_ZSTD_SURVEY)) {
+        /* 256 elements back, only the second byte differs. */
+        aipc_zstd_pattern counter = {256 * width, 1, 1, 256 * 6 * AIPC_MATCH_BIT / width};
+        return counter;
+    }
+    if (!best.varying) return best;
+    best.rate = best_size * 8 * AIPC_MATCH_BIT / width;
+    if (best_breaks) return best;
+    uint8_t sample[AIPC_MATCH_SAMPLE];
+    for (size_t i = 0; i < sizeof sample; i++)
+        sample[i] = at[i / best.varying * width + i % best.varying];
+    best.rate = best_size * aipc_match_entropy(sample, sizeof sample) / width;
+    return best;
+}
+
+/* How many elements from `at` on, up to `end`, keep the pattern. */
+AIPC_INLINE size_t aipc_zstd_run(const aipc_zstd_encoder *z, const aipc_zstd_pattern *pattern,
+                                 uint32_t fixed, size_t at, size_t end) {
+    const uint8_t *src = z->matcher.src;
+    size_t begin = at;
+    for (; at + 32 <= end; at += 32) {
+        uint32_t broken = ~aipc_match_equal(src + at, src + at - pattern->distance) & fixed;
+        if (broken) {
+            at += aipc_low_bit(broken);
+            break;
+        }
+    }
+    return (at - begin) >> aipc_low_bit(z->matcher.how.width);
+}
+
+/* Writes `count` elements that keep the pattern, then literals up to `end`, as one block. */
+AIPC_INLINE void aipc_zstd_put_uniform_block(aipc_zstd_encoder *z, const aipc_zstd_pattern *pattern,
+                                             size_t count, size_t end) {
+    const size_t width = z->matcher.how.width, varying = pattern->varying;
+    const uint8_t *src = z->matcher.src + z->done;
+    size_t rest = end - z->done - count * width, size = count * varying + rest;
+    uint8_t *attempt = aipc_zstd_open_block(z, end), *at = attempt;
+    /* Few literals would not repay a Huffman table, so they go straight to their place. */
+    bool plain = size < 320 + 32 * pattern->first;
+    uint8_t *literal =
+        plain ? aipc_zstd_put_plain_header(at, AIPC_ZSTD_LITERALS_RAW, size) : z->literals;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) AIPC_COPY(literal + i * varying, src + i * width, 8);
+    memcpy(literal + count * varying, src + count * width, rest);
+    at = aipc_zstd_put_count(plain ? literal + size : aipc_zstd_put_literals(z, at, literal, size),
+                             count);
+    at[0] = AIPC_ZSTD_MODE_RLE << 6 | AIPC_ZSTD_MODE_RLE << 4 | AIPC_ZSTD_MODE_RLE << 2;
+    at[1] = (uint8_t)varying;
+    at[2] = 0; /* the first repeat offset */
+    at[3] = (uint8_t)(width - varying - AIPC_ZSTD_MIN_MATCH);
+    at[4] = 1; /* a bit stream with no bits */
+    aipc_zstd_close_block(z, end, attempt, at + 5);
+}
+
+/* Writes an ordinary block that ends on an element and makes the pattern's distance the first
+ * repeat offset, if the data lets it. */
+static void aipc_zstd_lead_in(aipc_zstd_encoder *z, const aipc_zstd_pattern *pattern) {
+    aipc_matcher m = z->matcher;
+    aipc_match *match = z->matches;
+    m.shortest = AIPC_ZSTD_MIN_MATCH;
+    m.anchor = m.at = (uint32_t)z->done;
+    m.limit = (uint32_t)aipc_match_align(&m, AIPC_MAX(m.at, pattern->distance)) + pattern->first;
+    m.period = m.how.width;
+    match = aipc_match_by_period(&m, m.limit, match);
+    m.at = m.limit;
+    m.limit += 16 * m.how.width;
+    m.period = pattern->distance;
+    match = aipc_match_by_period(&m, m.limit, match);
+    aipc_zstd_put_block(z, (size_t)(match - z->matches), m.limit);
+}
+
+/* Writes uniform blocks until the matcher's limit, or until the pattern is lost. */
+static void aipc_zstd_put_uniform(aipc_zstd_encoder *z, const aipc_zstd_pattern *pattern) {
+    const size_t width = z->matcher.how.width, limit = z->matcher.limit;
+    const size_t fewest = (AIPC_ZSTD_UNIFORM_OVERHEAD + width) / (width - pattern->varying);
+    if (z->recent[0] != pattern->distance || z->done < pattern->distance ||
+        z->done % width != pattern->first)
+        aipc_zstd_lead_in(z, pattern);
+    if (z->recent[0] != pattern->distance) return;
+    uint32_t fixed = 0;
+    for (size_t i = 0; i < 32; i++) fixed |= (uint32_t)((i & (width - 1)) >= pattern->varying) << i;
+    /* Reading 8 bytes for each element's literals must stay inside the buffer. */
+    size_t last = AIPC_MIN(limit, z->size - 8),
+           count = aipc_zstd_run(z, pattern, fixed, z->done, last);
+    size_t strays = 0, begin = z->done;
+    while (z->at && z->done < limit && strays * 2 <= z->done - begin + 256) {
+        size_t end = z->done + count * width, next = 0,
+               patience = end + pattern->distance + 64 * width;
+        while (end + 32 <= last && end < patience &&
+               (next = aipc_zstd_run(z, pattern, fixed, end += width, last)) < fewest)
+            next = 0;
+        if (end + 32 > last && limit == z->size) end = limit;
+        strays += end - z->done - count * width;
+        if (count)
+            aipc_zstd_put_uniform_block(z, pattern, count, end);
+        else if (end > z->done)
+            aipc_zstd_put_block(z, 0, end);
+        if (!(count = next)) break;
+    }
+}
+
+/* Writes uniform blocks if they cost about as little as the matcher's trial. */
+static bool aipc_zstd_try_uniform(aipc_zstd_encoder *z) {
+    aipc_matcher *m = &z->matcher;
+    size_t width = m->how.width, begin = z->done, first = aipc_match_align(m, begin);
+    if (width < 4 || width != m->stride || first + (AIPC_ZSTD_SURVEY + 32) * width > m->limit)
+        return false;
+    aipc_zstd_pattern pattern = aipc_zstd_survey(m->src + first, (uint32_t)width);
+    uint32_t allowance = m->how.compact                     ? 0
+                         : m->how.role == AIPC_ROLE_OFFSETS ? m->rate / 2
+                                                            : m->rate / TUNE(11, 10);
+    if (pattern.rate > m->rate + allowance) return false;
+    aipc_matcher scout = *m;
+    scout.literal_cost = pattern.rate * (uint32_t)width / 256 / pattern.varying / 2;
+    if (aipc_match_scout(&scout, m->at, m->limit, width)) return false;
+    aipc_zstd_put_uniform(z, &pattern);
+    m->at = (uint32_t)z->done;
+    return z->done > begin;
+}
+
 static void aipc_zstd_next_block(aipc_zstd_encoder *z) {
     aipc_matcher *m = &z->matcher;
     aipc_match *match = z->matches;
-    const aipc_match *full =
-        match + z->match_capacity - (AIPC_MIN(z->size, m->chunk) / 3 + AIPC_MATCH_SPARE);
     m->limit = (uint32_t)AIPC_MIN(z->done + z->block_size, z->size);
-    m->anchor = (uint32_t)z->done;
-    while (m->at < m->limit && match <= full) match = aipc_match_next(m, match);
-    aipc_zstd_put_block(z, (size_t)(match - z->matches),
-                        AIPC_MIN(AIPC_MAX(m->at, m->anchor), m->limit));
+    m->anchor = m->at = (uint32_t)z->done;
+    if (!m->how.small_tables) {
+        m->lease_end = 0;
+        match = aipc_match_next(m, match);
+        size_t searched = m->at;
+        if (m->lease_end && aipc_zstd_try_uniform(z)) return;
+        m->at = (uint32_t)searched;
+    }
+    while (m->at < m->limit && match <= z->matches_full) match = aipc_match_next(m, match);
+    aipc_zstd_put_block(z, (size_t)(match - z->matches), m->at);
 }
 
 /* -- frames -- */
@@ -4272,20 +4723,16 @@ static void aipc_zstd_next_block(aipc_zstd_encoder *z) {
 /* Sizes the encoder's arrays, and places them after it unless it is NULL. Returns the total. */
 static size_t aipc_zstd_lay_out(aipc_zstd_encoder *z, const aipc_encoding *how, size_t size) {
     size_t block = AIPC_MIN(size, how->small_tables ? 1024 : AIPC_ZSTD_BLOCK_MAX);
-    size_t matches = AIPC_MIN(block / 3, how->small_tables ? 140 : 20000) + AIPC_MATCH_SPARE;
-    unsigned table_log = aipc_match_table_log(how, size, 8);
-    size_t matches_at = sizeof *z + (sizeof(uint32_t) << table_log);
-    size_t literals_at = matches_at + matches * sizeof(aipc_match),
-           staging_at = literals_at + block + 32;
+    size_t full = AIPC_MIN(block / 3, how->small_tables ? 100 : 16384);
+    size_t matches_at = sizeof *z + aipc_match_scratch_size(how, size);
+    size_t literals_at = matches_at + (full + aipc_match_room(how, size)) * sizeof(aipc_match);
+    size_t staging_at = literals_at + block + 32;
     if (z) {
-        z->matcher.table = (uint32_t *)(void *)(z + 1);
-        z->matcher.table_log = table_log;
-        z->matcher.chunk = how->small_tables ? 128 : 4096;
         z->matches = (aipc_match *)(void *)((uint8_t *)z + matches_at);
+        z->matches_full = z->matches + full;
         z->literals = (uint8_t *)z + literals_at;
         z->staging = (uint8_t *)z + staging_at;
         z->block_size = block;
-        z->match_capacity = matches;
     }
     return staging_at + block + AIPC_ZSTD_SLACK;
 }
@@ -4321,8 +4768,6 @@ AIPC_SHARED size_t aipc_zstd_encode(const uint8_t *src, size_t size, uint8_t *ds
     z->room = capacity - header_size - trailer;
     z->recent[0] = 1;
     z->recent[1] = 4;
-    z->matcher.max_distance = AIPC_ZSTD_WINDOW - 1;
-    z->matcher.entropy_coded = true;
     /* Matching restarts with each window, which keeps positions small and distances legal. */
     size_t done = 0;
     do {
@@ -4332,7 +4777,7 @@ AIPC_SHARED size_t aipc_zstd_encode(const uint8_t *src, size_t size, uint8_t *ds
         if (!size)
             aipc_zstd_close_block(z, 0, NULL, NULL);
         else
-            aipc_match_begin(&z->matcher, src + done, how);
+            aipc_match_begin(&z->matcher, src + done, z->size, how, true, z + 1);
         while (z->at && z->done < z->size) aipc_zstd_next_block(z);
         if (!z->at) return 0;
     } while ((done += z->size) < size);
