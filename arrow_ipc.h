@@ -2552,76 +2552,176 @@ AIPC_SHARED uint64_t aipc_xxh64(const uint8_t *data, size_t size) {
 }
 #endif /* ARROW_IPC_NO_ZSTD */
 
-/* == copies ====================================================================================
- * The literal and match copies of both decoders.  Uses: bytes, errors.
- */
 #if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
+/* == copies ====================================================================================
+ * The literal and match copies of both decoders.  Uses: bytes.
+ * A wide copy may read and write up to AIPC_COPY_SLACK bytes past its size; its caller has checked
+ * that they lie inside the buffers. A match's offset is at least 1.
+ */
 
-/* Repeats the `offset` bytes before `out` until `size` bytes are written. */
-static void aipc_copy_match(uint8_t *out, size_t offset, size_t size) {
+enum {
+    AIPC_COPY_SLACK = 64,
+    AIPC_COPY_LONG = 2048 /* from here on the C library is faster than a wide copy */
+};
+
+/* These read before they write, so the two sides may overlap. */
+AIPC_INLINE void aipc_copy16(uint8_t *out, const uint8_t *from) {
+    uint8_t bytes[16];
+    AIPC_COPY(bytes, from, 16);
+    AIPC_COPY(out, bytes, 16);
+}
+
+AIPC_INLINE void aipc_copy32(uint8_t *out, const uint8_t *from) {
+    uint8_t low[16], high[16];
+    AIPC_COPY(low, from, 16);
+    AIPC_COPY(high, from + 16, 16);
+    AIPC_COPY(out, low, 16);
+    AIPC_COPY(out + 16, high, 16);
+}
+
+/* `from` is at least 16 bytes away from `out`. */
+AIPC_INLINE void aipc_copy_wide(uint8_t *out, const uint8_t *from, size_t size) {
+    size_t done = 0;
+    do {
+        aipc_copy16(out + done, from + done);
+        aipc_copy16(out + done + 16, from + done + 16);
+    } while ((done += 32) < size);
+}
+
+/* The first `size` bytes of `low`, at most 7, and the rest of `high`. */
+AIPC_INLINE uint64_t aipc_copy_splice(uint64_t low, uint64_t high, size_t size) {
+    return high ^ ((high ^ low) & (((uint64_t)1 << 8 * size) - 1));
+}
+
+/* A short period is read once and kept in registers. Reading back what was just written would
+ * stall the processor at every step. */
+AIPC_INLINE void aipc_copy_match_wide(uint8_t *out, size_t offset, size_t size) {
+    static const uint64_t repeaters[8] = {
+        0x0101010101010101u, 0x0001000100010001u, 0x0001000001000001u, 0x0000000100000001u,
+        0x0000010000000001u, 0x0001000000000001u, 0x0100000000000001u, 1};
+    if (offset > 16) {
+        aipc_copy_wide(out, out - offset, size);
+        return;
+    }
+    const uint8_t *end = out + size;
+    uint8_t pattern[16];
+    size_t step = offset;
+    if (offset > 8) {
+        AIPC_COPY(pattern, out - offset, 16);
+    } else {
+        uint64_t period = aipc_load64(out - offset) & UINT64_MAX >> (64 - 8 * offset);
+        aipc_store64(pattern, period * repeaters[offset - 1]);
+        aipc_store64(pattern + 8, period * repeaters[offset - 1]);
+        if (!(offset & (offset - 1))) step = 16; /* else only a step's first bytes are right */
+    }
+    do {
+        AIPC_COPY(out, pattern, 16);
+        AIPC_COPY(out + step, pattern, 16);
+        AIPC_COPY(out + 2 * step, pattern, 16);
+        AIPC_COPY(out + 3 * step, pattern, 16);
+    } while ((out += 4 * step) < end);
+}
+
+/* Writes exactly `size` bytes. Each round doubles the stretch that can be copied at once. */
+AIPC_NOINLINE void aipc_copy_match_exact(uint8_t *out, size_t offset, size_t size) {
     const uint8_t *from = out - offset;
     for (; size > offset; out += offset, size -= offset, offset *= 2) memcpy(out, from, offset);
     memcpy(out, from, size);
 }
-#endif
+
+/* Whether one aipc_copy32 makes the match. The casts keep compilers from merging two branches that
+ * are predicted well into slower arithmetic. */
+AIPC_INLINE bool aipc_copy_is_plain(size_t offset, size_t size) {
+    return AIPC_LIKELY(size <= 32) && AIPC_LIKELY((uint32_t)size <= (uint32_t)offset);
+}
+
+/* Whether a wide copy of `size` bytes is worthwhile, and fits into `room`. */
+AIPC_INLINE bool aipc_copy_goes_wide(size_t size, size_t room) {
+    return AIPC_FOR_SPEED && size < AIPC_COPY_LONG && size + AIPC_COPY_SLACK <= room;
+}
 
 /* == frames ====================================================================================
- * What LZ4 and Zstd have in common: a run of frames, some of them skippable, decoded from one
- * buffer into another.  Uses: bytes, errors.
+ * What LZ4 and Zstd have in common: a run of frames, some of them skippable, made of blocks of
+ * bounded size and decoded from one buffer into another.  Uses: bytes, errors.
  */
-#if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
 
 typedef struct {
     const uint8_t *in, *in_end;
     uint8_t *out, *out_end;
     const uint8_t *history; /* the first byte that a match may copy */
+    uint8_t *block_end;     /* the end of the room for this block's output */
+    bool short_of_room;     /* block_end is set by the buffer, not by the format */
     arrow_ipc_error *error;
 } aipc_frames;
-
-/* Decodes the frame whose magic number was just read. */
-typedef arrow_ipc_status (*aipc_frame_fn)(aipc_frames *io, void *scratch);
 
 typedef struct {
     const char *name;
     uint32_t magic;
-    aipc_frame_fn decode;
+    arrow_ipc_status (*decode)(aipc_frames *io, void *scratch); /* the frame after its magic */
 } aipc_frame_format;
+
+/* A hot loop is compiled twice where that helps, the second time as `name`_avx2. */
+#define AIPC_DECODE_AVX2 (AIPC_X86 && AIPC_GNU && AIPC_FOR_SPEED)
+#if AIPC_DECODE_AVX2
+#define AIPC_PICK_AVX2(name) (aipc_cpu() == AIPC_CPU_AVX2 ? name##_avx2 : name)
+#else
+#define AIPC_PICK_AVX2(name) name
+#endif
+
+#define AIPC_FRAMES_FAIL(io, ...) AIPC_FAIL((io)->error, MALFORMED, __VA_ARGS__)
+
+AIPC_COLD void aipc_frames_say_cut_off(const aipc_frames *io) {
+    (void)AIPC_FRAMES_FAIL(io, "a frame or one of its blocks is cut off");
+}
 
 /* Points `bytes` at the next `size` bytes of input, and steps over them. */
 AIPC_INLINE arrow_ipc_status aipc_frames_take(aipc_frames *io, size_t size, const uint8_t **bytes) {
     *bytes = io->in;
-    if (AIPC_UNLIKELY(size > (size_t)(io->in_end - io->in)))
-        return AIPC_FAIL(io->error, MALFORMED, "the frame is cut off");
+    if (size > (size_t)(io->in_end - io->in))
+        return aipc_frames_say_cut_off(io), ARROW_IPC_MALFORMED;
     io->in += size;
     return ARROW_IPC_OK;
 }
 
-/* Reads a little-endian number of up to 8 bytes. */
-AIPC_INLINE uint64_t aipc_load_bytes(const uint8_t *bytes, size_t size) {
+/* Ends the input after its next `size` bytes. The caller puts io->in_end back. */
+AIPC_INLINE arrow_ipc_status aipc_frames_narrow(aipc_frames *io, size_t size) {
+    const uint8_t *start;
+    AIPC_TRY(aipc_frames_take(io, size, &start));
+    io->in_end = io->in;
+    io->in = start;
+    return ARROW_IPC_OK;
+}
+
+/* A little-endian number of up to 8 bytes. */
+AIPC_INLINE uint64_t aipc_frames_number(const uint8_t *bytes, size_t size) {
     uint64_t value = 0;
     while (size) value = value << 8 | bytes[--size];
     return value;
 }
 
-AIPC_INLINE uint8_t *aipc_frames_block_end(const aipc_frames *io, size_t block_max) {
-    return io->out + AIPC_MIN(block_max, (size_t)(io->out_end - io->out));
+/* Starts a block whose header gives `size`, in a frame whose blocks hold up to `block_max`. */
+static arrow_ipc_status aipc_frames_begin_block(aipc_frames *io, size_t size, size_t block_max) {
+    if (size > block_max)
+        return AIPC_FRAMES_FAIL(io, "a block of %zu bytes is over the frame's limit of %zu", size,
+                                block_max);
+    io->short_of_room = block_max > (size_t)(io->out_end - io->out);
+    io->block_end = io->short_of_room ? io->out_end : io->out + block_max;
+    return ARROW_IPC_OK;
 }
 
-/* Explains why a block's output went past `block_end`. */
-AIPC_COLD arrow_ipc_status aipc_frames_overflow(const aipc_frames *io, const uint8_t *block_end) {
-    if (block_end == io->out_end)
+AIPC_COLD arrow_ipc_status aipc_frames_overflow(const aipc_frames *io) {
+    if (io->short_of_room)
         return AIPC_FAIL(io->error, LIMIT, "the decoded data is larger than the space for it");
-    return AIPC_FAIL(io->error, MALFORMED, "a block decodes to more than the frame allows");
+    return AIPC_FRAMES_FAIL(io, "a block decodes to more than the frame's limit");
 }
 
 AIPC_COLD arrow_ipc_status aipc_frames_bad_offset(const aipc_frames *io, size_t offset) {
-    return AIPC_FAIL(io->error, MALFORMED, "match offset %zu is outside the data decoded so far",
-                     offset);
+    return AIPC_FRAMES_FAIL(io, "match offset %zu is outside the data decoded so far", offset);
 }
 
-static arrow_ipc_status aipc_frames_store(aipc_frames *io, const uint8_t *bytes, size_t size) {
-    if (size > (size_t)(io->out_end - io->out)) return aipc_frames_overflow(io, io->out_end);
-    memmove(io->out, bytes, size);
+static arrow_ipc_status aipc_frames_put(aipc_frames *io, const uint8_t *bytes, size_t size) {
+    if (size > (size_t)(io->block_end - io->out)) return aipc_frames_overflow(io);
+    if (bytes != io->out) memmove(io->out, bytes, size);
     io->out += size;
     return ARROW_IPC_OK;
 }
@@ -2629,31 +2729,32 @@ static arrow_ipc_status aipc_frames_store(aipc_frames *io, const uint8_t *bytes,
 static arrow_ipc_status aipc_frames_check_size(const aipc_frames *io, uint64_t declared,
                                                size_t decoded) {
     if (declared == decoded) return ARROW_IPC_OK;
-    return AIPC_FAIL(io->error, MALFORMED, "the frame declares %llu bytes but holds %zu",
-                     (unsigned long long)declared, decoded);
+    return AIPC_FRAMES_FAIL(io, "the frame declares %llu bytes but holds %zu",
+                            (unsigned long long)declared, decoded);
 }
 
 static arrow_ipc_status aipc_frames_check_sum(aipc_frames *io, uint32_t sum, const char *what) {
     const uint8_t *stored;
     AIPC_TRY(aipc_frames_take(io, 4, &stored));
     if (aipc_load32(stored) == sum) return ARROW_IPC_OK;
-    return AIPC_FAIL(io->error, MALFORMED, "the %s checksum does not match", what);
+    return AIPC_FRAMES_FAIL(io, "the %s checksum does not match", what);
 }
 
-AIPC_INLINE arrow_ipc_status aipc_frames_next(aipc_frames *io, const aipc_frame_format *format,
-                                              void *scratch) {
+static arrow_ipc_status aipc_frames_next(aipc_frames *io, const aipc_frame_format *format,
+                                         void *scratch) {
+    const uint32_t skippable_magic = 0x184D2A50; /* with any low four bits */
     const uint8_t *bytes;
     AIPC_TRY(aipc_frames_take(io, 4, &bytes));
     uint32_t magic = aipc_load32(bytes);
+    io->history = io->out;
     if (magic == format->magic) return format->decode(io, scratch);
-    if (magic >> 4 != 0x184D2A5)
-        return AIPC_FAIL(io->error, MALFORMED, "0x%x is not a frame's magic number",
-                         (unsigned)magic);
+    if (magic >> 4 != skippable_magic >> 4)
+        return AIPC_FRAMES_FAIL(io, "0x%x is not the magic number of a frame", (unsigned)magic);
     AIPC_TRY(aipc_frames_take(io, 4, &bytes));
     return aipc_frames_take(io, aipc_load32(bytes), &bytes);
 }
 
-/* No input is no frames, and so no output. */
+/* Any of dst may be overwritten, also past `written`. No input is no frames and no output. */
 static arrow_ipc_status aipc_frames_decode(const aipc_frame_format *format, void *scratch,
                                            const uint8_t *src, size_t size, uint8_t *dst,
                                            size_t capacity, size_t *written,
@@ -2662,9 +2763,8 @@ static arrow_ipc_status aipc_frames_decode(const aipc_frame_format *format, void
     *written = 0;
     if (!size) return ARROW_IPC_OK;
     if (!capacity) dst = &nowhere;
-    aipc_frames io = {src, src + size, dst, dst + capacity, dst, error};
+    aipc_frames io = {src, src + size, dst, dst + capacity, dst, dst, false, error};
     while (io.in < io.in_end) {
-        io.history = io.out;
         arrow_ipc_status status = aipc_frames_next(&io, format, scratch);
         if (!status) continue;
         AIPC_SAY_BEFORE(error, "%s: ", format->name);
@@ -2674,7 +2774,7 @@ static arrow_ipc_status aipc_frames_decode(const aipc_frame_format *format, void
     *written = (size_t)(io.out - dst);
     return ARROW_IPC_OK;
 }
-#endif
+#endif /* either codec */
 
 /* == lz4 decode ================================================================================
  * LZ4 frames of every flavour but those that need a dictionary.  Uses: checksums, copies, frames.
@@ -2687,7 +2787,19 @@ static arrow_ipc_status aipc_frames_decode(const aipc_frame_format *format, void
 #define AIPC_LZ4_MAGIC 0x184D2204u
 #define AIPC_LZ4_STORED 0x80000000u /* in a block's size word */
 
-enum { AIPC_LZ4_MIN_MATCH = 4 };
+enum {
+    AIPC_LZ4_MIN_MATCH = 4,
+    AIPC_LZ4_PIECE = 216,  /* a sequence that starts in a piece ends within 256 bytes */
+    AIPC_LZ4_INDEXED = 224 /* a piece, rounded up to whole vectors */
+};
+
+/* The index is only quick to make where the compiler vectorises loops at -O2. */
+#if (AIPC_X86 || AIPC_NEON) && AIPC_FOR_SPEED && \
+    (defined(__clang__) || (AIPC_GNU && __GNUC__ >= 12))
+#define AIPC_LZ4_CAN_INDEX 1
+#else
+#define AIPC_LZ4_CAN_INDEX 0
+#endif
 
 /* The first byte of a frame descriptor. */
 enum {
@@ -2700,65 +2812,237 @@ enum {
     AIPC_LZ4_VERSION_1 = 64
 };
 
+/* The part of a block that is still to be decoded. It lives in registers. */
 typedef struct {
-    unsigned flags;
-    size_t block_max;
-    uint64_t content_size;
-} aipc_lz4_header;
+    const uint8_t *in, *in_end, *history;
+    uint8_t *out, *out_end;
+} aipc_lz4_cursor;
 
 /* Completes a length whose nibble was 15. A block is at most 4 MiB, so the sum cannot wrap. */
-AIPC_INLINE bool aipc_lz4_extend(const uint8_t **in, const uint8_t *end, size_t *length) {
-    while (*in < end) {
-        unsigned more = *(*in)++;
+AIPC_INLINE bool aipc_lz4_extend(aipc_lz4_cursor *at, size_t *length) {
+    while (at->in < at->in_end) {
+        unsigned more = *at->in++;
         *length += more;
         if (more < 255) return true;
     }
     return false;
 }
 
-static arrow_ipc_status aipc_lz4_block(aipc_frames *io, const uint8_t *in, const uint8_t *end,
-                                       size_t block_max) {
-    uint8_t *out = io->out, *out_end = aipc_frames_block_end(io, block_max);
-    while (in < end) {
-        unsigned token = *in++;
-        size_t literals = token >> 4, match = (token & 15) + AIPC_LZ4_MIN_MATCH;
-        if (literals == 15 && !aipc_lz4_extend(&in, end, &literals)) break;
-        if (literals > (size_t)(end - in)) break;
-        if (literals > (size_t)(out_end - out)) return aipc_frames_overflow(io, out_end);
-        memcpy(out, in, literals);
-        in += literals;
-        out += literals;
-        if (in == end) {
-            io->out = out;
-            return ARROW_IPC_OK;
-        }
-        if (end - in < 2) break;
-        size_t offset = aipc_load16(in);
-        in += 2;
-        if ((token & 15) == 15 && !aipc_lz4_extend(&in, end, &match)) break;
-        if (offset - 1 >= (size_t)(out - io->history)) return aipc_frames_bad_offset(io, offset);
-        if (match > (size_t)(out_end - out)) return aipc_frames_overflow(io, out_end);
-        aipc_copy_match(out, offset, match);
-        out += match;
-    }
-    return AIPC_FAIL(io->error, MALFORMED, "a block ends in the middle of a sequence");
+AIPC_COLD arrow_ipc_status aipc_lz4_cut_off(const aipc_frames *io) {
+    return AIPC_FRAMES_FAIL(io, "a block ends in the middle of a sequence");
 }
+
+/* Decodes any one sequence, and is alone in reporting errors. Only the last has no match.
+ * `longest` gets the greater of its two lengths. */
+AIPC_INLINE arrow_ipc_status aipc_lz4_step(aipc_lz4_cursor *at, const aipc_frames *io,
+                                           size_t *longest) {
+    size_t token = *at->in++, literals = token >> 4, match = (token & 15) + AIPC_LZ4_MIN_MATCH;
+    if (literals == 15 && !aipc_lz4_extend(at, &literals)) return aipc_lz4_cut_off(io);
+    size_t input = (size_t)(at->in_end - at->in), room = (size_t)(at->out_end - at->out);
+    if (AIPC_LIKELY(aipc_copy_goes_wide(literals, AIPC_MIN(input, room)))) {
+        aipc_copy_wide(at->out, at->in, literals);
+    } else {
+        if (literals != input && literals + 3 > input) return aipc_lz4_cut_off(io);
+        if (literals > room) return aipc_frames_overflow(io);
+        memcpy(at->out, at->in, literals);
+    }
+    at->in += literals;
+    at->out += literals;
+    room -= literals;
+    if (literals == input) return ARROW_IPC_OK;
+
+    size_t offset = aipc_load16(at->in);
+    at->in += 2;
+    if ((token & 15) == 15 && (!aipc_lz4_extend(at, &match) || at->in == at->in_end))
+        return aipc_lz4_cut_off(io);
+    if (offset - 1 >= (size_t)(at->out - at->history)) return aipc_frames_bad_offset(io, offset);
+    if (AIPC_LIKELY(aipc_copy_goes_wide(match, room))) {
+        aipc_copy_match_wide(at->out, offset, match);
+    } else {
+        if (match > room) return aipc_frames_overflow(io);
+        aipc_copy_match_exact(at->out, offset, match);
+    }
+    at->out += match;
+    *longest = AIPC_MAX(literals, match);
+    return ARROW_IPC_OK;
+}
+
+/* The three loops below each take one kind of sequence, and stop before any other. Their speed is
+ * set by how soon they know where the next token is. The first two find it in a word that they
+ * loaded before they knew this token. */
+
+/* 8-byte values that differ from the one before in their low bytes: counters, sorted times. */
+AIPC_INLINE void aipc_lz4_run_counting(aipc_lz4_cursor *at) {
+    if (at->out - at->history < 8) return;
+    uint64_t value = aipc_load64(at->out - 8);
+    for (size_t token = *at->in; at->in_end - at->in > 11 && at->out_end - at->out >= 8;) {
+        size_t literals = token >> 4;
+        if (literals + (token & 15) + AIPC_LZ4_MIN_MATCH != 8) return;
+        if (aipc_load16(at->in + 1 + literals) != 8) return;
+        value = aipc_copy_splice(aipc_load64(at->in + 1), value, literals);
+        aipc_store64(at->out, value);
+        token = (uint8_t)(aipc_load64(at->in + 3) >> 8 * literals);
+        at->in += 3 + literals;
+        at->out += 8;
+    }
+}
+
+/* Up to 7 literals and a match of up to 16 bytes, as in most columns of numbers. Stops after
+ * `stretch` bytes of input. */
+AIPC_INLINE void aipc_lz4_run_short(aipc_lz4_cursor *at, ptrdiff_t stretch) {
+    if (at->in_end - at->in < 12 || at->out_end - at->out < 24) return;
+    const uint8_t *in_limit = at->in + AIPC_MIN(at->in_end - at->in - 11, stretch);
+    const uint8_t *out_limit = at->out_end - 23;
+    for (size_t token = *at->in; AIPC_LIKELY(token < 128);) {
+        size_t literals = token >> 4, match = (token & 15) + AIPC_LZ4_MIN_MATCH;
+        size_t offset = aipc_load16(at->in + 1 + literals);
+        uint8_t *out = at->out + literals;
+        if (AIPC_UNLIKELY(match > 16)) return;
+        token = (uint8_t)(aipc_load64(at->in + 3) >> 8 * literals);
+        aipc_set_host64(at->out, aipc_host64(at->in + 1));
+        if (AIPC_UNLIKELY(offset > (size_t)(out - at->history))) return;
+        if (AIPC_LIKELY(offset >= match)) {
+            aipc_copy16(out, out - offset);
+        } else {
+            if (!offset || out_limit - out < AIPC_COPY_SLACK) return;
+            aipc_copy_match_wide(out, offset, 16);
+        }
+        at->in += 3 + literals;
+        if (AIPC_UNLIKELY((at->out = out + match) >= out_limit)) return;
+        if (AIPC_UNLIKELY(at->in >= in_limit)) return;
+    }
+}
+
+/* Each byte of a piece of input, read as if it were a token. */
+typedef struct {
+    uint8_t next[AIPC_LZ4_INDEXED], literals[AIPC_LZ4_INDEXED], match[AIPC_LZ4_INDEXED];
+    int8_t extended[AIPC_LZ4_INDEXED]; /* -1 if a byte after the offset adds to the match */
+} aipc_lz4_index;
+
+/* Written for the compiler to vectorise. Longer literal runs only need to come out above 32. */
+AIPC_INLINE void aipc_lz4_make_index(aipc_lz4_index *index, const uint8_t *in) {
+    uint8_t after_offset = 3;
+    for (size_t i = 0; i < AIPC_LZ4_INDEXED; i++, after_offset++) {
+        uint8_t match = in[i] & 15, more = in[i + 1] < 32 ? in[i + 1] : 32;
+        uint8_t long_literals = in[i] >= 0xF0 ? 0xFF : 0, long_match = match == 15 ? 0xFF : 0;
+        uint8_t literals = (uint8_t)((in[i] >> 4) + (more & long_literals));
+        index->next[i] = (uint8_t)(after_offset + literals - long_literals - long_match);
+        index->literals[i] = literals;
+        index->match[i] = (uint8_t)(match + AIPC_LZ4_MIN_MATCH);
+        index->extended[i] = (int8_t)long_match;
+    }
+}
+
+/* Both lengths up to 32, with no branch on whether they are extended: text, floats. The index
+ * describes the input from `piece` on. */
+AIPC_INLINE void aipc_lz4_run_indexed(aipc_lz4_cursor *at, const aipc_lz4_index *index,
+                                      const uint8_t *piece) {
+    if (at->out_end - at->out <= 64) return;
+    const uint8_t *out_limit = at->out_end - 64;
+    size_t token = (size_t)(at->in - piece);
+    do {
+        size_t literals = index->literals[token], next = index->next[token];
+        if (AIPC_UNLIKELY(literals > 32)) break;
+        ptrdiff_t extended = index->extended[token];
+        const uint8_t *after_offset = piece + next + extended;
+        size_t offset = aipc_load16(after_offset - 2);
+        size_t match = index->match[token] + (size_t)(*after_offset & extended);
+        uint8_t *out = at->out + literals;
+        aipc_copy32(at->out, after_offset - 2 - literals);
+        if (AIPC_UNLIKELY(offset > (size_t)(out - at->history))) break;
+        if (aipc_copy_is_plain(offset, match)) {
+            aipc_copy32(out, out - offset);
+        } else {
+            bool extended_again = match == AIPC_LZ4_MIN_MATCH + 15 + 255;
+            if (!offset || extended_again || (ptrdiff_t)match > out_limit - out) break;
+            aipc_copy_match_wide(out, offset, match);
+        }
+        token = next;
+        if (AIPC_UNLIKELY((at->out = out + match) >= out_limit)) break;
+    } while (AIPC_LIKELY(token < AIPC_LZ4_PIECE));
+    at->in = piece + token;
+}
+
+/* Decodes up to `pieces` pieces of input by their index. */
+AIPC_INLINE arrow_ipc_status aipc_lz4_pieces(aipc_lz4_cursor *at, const aipc_frames *io,
+                                             ptrdiff_t pieces) {
+    aipc_lz4_index index;
+    size_t longest;
+    while (pieces-- && at->in_end - at->in > 256) {
+        const uint8_t *piece = at->in;
+        aipc_lz4_make_index(&index, piece);
+        do {
+            aipc_lz4_run_indexed(at, &index, piece);
+            if (at->in - piece >= AIPC_LZ4_PIECE) break;
+            AIPC_TRY(aipc_lz4_step(at, io, &longest));
+        } while (at->in - piece < AIPC_LZ4_PIECE && at->in < at->in_end);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Starts with the short loop. `regret` rises when that stops soon at a sequence that the indexed
+ * loop would have taken, and falls otherwise; the higher it is, the more goes to the indexed one. */
+AIPC_INLINE arrow_ipc_status aipc_lz4_loops(aipc_lz4_cursor *at, const aipc_frames *io) {
+    const ptrdiff_t long_stretch = 1024, short_stretch = 32, patience = 512;
+    ptrdiff_t stretch = long_stretch, regret = 0;
+    while (at->in < at->in_end) {
+        const uint8_t *start = at->in;
+        size_t longest = 0;
+        if (AIPC_FOR_SPEED) aipc_lz4_run_short(at, stretch);
+        ptrdiff_t run = at->in - start;
+        if (AIPC_FOR_SPEED && run >= stretch) {
+            aipc_lz4_run_counting(at);
+            stretch = at->in - start > run + 64 ? short_stretch : long_stretch;
+        }
+        AIPC_TRY(aipc_lz4_step(at, io, &longest));
+        regret += (longest <= 32 ? 64 : -32) - run;
+        regret = AIPC_MIN(AIPC_MAX(regret, 0), 8 * patience);
+        if (AIPC_LZ4_CAN_INDEX && regret > patience && stretch == long_stretch)
+            AIPC_TRY(aipc_lz4_pieces(at, io, (regret - patience) / 16 + 1));
+    }
+    return ARROW_IPC_OK;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_lz4_sequences(aipc_frames *io, const uint8_t *in, size_t size) {
+    aipc_lz4_cursor at = {in, in + size, io->history, io->out, io->block_end};
+    arrow_ipc_status status = aipc_lz4_loops(&at, io);
+    if (status) io->in = at.in;
+    io->out = at.out;
+    return status;
+}
+
+#if AIPC_DECODE_AVX2
+AIPC_AVX2 static arrow_ipc_status aipc_lz4_block_avx2(aipc_frames *io, const uint8_t *in,
+                                                      size_t size) {
+    return aipc_lz4_sequences(io, in, size);
+}
+#endif
+
+AIPC_NOINLINE arrow_ipc_status aipc_lz4_block(aipc_frames *io, const uint8_t *in, size_t size) {
+    return aipc_lz4_sequences(io, in, size);
+}
+
+typedef struct {
+    unsigned flags;
+    size_t block_max;
+    uint64_t content_size;
+} aipc_lz4_header;
 
 static arrow_ipc_status aipc_lz4_read_header(aipc_frames *io, aipc_lz4_header *header) {
     const uint8_t *start, *rest;
     AIPC_TRY(aipc_frames_take(io, 2, &start));
     unsigned flags = header->flags = start[0], sizes = start[1];
     if ((flags & (0xC0 | AIPC_LZ4_RESERVED)) != AIPC_LZ4_VERSION_1 || (sizes & 0xCF) != 0x40)
-        return AIPC_FAIL(io->error, MALFORMED, "the frame has an unknown version or reserved bits");
+        return AIPC_FRAMES_FAIL(io, "the frame has an unknown version or reserved bits");
     size_t size_bytes = flags & AIPC_LZ4_HAS_CONTENT_SIZE ? 8 : 0;
     size_t optional = size_bytes + (flags & AIPC_LZ4_HAS_DICTIONARY ? 4 : 0);
     AIPC_TRY(aipc_frames_take(io, optional + 1, &rest));
     if (rest[optional] != (uint8_t)(aipc_xxh32(start, 2 + optional) >> 8))
-        return AIPC_FAIL(io->error, MALFORMED, "the header checksum does not match");
+        return AIPC_FRAMES_FAIL(io, "the header checksum does not match");
     if (flags & AIPC_LZ4_HAS_DICTIONARY)
         return AIPC_FAIL(io->error, UNSUPPORTED, "the frame needs a dictionary");
     header->block_max = (size_t)256 << 2 * (sizes >> 4);
-    header->content_size = aipc_load_bytes(rest, size_bytes);
+    header->content_size = aipc_frames_number(rest, size_bytes);
     return ARROW_IPC_OK;
 }
 
@@ -2772,15 +3056,15 @@ static arrow_ipc_status aipc_lz4_frame(aipc_frames *io, void *unused) {
         uint32_t word = aipc_load32(bytes);
         if (!word) break;
         size_t size = word & ~AIPC_LZ4_STORED;
-        if (size > header.block_max)
-            return AIPC_FAIL(io->error, MALFORMED, "a block is larger than the frame allows");
+        AIPC_TRY(aipc_frames_begin_block(io, size, header.block_max));
         AIPC_TRY(aipc_frames_take(io, size, &bytes));
         if (header.flags & AIPC_LZ4_HAS_BLOCK_SUMS)
             AIPC_TRY(aipc_frames_check_sum(io, aipc_xxh32(bytes, size), "block"));
         if (header.flags & AIPC_LZ4_INDEPENDENT) io->history = io->out;
-        AIPC_TRY(word & AIPC_LZ4_STORED
-                     ? aipc_frames_store(io, bytes, size)
-                     : aipc_lz4_block(io, bytes, bytes + size, header.block_max));
+        if (word & AIPC_LZ4_STORED)
+            AIPC_TRY(aipc_frames_put(io, bytes, size));
+        else
+            AIPC_TRY(AIPC_PICK_AVX2(aipc_lz4_block)(io, bytes, size));
     }
     size_t size = (size_t)(io->out - content);
     if (header.flags & AIPC_LZ4_HAS_CONTENT_SIZE)
@@ -2886,317 +3170,1010 @@ AIPC_SHARED void aipc_fse_spread(const aipc_fse_distribution *distribution, uint
 }
 #endif /* ARROW_IPC_NO_ZSTD */
 
-/* == zstd decode ===============================================================================
- */
 #ifndef ARROW_IPC_NO_ZSTD
+/* == backward bits =============================================================================
+ * Zstd's bit streams, which are read from their last bit to their first.  Uses: bytes.
+ * A load takes in up to 7 bytes before the stream, where a frame has its headers. So a reader has
+ * no special case at its end: it only checks for an overrun before each load.
+ */
 
-/* A stream that is read from its last bit to its first. `left` falls below zero on overrun. */
 typedef struct {
     const uint8_t *start;
-    ptrdiff_t left;
+    const uint8_t *at; /* the top byte of the window */
+    uint64_t window;
+    unsigned unread; /* the window's low bits that are still to be read, at most 63 */
 } aipc_backward;
 
-static bool aipc_backward_open(aipc_backward *bits, const uint8_t *start, size_t size) {
-    if (!size || !start[size - 1]) return false;
-    bits->start = start;
-    bits->left = (ptrdiff_t)(8 * (size - 1) + aipc_high_bit(start[size - 1]));
+/* Readies at least 56 bits, some of them from before the stream if it has fewer left. Returns
+ * false, having loaded nothing, if such bits were already read. */
+AIPC_INLINE bool aipc_backward_load(aipc_backward *bits) {
+    const uint8_t *at = bits->at - 7 + (bits->unread >> 3);
+    if (AIPC_UNLIKELY(at < bits->start)) return false;
+    bits->at = at;
+    bits->window = aipc_load64(at - 7);
+    bits->unread |= 56;
     return true;
 }
 
-AIPC_INLINE uint64_t aipc_backward_peek(const aipc_backward *bits) {
-    if (bits->left >= 64)
-        return aipc_load64(bits->start + ((bits->left - 57) >> 3)) << (-bits->left & 7);
-    if (bits->left <= 0) return 0;
-    return aipc_load_bytes(bits->start, (size_t)(bits->left + 7) >> 3) << (64 - bits->left);
+/* The stream begins under the highest set bit of its last byte. */
+AIPC_INLINE bool aipc_backward_open(aipc_backward *bits, const uint8_t *start, size_t size) {
+    if (!size || !start[size - 1]) return false;
+    bits->start = start;
+    bits->at = start + size - 1;
+    bits->unread = 56 + aipc_high_bit(*bits->at);
+    return aipc_backward_load(bits);
 }
 
-AIPC_INLINE uint32_t aipc_backward_read(aipc_backward *bits, unsigned count) {
-    uint64_t window = aipc_backward_peek(bits);
-    bits->left -= (ptrdiff_t)count;
-    return (uint32_t)(window >> 1 >> (63 - count));
+AIPC_INLINE size_t aipc_backward_read(aipc_backward *bits, unsigned count) {
+    bits->unread -= count;
+    return (size_t)(bits->window >> bits->unread & (((uint64_t)1 << count) - 1));
 }
 
+/* Negative after an overrun. */
+AIPC_INLINE ptrdiff_t aipc_backward_left(const aipc_backward *bits) {
+    return 8 * (bits->at - bits->start) + (ptrdiff_t)bits->unread - 56;
+}
+
+/* == fse decode ================================================================================
+ * Decoding tables for finite state entropy.  Uses: frames, zstd format.
+ */
+
+/* Where the tables lie among the states: for each field of a sequence, the largest that a block may
+ * describe and the predefined one; then one for Huffman weights. */
+static const uint16_t aipc_fse_described[AIPC_ZSTD_FIELDS] = {0, 512, 768};
+static const uint16_t aipc_fse_predefined[AIPC_ZSTD_FIELDS] = {1280, 1344, 1376};
+enum { AIPC_FSE_WEIGHTS = 1440, AIPC_FSE_STATES = 1504 };
+
+/* The states of several tables. A state's value is `base` plus the next `extra_bits` bits, and
+ * its successor is `next` plus the next `state_bits` bits. An array for each member lets the
+ * processor index them all by the state itself, with no address to compute. */
 typedef struct {
-    uint8_t state_bits, extra_bits;
-    uint16_t next;
-    uint32_t base;
-} aipc_fse_cell;
+    uint32_t base[AIPC_FSE_STATES];
+    uint16_t next[AIPC_FSE_STATES];
+    uint8_t state_bits[AIPC_FSE_STATES], extra_bits[AIPC_FSE_STATES];
+    uint8_t spare[1 << AIPC_FSE_MAX_LOG]; /* scratch, which others may use between builds */
+} aipc_fse_decoder;
 
+/* What the symbols of an alphabet stand for. */
 typedef struct {
-    aipc_fse_cell cells[3][512];
-    uint16_t huffman[1 << AIPC_HUFFMAN_MAX_BITS];
-    int logs[3];
-    unsigned huffman_bits;
-    uint32_t repeats[3];
-} aipc_zstd_decoder;
+    const uint32_t *base;
+    const uint8_t *extra_bits;
+} aipc_fse_alphabet;
 
-AIPC_SHARED void aipc_zstd_decoder_init(aipc_zstd_decoder *decoder) { decoder->huffman_bits = 0; }
+/* At least 17 bits from bit `at` of `size` bytes, with zeros past their end. */
+AIPC_INLINE unsigned aipc_fse_bits_at(const uint8_t *in, size_t size, size_t at) {
+    size_t byte = at >> 3;
+    if (AIPC_LIKELY(byte + 4 <= size)) return aipc_load32(in + byte) >> (at & 7);
+    return byte < size ? (unsigned)aipc_frames_number(in + byte, size - byte) >> (at & 7) : 0;
+}
 
-static size_t aipc_fse_read_distribution(const uint8_t *in, size_t size, unsigned max_log,
-                                         unsigned max_symbol, aipc_fse_distribution *out) {
-    if (!size) return 0;
-    unsigned log = (in[0] & 15u) + AIPC_FSE_MIN_LOG, symbol = 0, zeros = 0;
-    if (log > max_log) return 0;
-    size_t at = 4;
-    bool after_zero = false;
-    for (unsigned left = 1u << log; left;) {
-        if (at >> 3 >= size) return 0;
-        unsigned word =
-            (unsigned)aipc_load_bytes(in + (at >> 3), AIPC_MIN(size - (at >> 3), 3)) >> (at & 7);
-        if (after_zero) {
-            zeros = word & 3;
-            at += 2;
-            after_zero = zeros == 3;
-            if (symbol + zeros > max_symbol) return 0;
-            while (zeros--) out->counts[symbol++] = 0;
-            continue;
-        }
-        if (symbol > max_symbol) return 0;
-        unsigned width = aipc_high_bit(left + 1), top = 1u << width, spare = 2 * top - 2 - left;
-        unsigned value = word & (top - 1);
-        if (value >= spare) {
-            if (word & top) value += top - spare;
-            width++;
-        }
-        at += width;
-        out->counts[symbol++] = (int16_t)((int)value - 1);
-        left -= value ? value - 1 : 1;
-        after_zero = value == 1;
+static arrow_ipc_status aipc_fse_read_distribution(aipc_frames *io, unsigned max_log,
+                                                   unsigned max_symbol,
+                                                   aipc_fse_distribution *distribution) {
+    const uint8_t *in = io->in;
+    size_t size = (size_t)(io->in_end - in), at = 4;
+    unsigned log = (aipc_fse_bits_at(in, size, 0) & 15) + AIPC_FSE_MIN_LOG, symbol = 0;
+    if (log > max_log)
+        return AIPC_FRAMES_FAIL(io, "an FSE table's accuracy of %u is over %u", log, max_log);
+    memset(distribution->counts, 0, sizeof distribution->counts);
+    for (unsigned cells_left = 1u << log; cells_left;) {
+        if (symbol > max_symbol) return AIPC_FRAMES_FAIL(io, "an FSE table has too many symbols");
+        /* The value is 0 to cells_left + 1. The `spare` smallest ones take a bit less. */
+        unsigned width = aipc_high_bit(cells_left + 1), top = 1u << width;
+        unsigned spare = 2 * top - 2 - cells_left, word = aipc_fse_bits_at(in, size, at);
+        unsigned value = word & (top - 1), is_long = value >= spare;
+        value += (top - spare) & (0 - (is_long & word >> width));
+        at += width + is_long;
+        distribution->counts[symbol++] = (int16_t)((int)value - 1);
+        cells_left -= value ? value - 1 : 1;
+        if (value != 1) continue;
+        for (unsigned zeros = 3; zeros == 3 && symbol <= max_symbol; at += 2)
+            symbol += zeros = aipc_fse_bits_at(in, size, at) & 3;
     }
-    out->log = (uint8_t)log;
-    out->symbols = (uint8_t)symbol;
-    return (at + 7) >> 3 <= size ? (at + 7) >> 3 : 0;
+    distribution->log = (uint8_t)log;
+    distribution->symbols = (uint8_t)symbol;
+    return aipc_frames_take(io, (at + 7) >> 3, &in);
 }
 
-static void aipc_fse_build_decoder(const aipc_fse_distribution *distribution, int field,
-                                   aipc_fse_cell *cells) {
-    uint8_t symbols[512];
-    uint16_t ranks[AIPC_ZSTD_MAX_CODES];
+AIPC_INLINE void aipc_fse_set(aipc_fse_decoder *fse, size_t state, aipc_fse_alphabet alphabet,
+                              size_t symbol, size_t next, unsigned state_bits) {
+    fse->base[state] = alphabet.base[symbol];
+    fse->extra_bits[state] = alphabet.extra_bits[symbol];
+    fse->next[state] = (uint16_t)next;
+    fse->state_bits[state] = (uint8_t)state_bits;
+}
+
+/* Fills the states from `first` on. */
+static void aipc_fse_build(aipc_fse_decoder *fse, const aipc_fse_distribution *distribution,
+                           aipc_fse_alphabet alphabet, size_t first) {
+    uint32_t ranks[AIPC_ZSTD_MAX_CODES];
     unsigned log = distribution->log;
-    aipc_fse_spread(distribution, symbols);
-    for (unsigned s = 0; s < distribution->symbols; s++)
-        ranks[s] = (uint16_t)AIPC_MAX(distribution->counts[s], 1);
-    for (unsigned i = 0; i < 1u << log; i++) {
-        unsigned s = symbols[i], rank = ranks[s]++, bits = log - aipc_high_bit(rank);
-        cells[i].state_bits = (uint8_t)bits;
-        cells[i].next = (uint16_t)((rank << bits) - (1u << log));
-        cells[i].extra_bits = field == AIPC_ZSTD_LL   ? aipc_zstd_ll_bits[s]
-                              : field == AIPC_ZSTD_ML ? aipc_zstd_ml_bits[s]
-                                                      : (uint8_t)s;
-        cells[i].base = field == AIPC_ZSTD_LL   ? aipc_zstd_ll_base[s]
-                        : field == AIPC_ZSTD_ML ? aipc_zstd_ml_base[s]
-                                                : 1u << s;
+    size_t size = (size_t)1 << log;
+    aipc_fse_spread(distribution, fse->spare);
+    for (unsigned symbol = 0; symbol < distribution->symbols; symbol++)
+        ranks[symbol] = (uint32_t)AIPC_MAX(distribution->counts[symbol], 1);
+    for (size_t state = first; state < first + size; state++) {
+        unsigned symbol = fse->spare[state - first], rank = ranks[symbol]++;
+        unsigned bits = log - aipc_high_bit(rank);
+        aipc_fse_set(fse, state, alphabet, symbol, first + (rank << bits) - size, bits);
     }
 }
 
-static arrow_ipc_status aipc_huffman_read_table(aipc_zstd_decoder *decoder, aipc_frames *io) {
-    uint8_t weights[257];
-    const uint8_t *in;
+AIPC_INLINE size_t aipc_fse_value(const aipc_fse_decoder *fse, size_t state, aipc_backward *bits) {
+    return fse->base[state] + (uint32_t)aipc_backward_read(bits, fse->extra_bits[state]);
+}
+
+AIPC_INLINE size_t aipc_fse_next(const aipc_fse_decoder *fse, size_t state, aipc_backward *bits) {
+    return fse->next[state] + aipc_backward_read(bits, fse->state_bits[state]);
+}
+
+/* == huffman tables ============================================================================
+ * From the weights at the head of Zstd's coded literals to look-up tables.
+ * Uses: frames, backward bits, fse decode.
+ */
+
+enum { AIPC_HUFFMAN_CELLS = 1 << AIPC_HUFFMAN_MAX_BITS };
+
+typedef struct {
+    uint8_t of[256];
+    uint8_t rank[256];  /* among the symbols of the same weight */
+    uint32_t tally[16]; /* of each weight */
+    size_t count;
+} aipc_huffman_weights;
+
+/* A cell of either table has the number of bits that it uses up in its low six bits. */
+typedef struct {
+    /* By the next `depth` bits: a symbol << 8. The last eight are slack for wide stores. */
+    uint16_t singles[AIPC_HUFFMAN_CELLS + 8];
+    /* By the next 11 bits: up to three symbols << 6, and their number << 30. */
+    uint32_t groups[AIPC_FOR_SPEED ? AIPC_HUFFMAN_CELLS : 1];
+    aipc_huffman_weights weights;
+    unsigned depth; /* 0 when there is no table */
+    bool has_groups;
+} aipc_huffman_decoder;
+
+AIPC_INLINE void aipc_huffman_weigh(aipc_huffman_weights *weights, size_t symbol, unsigned weight) {
+    weights->of[symbol] = (uint8_t)weight;
+    weights->rank[symbol] = (uint8_t)weights->tally[weight]++;
+    weights->count = symbol + 1;
+}
+
+/* Two states take turns on one stream. When it runs dry, the other state holds the last weight. */
+static arrow_ipc_status aipc_huffman_read_coded_weights(aipc_frames *io, aipc_fse_decoder *fse,
+                                                        aipc_huffman_weights *weights) {
+    const aipc_fse_alphabet small_numbers = {aipc_zstd_ll_base, aipc_zstd_ll_bits};
+    aipc_fse_distribution distribution;
+    aipc_backward bits;
+    AIPC_TRY(aipc_fse_read_distribution(io, AIPC_HUFFMAN_WEIGHT_LOG, AIPC_HUFFMAN_MAX_BITS,
+                                        &distribution));
+    aipc_fse_build(fse, &distribution, small_numbers, AIPC_FSE_WEIGHTS);
+    if (!aipc_backward_open(&bits, io->in, (size_t)(io->in_end - io->in)) ||
+        aipc_backward_left(&bits) < 2 * distribution.log)
+        return AIPC_FRAMES_FAIL(io, "the stream of Huffman weights is damaged");
+    io->in = io->in_end;
+    size_t state = AIPC_FSE_WEIGHTS + aipc_backward_read(&bits, distribution.log);
+    size_t other = AIPC_FSE_WEIGHTS + aipc_backward_read(&bits, distribution.log);
     size_t count = 0;
-    AIPC_TRY(aipc_frames_take(io, 1, &in));
-    size_t size = in[0];
-    if (size >= 128) {
-        count = size - 127;
-        AIPC_TRY(aipc_frames_take(io, (count + 1) / 2, &in));
-        for (size_t i = 0; i < count; i++) weights[i] = i & 1 ? in[i / 2] & 15 : in[i / 2] >> 4;
-    } else {
-        aipc_fse_distribution distribution;
-        aipc_fse_cell cells[64];
-        aipc_backward bits;
-        AIPC_TRY(aipc_frames_take(io, size, &in));
-        size_t used = aipc_fse_read_distribution(in, size, 6, 11, &distribution);
-        if (!used || !aipc_backward_open(&bits, in + used, size - used))
-            return AIPC_FAIL(io->error, MALFORMED, "bad Huffman weights");
-        aipc_fse_build_decoder(&distribution, AIPC_ZSTD_OF, cells);
-        uint32_t states[2];
-        for (int i = 0; i < 2; i++) states[i] = aipc_backward_read(&bits, distribution.log);
-        if (bits.left < 0) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman weights");
-        for (; bits.left >= 0; count++) {
-            if (count == 254) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman weights");
-            aipc_fse_cell cell = cells[states[count & 1]];
-            weights[count] = cell.extra_bits;
-            states[count & 1] = cell.next + aipc_backward_read(&bits, cell.state_bits);
-        }
-        weights[count] = cells[states[count & 1]].extra_bits;
-        count++;
+    while (aipc_backward_load(&bits)) {
+        /* Eight steps fit one load. Near either end there is a check after each. */
+        size_t stop = count + (bits.at - bits.start >= 6 && count < 246 ? 8 : 1);
+        if (count == 254) return AIPC_FRAMES_FAIL(io, "there are too many Huffman weights");
+        do {
+            size_t next = aipc_fse_next(fse, state, &bits);
+            aipc_huffman_weigh(weights, count, fse->base[state]);
+            state = other;
+            other = next;
+        } while (++count < stop);
     }
-    uint32_t total = 0, starts[17] = {0};
-    for (size_t i = 0; i < count; i++) total += 1u << weights[i] >> 1;
-    if (!total || total >= 2048) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman weights");
-    unsigned depth = aipc_high_bit(total) + 1, rest = (1u << depth) - total;
-    if (rest & (rest - 1)) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman weights");
-    weights[count++] = (uint8_t)(aipc_high_bit(rest) + 1);
-    for (size_t i = 0; i < count; i++) starts[weights[i] + 1] += 1u << weights[i] >> 1;
-    for (size_t w = 1; w < 17; w++) starts[w] += starts[w - 1];
+    aipc_huffman_weigh(weights, count, fse->base[state]);
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_huffman_read_weights(aipc_frames *io, aipc_fse_decoder *fse,
+                                                  aipc_huffman_weights *weights) {
+    const uint8_t *in, *in_end = io->in_end;
+    memset(weights->tally, 0, sizeof weights->tally);
+    AIPC_TRY(aipc_frames_take(io, 1, &in));
+    if (in[0] < 128) {
+        AIPC_TRY(aipc_frames_narrow(io, in[0]));
+        AIPC_TRY(aipc_huffman_read_coded_weights(io, fse, weights));
+        io->in_end = in_end;
+        return ARROW_IPC_OK;
+    }
+    size_t count = in[0] - 127u;
+    AIPC_TRY(aipc_frames_take(io, (count + 1) / 2, &in));
     for (size_t i = 0; i < count; i++)
-        for (unsigned n = 1u << weights[i] >> 1; n; n--)
-            decoder->huffman[starts[weights[i]]++] = (uint16_t)(i << 8 | (depth + 1 - weights[i]));
-    decoder->huffman_bits = depth;
+        aipc_huffman_weigh(weights, i, (unsigned)in[i / 2] >> (i & 1 ? 0 : 4) & 15);
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_huffman_decode(aipc_zstd_decoder *decoder, aipc_frames *io,
-                                            size_t streams, uint8_t *out, size_t count) {
-    const uint8_t *jumps, *in;
-    AIPC_TRY(aipc_frames_take(io, 2 * (streams - 1), &jumps));
-    if (streams == 4 && count < 6) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman stream");
-    size_t share = (count + streams - 1) / streams;
-    for (size_t k = 0; k < streams; k++) {
-        size_t size = k + 1 < streams ? aipc_load16(jumps + 2 * k) : (size_t)(io->in_end - io->in);
-        aipc_backward bits;
-        AIPC_TRY(aipc_frames_take(io, size, &in));
-        if (!aipc_backward_open(&bits, in, size))
-            return AIPC_FAIL(io->error, MALFORMED, "bad Huffman stream");
-        for (size_t i = k * share; i < AIPC_MIN(count, (k + 1) * share); i++) {
-            unsigned entry =
-                decoder->huffman[aipc_backward_peek(&bits) >> (64 - decoder->huffman_bits)];
-            out[i] = (uint8_t)(entry >> 8);
-            bits.left -= entry & 255;
+/* A symbol of weight w > 0 takes 1 << (w - 1) cells, the lightest first. `sorted` is scratch. */
+static void aipc_huffman_build_singles(aipc_huffman_decoder *huffman, uint8_t sorted[256]) {
+    const aipc_huffman_weights *weights = &huffman->weights;
+    uint32_t starts[AIPC_HUFFMAN_MAX_BITS + 2] = {0}, depth = huffman->depth;
+    for (size_t weight = 0; weight <= depth; weight++)
+        starts[weight + 1] = starts[weight] + weights->tally[weight];
+    for (size_t symbol = 0, count = weights->count; symbol < count; symbol++)
+        sorted[starts[weights->of[symbol]] + weights->rank[symbol]] = (uint8_t)symbol;
+    uint16_t *cells = huffman->singles;
+    for (uint32_t weight = 1, i = starts[1]; weight <= depth; weight++) {
+        for (size_t span = (size_t)1 << (weight - 1); i < starts[weight + 1]; i++, cells += span) {
+            uint64_t cell = (uint32_t)sorted[i] << 8 | (depth + 1 - weight);
+            uint64_t eight[2] = {cell * 0x0001000100010001u, cell * 0x0001000100010001u};
+            size_t done = 0;
+            do AIPC_COPY(cells + done, eight, sizeof eight);
+            while ((done += 8) < span);
         }
-        if (bits.left) return AIPC_FAIL(io->error, MALFORMED, "bad Huffman stream");
+    }
+}
+
+static arrow_ipc_status aipc_huffman_read_table(aipc_huffman_decoder *huffman, aipc_frames *io,
+                                                aipc_fse_decoder *fse) {
+    aipc_huffman_weights *weights = &huffman->weights;
+    uint32_t cells = 0;
+    AIPC_TRY(aipc_huffman_read_weights(io, fse, weights));
+    for (unsigned weight = 1; weight < 16; weight++)
+        cells += weights->tally[weight] << (weight - 1);
+    /* The last weight is left out: it is the one that fills the table. */
+    unsigned depth = aipc_high_bit(cells | 1) + 1;
+    uint32_t rest = ((uint32_t)1 << depth) - cells;
+    if (!cells || depth > AIPC_HUFFMAN_MAX_BITS || rest & (rest - 1))
+        return AIPC_FRAMES_FAIL(io, "the Huffman weights make no complete code of up to 11 bits");
+    aipc_huffman_weigh(weights, weights->count, aipc_high_bit(rest) + 1);
+    huffman->depth = depth;
+    huffman->has_groups = false;
+    aipc_huffman_build_singles(huffman, fse->spare);
+    return ARROW_IPC_OK;
+}
+
+#if AIPC_FOR_SPEED
+/* The cell of the code that 11 bits begin with. */
+AIPC_INLINE uint32_t aipc_huffman_single(const aipc_huffman_decoder *huffman, size_t bits) {
+    bits &= AIPC_HUFFMAN_CELLS - 1;
+    return huffman->singles[bits >> (AIPC_HUFFMAN_MAX_BITS - huffman->depth)];
+}
+
+/* The codes that lie wholly within 11 bits, up to three. */
+AIPC_INLINE uint32_t aipc_huffman_group(const aipc_huffman_decoder *huffman, uint32_t first,
+                                        size_t bits) {
+    const uint32_t one = (uint32_t)1 << 30;
+    uint32_t second = aipc_huffman_single(huffman, bits << (first & 63));
+    uint32_t third = aipc_huffman_single(huffman, bits << ((first + second) & 31));
+    uint32_t group =
+        one + (first & 63) + (first >> 8 << 6) + (second >> 8 << 14) + (third >> 8 << 22);
+    group += ((first + second) & 63) <= AIPC_HUFFMAN_MAX_BITS ? one + (second & 63) : 0;
+    group += ((first + second + third) & 63) <= AIPC_HUFFMAN_MAX_BITS ? one + (third & 63) : 0;
+    return group;
+}
+
+/* Codes of one length are neighbours, and their groups differ only in the first symbol. */
+static void aipc_huffman_build_groups(aipc_huffman_decoder *huffman) {
+    uint32_t *groups = huffman->groups, before = 0;
+    for (size_t at = 0; at < AIPC_HUFFMAN_CELLS;) {
+        uint32_t single = aipc_huffman_single(huffman, at), change = (single - before) >> 2;
+        size_t span = (size_t)AIPC_HUFFMAN_CELLS >> (single & 63), end = at + span;
+        if ((single ^ before) & 63)
+            for (; at < end; at++) groups[at] = aipc_huffman_group(huffman, single, at);
+        for (; at < end; at++) groups[at] = groups[at - span] + change;
+        before = single;
+    }
+    huffman->has_groups = true;
+}
+#endif
+
+/* == huffman decode ============================================================================
+ * Zstd's coded literals, in one stream or four.  Uses: frames, backward bits, huffman tables.
+ * Each look-up waits for the one before it in its stream. So speed comes from running streams side
+ * by side, and then from several symbols a look-up or from two places in each stream at once.
+ */
+
+enum {
+    AIPC_HUFFMAN_ROUND = 5,          /* look-ups that one load is good for */
+    AIPC_HUFFMAN_GROUPS_FROM = 16384 /* literals that pay for building the groups */
+};
+
+typedef struct {
+    aipc_backward bits;
+    uint8_t *out, *out_end;
+} aipc_huffman_reader;
+
+/* A stream while it is decoded. The next bits are at the top of the window, and a set bit behind
+ * them marks how many were used, which saves counting them. */
+typedef struct {
+    const uint8_t *at;
+    uint64_t window;
+    uint8_t *out;
+} aipc_huffman_lane;
+
+AIPC_INLINE aipc_huffman_lane aipc_huffman_enter(const aipc_huffman_reader *stream) {
+    aipc_huffman_lane lane = {stream->bits.at, (uint64_t)1 << (63 - stream->bits.unread),
+                              stream->out};
+    return lane;
+}
+
+AIPC_INLINE void aipc_huffman_leave(aipc_huffman_reader *stream, aipc_huffman_lane lane) {
+    stream->bits.at = lane.at;
+    stream->bits.unread = 63 - aipc_low_bit(lane.window);
+    stream->out = lane.out;
+}
+
+/* Starts a round. The stream must not have been overrun. */
+AIPC_INLINE void aipc_huffman_load(aipc_huffman_lane *lane) {
+    size_t used = aipc_low_bit(lane->window);
+    lane->at -= used >> 3;
+    lane->window = (2 * aipc_load64(lane->at - 7) + 1) << (used & 7);
+}
+
+/* `shift` is 64 - depth. A group writes four bytes, whatever it holds. */
+AIPC_INLINE void aipc_huffman_look_up(const aipc_huffman_decoder *huffman, unsigned shift,
+                                      bool grouped, aipc_huffman_lane *lane) {
+    uint32_t cell = grouped ? huffman->groups[lane->window >> (64 - AIPC_HUFFMAN_MAX_BITS)]
+                            : huffman->singles[lane->window >> shift];
+    lane->window <<= cell & 63;
+    if (grouped) aipc_store32(lane->out, cell >> 6);
+    if (!grouped) *lane->out = (uint8_t)(cell >> 8);
+    lane->out += grouped ? cell >> 30 : 1;
+}
+
+/* Decodes up to `count` symbols of one stream, and stops early if it runs dry. */
+AIPC_NOINLINE void aipc_huffman_run_one(const aipc_huffman_decoder *huffman,
+                                        aipc_huffman_reader *stream, ptrdiff_t count) {
+    const uint8_t *start = stream->bits.start;
+    aipc_huffman_lane lane = aipc_huffman_enter(stream);
+    unsigned shift = 64 - huffman->depth;
+    count = AIPC_MIN(count, stream->out_end - lane.out);
+    for (; count > 0; count -= AIPC_HUFFMAN_ROUND) {
+        if (lane.at - (aipc_low_bit(lane.window) >> 3) < start) break;
+        aipc_huffman_load(&lane);
+        for (ptrdiff_t i = AIPC_MIN(count, (ptrdiff_t)AIPC_HUFFMAN_ROUND); i; i--)
+            aipc_huffman_look_up(huffman, shift, false, &lane);
+    }
+    aipc_huffman_leave(stream, lane);
+}
+
+#if AIPC_FOR_SPEED
+/* Members, not an array, so that compilers keep them in registers. */
+typedef struct {
+    aipc_huffman_lane a, b, c, d;
+} aipc_huffman_lanes;
+
+AIPC_INLINE aipc_huffman_lanes aipc_huffman_enter_four(aipc_huffman_reader *const streams[4]) {
+    aipc_huffman_lanes lanes = {aipc_huffman_enter(streams[0]), aipc_huffman_enter(streams[1]),
+                                aipc_huffman_enter(streams[2]), aipc_huffman_enter(streams[3])};
+    return lanes;
+}
+
+AIPC_INLINE void aipc_huffman_leave_four(aipc_huffman_reader *const streams[4],
+                                         const aipc_huffman_lanes *lanes) {
+    aipc_huffman_leave(streams[0], lanes->a);
+    aipc_huffman_leave(streams[1], lanes->b);
+    aipc_huffman_leave(streams[2], lanes->c);
+    aipc_huffman_leave(streams[3], lanes->d);
+}
+
+AIPC_INLINE void aipc_huffman_load_four(aipc_huffman_lanes *lanes) {
+    aipc_huffman_load(&lanes->a);
+    aipc_huffman_load(&lanes->b);
+    aipc_huffman_load(&lanes->c);
+    aipc_huffman_load(&lanes->d);
+}
+
+AIPC_INLINE void aipc_huffman_look_up_four(const aipc_huffman_decoder *huffman, unsigned shift,
+                                           bool grouped, aipc_huffman_lanes *lanes) {
+    aipc_huffman_look_up(huffman, shift, grouped, &lanes->a);
+    aipc_huffman_look_up(huffman, shift, grouped, &lanes->b);
+    aipc_huffman_look_up(huffman, shift, grouped, &lanes->c);
+    aipc_huffman_look_up(huffman, shift, grouped, &lanes->d);
+}
+
+typedef enum { AIPC_HUFFMAN_FOUR, AIPC_HUFFMAN_FOUR_GROUPED, AIPC_HUFFMAN_EIGHT } aipc_huffman_loop;
+
+AIPC_INLINE void aipc_huffman_rounds(const aipc_huffman_decoder *huffman, aipc_huffman_loop loop,
+                                     aipc_huffman_reader *const *streams, ptrdiff_t rounds) {
+    const bool eight = loop == AIPC_HUFFMAN_EIGHT, grouped = loop == AIPC_HUFFMAN_FOUR_GROUPED;
+    unsigned shift = 64 - huffman->depth;
+    aipc_huffman_lanes lanes = aipc_huffman_enter_four(streams), more = lanes;
+    if (eight) more = aipc_huffman_enter_four(streams + 4);
+    do {
+        aipc_huffman_load_four(&lanes);
+        if (eight) aipc_huffman_load_four(&more);
+        for (int i = 0; i < AIPC_HUFFMAN_ROUND; i++) {
+            aipc_huffman_look_up_four(huffman, shift, grouped, &lanes);
+            if (eight) aipc_huffman_look_up_four(huffman, shift, false, &more);
+        }
+    } while (--rounds);
+    aipc_huffman_leave_four(streams, &lanes);
+    if (eight) aipc_huffman_leave_four(streams + 4, &more);
+}
+
+/* The caller has checked that each stream has the bits and the room for that many rounds. */
+AIPC_NOINLINE void aipc_huffman_run(const aipc_huffman_decoder *huffman, aipc_huffman_loop loop,
+                                    aipc_huffman_reader *const *streams, ptrdiff_t rounds) {
+    if (loop == AIPC_HUFFMAN_FOUR) aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR, streams, rounds);
+    if (loop == AIPC_HUFFMAN_FOUR_GROUPED)
+        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR_GROUPED, streams, rounds);
+    if (loop == AIPC_HUFFMAN_EIGHT)
+        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_EIGHT, streams, rounds);
+}
+
+#if AIPC_DECODE_AVX2
+AIPC_AVX2 static void aipc_huffman_run_avx2(const aipc_huffman_decoder *huffman,
+                                            aipc_huffman_loop loop,
+                                            aipc_huffman_reader *const *streams, ptrdiff_t rounds) {
+    if (loop == AIPC_HUFFMAN_FOUR) aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR, streams, rounds);
+    if (loop == AIPC_HUFFMAN_FOUR_GROUPED)
+        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR_GROUPED, streams, rounds);
+    if (loop == AIPC_HUFFMAN_EIGHT)
+        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_EIGHT, streams, rounds);
+}
+#endif
+
+/* How many rounds a stream surely has the bits and the room for. */
+AIPC_INLINE ptrdiff_t aipc_huffman_safe_rounds(const aipc_huffman_reader *stream, bool grouped) {
+    size_t room = (size_t)(stream->out_end - stream->out);
+    size_t by_room = grouped ? room / (3 * AIPC_HUFFMAN_ROUND + 1) : room / AIPC_HUFFMAN_ROUND;
+    return AIPC_MIN((aipc_backward_left(&stream->bits) + 55) / 56, (ptrdiff_t)by_room);
+}
+
+/* Runs four streams side by side until all are near their ends. One that gets there early gives
+ * its place to a twin of another, which then writes the same bytes twice. */
+static void aipc_huffman_run_four(const aipc_huffman_decoder *huffman, aipc_huffman_reader *streams,
+                                  aipc_huffman_loop loop) {
+    for (;;) {
+        aipc_huffman_reader *picked[4];
+        ptrdiff_t rounds = PTRDIFF_MAX;
+        int count = 0;
+        for (int k = 0; k < 4; k++) {
+            ptrdiff_t safe = aipc_huffman_safe_rounds(&streams[k], loop != AIPC_HUFFMAN_FOUR);
+            if (safe <= 0) continue;
+            rounds = AIPC_MIN(rounds, safe);
+            picked[count++] = &streams[k];
+        }
+        if (!count) return;
+        for (; count < 4; count++) picked[count] = picked[0];
+        AIPC_PICK_AVX2(aipc_huffman_run)(huffman, loop, picked, rounds);
+    }
+}
+
+/* A scout starts further on in a stream, at a guess that may well be in the middle of a code. But
+ * two decoders soon fall into step, and from a bit where both begin a code they agree. So if the
+ * stream comes to such a bit, it takes over the rest of what its scout found. */
+static bool aipc_huffman_join(const aipc_huffman_decoder *huffman, aipc_huffman_reader *stream,
+                              aipc_huffman_reader from, const aipc_huffman_reader *scout) {
+    ptrdiff_t left = aipc_backward_left(&from.bits), longest = (ptrdiff_t)huffman->depth + 1;
+    for (int tries = 0; tries < 32 && from.out < scout->out; tries++) {
+        ptrdiff_t goal = aipc_backward_left(&stream->bits);
+        while (left > goal && from.out < scout->out)
+            left -= longest - huffman->weights.of[*from.out++];
+        ptrdiff_t found = scout->out - from.out;
+        if (left == goal && found <= stream->out_end - stream->out) {
+            memcpy(stream->out, from.out, (size_t)found);
+            stream->out += found;
+            stream->bits = scout->bits;
+            return true;
+        }
+        aipc_huffman_run_one(huffman, stream, 2 * AIPC_HUFFMAN_ROUND);
+    }
+    return false;
+}
+
+/* Runs four streams beside four scouts, for as long as that pays. The scouts write where the
+ * groups would be, and each starts a little before its stream is expected to stop. */
+static void aipc_huffman_run_eight(aipc_huffman_decoder *huffman, aipc_huffman_reader *streams) {
+    const ptrdiff_t scout_room = sizeof huffman->groups / 4, least_rounds = 30;
+    aipc_huffman_reader from[4], scouts[4], *all[8];
+    for (int joined = 4; joined >= 2;) {
+        ptrdiff_t rounds = scout_room / AIPC_HUFFMAN_ROUND;
+        for (int k = 0; k < 4; k++)
+            rounds = AIPC_MIN(rounds, aipc_huffman_safe_rounds(&streams[k], false) / 2);
+        if (rounds < least_rounds) return;
+        int64_t lead = AIPC_HUFFMAN_ROUND * (rounds - rounds / 32 - 6);
+        for (int k = 0; k < 4; k++) {
+            aipc_huffman_reader scout = streams[k];
+            /* At most half of what is left, so the other half covers the scout's rounds. */
+            scout.bits.at -=
+                lead * (scout.bits.at - scout.bits.start) / (scout.out_end - scout.out);
+            scout.out = (uint8_t *)huffman->groups + k * scout_room;
+            from[k] = scouts[k] = scout;
+            all[k] = &streams[k];
+            all[4 + k] = &scouts[k];
+        }
+        AIPC_PICK_AVX2(aipc_huffman_run)(huffman, AIPC_HUFFMAN_EIGHT, all, rounds);
+        joined = 0;
+        for (int k = 0; k < 4; k++)
+            joined += aipc_huffman_join(huffman, &streams[k], from[k], &scouts[k]);
+    }
+}
+
+/* Decodes all but the ends of four streams, which hold `count` symbols in `size` bytes. */
+static void aipc_huffman_hurry(aipc_huffman_decoder *huffman, aipc_huffman_reader *streams,
+                               size_t count, size_t size) {
+    if (!huffman->has_groups && count >= AIPC_HUFFMAN_GROUPS_FROM && 8 * size < 5 * count)
+        aipc_huffman_build_groups(huffman);
+    if (huffman->has_groups)
+        aipc_huffman_run_four(huffman, streams, AIPC_HUFFMAN_FOUR_GROUPED);
+    else
+        aipc_huffman_run_eight(huffman, streams);
+    aipc_huffman_run_four(huffman, streams, AIPC_HUFFMAN_FOUR);
+}
+#else
+#define aipc_huffman_hurry(huffman, streams, count, size) (void)(size)
+#endif
+
+/* Decodes all the input into `count` literals. */
+static arrow_ipc_status aipc_huffman_decode(aipc_huffman_decoder *huffman, aipc_frames *io,
+                                            bool four, uint8_t *out, size_t count) {
+    aipc_huffman_reader streams[4];
+    const uint8_t *sizes, *in;
+    size_t last = four ? 3 : 0, share = (count + 3) / 4, total = (size_t)(io->in_end - io->in);
+    if (!huffman->depth) return AIPC_FRAMES_FAIL(io, "there is no Huffman table to repeat");
+    if (four && count < 6) return AIPC_FRAMES_FAIL(io, "too few literals for four Huffman streams");
+    AIPC_TRY(aipc_frames_take(io, 2 * last, &sizes));
+    for (size_t k = 0; k <= last; k++) {
+        size_t size = k < last ? aipc_load16(sizes + 2 * k) : (size_t)(io->in_end - io->in);
+        AIPC_TRY(aipc_frames_take(io, size, &in));
+        if (!aipc_backward_open(&streams[k].bits, in, size))
+            return AIPC_FRAMES_FAIL(io, "a Huffman stream has no end mark");
+        streams[k].out = out + k * share;
+        streams[k].out_end = out + (k < last ? (k + 1) * share : count);
+    }
+    if (four) aipc_huffman_hurry(huffman, streams, count, total);
+    for (aipc_huffman_reader *stream = streams; stream <= streams + last; stream++) {
+        aipc_huffman_run_one(huffman, stream, PTRDIFF_MAX);
+        if (stream->out != stream->out_end || aipc_backward_left(&stream->bits))
+            return AIPC_FRAMES_FAIL(io, "a Huffman stream does not end with its last literal");
     }
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_zstd_block(aipc_zstd_decoder *decoder, aipc_frames *io,
-                                        size_t block_max) {
-    const uint8_t *in;
-    uint8_t *out_end = aipc_frames_block_end(io, block_max);
-    AIPC_TRY(aipc_frames_take(io, 1, &in));
-    unsigned type = in[0] & 3, format = in[0] >> 2 & 3;
-    size_t head = type >= 2 ? AIPC_MAX(format, 1) + 2 : format & 1 ? format / 2 + 2 : 1, count;
-    io->in--;
-    AIPC_TRY(aipc_frames_take(io, head, &in));
-    uint64_t word = aipc_load_bytes(in, head) >> (head == 1 ? 3 : 4);
-    count = (size_t)(type >= 2 ? word & ((1u << (4 * head - 2)) - 1) : word);
-    if (count > (size_t)(out_end - io->out)) return aipc_frames_overflow(io, out_end);
-    size_t size = type >= 2 ? (size_t)(word >> (4 * head - 2)) : type ? 1 : count;
-    AIPC_TRY(aipc_frames_take(io, size, &in));
-    uint8_t *literals = out_end - count;
-    if (type == 0) memcpy(literals, in, count);
-    if (type == 1) memset(literals, in[0], count);
-    if (type >= 2) {
-        aipc_frames part = *io;
-        part.in = in;
-        part.in_end = in + size;
-        if (type == 2) AIPC_TRY(aipc_huffman_read_table(decoder, &part));
-        if (!decoder->huffman_bits) return AIPC_FAIL(io->error, MALFORMED, "no Huffman table");
-        AIPC_TRY(aipc_huffman_decode(decoder, &part, format ? 4 : 1, literals, count));
+/* == zstd sequences ============================================================================
+ * Reads a block's sequences and carries them out.  Uses: copies, frames, backward bits, fse decode.
+ * The window is the output itself. The literals wait at the end of the block's room in the output,
+ * which only reaches them as they are used up.
+ */
+
+enum {
+    AIPC_ZSTD_STATE_BITS = 9 + 8 + 9, /* the most that the three states take from a stream */
+    AIPC_ZSTD_FEW_LITERALS = (1 << AIPC_FSE_MAX_LOG) - AIPC_COPY_SLACK /* fit the FSE spare */
+};
+
+/* Codes 0 and 1 give 0, 1 or 2, the rank of a recent offset. The others give the offset itself. */
+static const uint32_t aipc_zstd_of_base[32] = {
+    0,        1,         0x1,       0x5,       0xD,       0x1D,       0x3D,       0x7D,
+    0xFD,     0x1FD,     0x3FD,     0x7FD,     0xFFD,     0x1FFD,     0x3FFD,     0x7FFD,
+    0xFFFD,   0x1FFFD,   0x3FFFD,   0x7FFFD,   0xFFFFD,   0x1FFFFD,   0x3FFFFD,   0x7FFFFD,
+    0xFFFFFD, 0x1FFFFFD, 0x3FFFFFD, 0x7FFFFFD, 0xFFFFFFD, 0x1FFFFFFD, 0x3FFFFFFD, 0x7FFFFFFD};
+static const uint8_t aipc_zstd_of_bits[32] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                              11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+                                              22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+static const aipc_fse_alphabet aipc_zstd_alphabets[AIPC_ZSTD_FIELDS] = {
+    {aipc_zstd_ll_base, aipc_zstd_ll_bits},
+    {aipc_zstd_of_base, aipc_zstd_of_bits},
+    {aipc_zstd_ml_base, aipc_zstd_ml_bits}};
+
+/* Its offset is the cursor's. */
+typedef struct {
+    size_t literals, match;
+} aipc_zstd_sequence;
+
+/* What the hot loop keeps in registers. */
+typedef struct {
+    aipc_backward bits;
+    size_t states[AIPC_ZSTD_FIELDS];
+    size_t offset; /* the most recent */
+    const uint8_t *literals;
+    uint8_t *out;
+} aipc_zstd_cursor;
+
+typedef struct {
+    uint16_t first; /* state */
+    uint8_t log;
+    bool ready;          /* in this frame, so that a block may repeat it */
+    bool mostly_code_0;  /* which, for offsets, repeats the most recent */
+    bool has_predefined; /* those states are built once and kept */
+} aipc_zstd_table;
+
+/* What most of a block's sequences look like. Each loop is right for any, and fastest for one. */
+typedef enum {
+    AIPC_ZSTD_MIXED,
+    AIPC_ZSTD_REPEATS, /* they keep the offset */
+    AIPC_ZSTD_WORDS    /* they also each make one 8-byte value */
+} aipc_zstd_shape;
+
+typedef struct {
+    aipc_fse_decoder fse;
+    aipc_zstd_table tables[AIPC_ZSTD_FIELDS];
+    aipc_zstd_cursor at;
+    size_t left;                    /* sequences not yet read */
+    uint32_t older_offsets[4], top; /* a ring: the two before at.offset lie under `top` */
+    const uint8_t *history, *literals_end;
+    ptrdiff_t wide_room, wide_literals; /* how much wide copies may still write and take */
+} aipc_zstd_sequences;
+
+static arrow_ipc_status aipc_zstd_read_table(aipc_zstd_sequences *z, aipc_frames *io,
+                                             unsigned field, unsigned mode) {
+    const aipc_zstd_field *limits = &aipc_zstd_fields[field];
+    aipc_fse_alphabet alphabet = aipc_zstd_alphabets[field];
+    aipc_zstd_table *table = &z->tables[field];
+    if (mode == AIPC_ZSTD_MODE_REPEAT)
+        return table->ready ? ARROW_IPC_OK
+                            : AIPC_FRAMES_FAIL(io, "there is no FSE table to repeat");
+    table->ready = true;
+    table->first = aipc_fse_described[field];
+    if (mode == AIPC_ZSTD_MODE_RLE) {
+        const uint8_t *code;
+        AIPC_TRY(aipc_frames_take(io, 1, &code));
+        if (*code > limits->max_code)
+            return AIPC_FRAMES_FAIL(io, "sequence code %d is out of range", *code);
+        aipc_fse_set(&z->fse, table->first, alphabet, *code, table->first, 0);
+        table->log = 0;
+        table->mostly_code_0 = !*code;
+    } else if (mode == AIPC_ZSTD_MODE_FSE) {
+        aipc_fse_distribution described;
+        AIPC_TRY(aipc_fse_read_distribution(io, limits->max_log, limits->max_code, &described));
+        aipc_fse_build(&z->fse, &described, alphabet, table->first);
+        table->log = described.log;
+        table->mostly_code_0 = 8 * described.counts[0] > 7 << described.log;
+    } else {
+        table->first = aipc_fse_predefined[field];
+        if (!table->has_predefined)
+            aipc_fse_build(&z->fse, &limits->predefined, alphabet, table->first);
+        table->has_predefined = true;
+        table->log = limits->predefined.log;
+        table->mostly_code_0 = false;
     }
-    AIPC_TRY(aipc_frames_take(io, 1, &in));
-    size_t sequences = in[0];
-    AIPC_TRY(aipc_frames_take(io, sequences == 255 ? 2 : sequences >> 7, &in));
-    if (sequences >= 128)
-        sequences = sequences == 255 ? aipc_load16(in) + 0x7F00u : ((sequences - 128) << 8) + in[0];
-    if (!sequences && io->in != io->in_end)
-        return AIPC_FAIL(io->error, MALFORMED, "bytes after a block's literals");
-    if (!sequences) return aipc_frames_store(io, literals, count);
+    return ARROW_IPC_OK;
+}
+
+AIPC_COLD arrow_ipc_status aipc_zstd_bad_sequences(const aipc_frames *io) {
+    return AIPC_FRAMES_FAIL(io, "a block's bit stream does not end with its last sequence");
+}
+
+/* Reads the number of sequences and, if there are any, their tables and first states. */
+static arrow_ipc_status aipc_zstd_open_sequences(aipc_zstd_sequences *z, aipc_frames *io) {
+    const uint8_t *first, *in;
+    AIPC_TRY(aipc_frames_take(io, 1, &first));
+    AIPC_TRY(aipc_frames_take(io, *first == 255 ? 2u : *first >= 128, &in));
+    z->left = *first;
+    if (*first == 255)
+        z->left = (size_t)aipc_load16(in) + AIPC_ZSTD_LONG_COUNT;
+    else if (*first >= 128)
+        z->left = (z->left - 128) << 8 | in[0];
+    if (!z->left && io->in < io->in_end)
+        return AIPC_FRAMES_FAIL(io, "a block without sequences has bytes left over");
+    if (!z->left) return ARROW_IPC_OK;
     AIPC_TRY(aipc_frames_take(io, 1, &in));
     unsigned modes = in[0];
-    if (modes & 3) return AIPC_FAIL(io->error, MALFORMED, "reserved bits");
-    for (int f = 0; f < 3; f++) {
-        unsigned mode = modes >> (6 - 2 * f) & 3;
-        aipc_fse_distribution distribution = aipc_zstd_fields[f].predefined;
-        if (mode == 3 && decoder->logs[f] < 0)
-            return AIPC_FAIL(io->error, MALFORMED, "no table to repeat");
-        if (mode == 3) continue;
-        if (mode == 1) {
+    if (modes & 3) return AIPC_FRAMES_FAIL(io, "a block sets reserved bits");
+    for (unsigned field = 0; field < AIPC_ZSTD_FIELDS; field++)
+        AIPC_TRY(aipc_zstd_read_table(z, io, field, modes >> (6 - 2 * field) & 3));
+    if (!aipc_backward_open(&z->at.bits, io->in, (size_t)(io->in_end - io->in)))
+        return aipc_zstd_bad_sequences(io);
+    for (unsigned field = 0; field < AIPC_ZSTD_FIELDS; field++) {
+        const aipc_zstd_table *table = &z->tables[field];
+        z->at.states[field] = table->first + aipc_backward_read(&z->at.bits, table->log);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Returns the offset that `value` stands for, and keeps `latest` if that is another. New offsets
+ * and repeats of the latest come in no predictable order, so they share a path without a branch. */
+AIPC_INLINE size_t aipc_zstd_track_offset(aipc_zstd_sequences *z, size_t latest, size_t value,
+                                          bool is_rank, size_t literals) {
+    if (AIPC_UNLIKELY(is_rank) || AIPC_UNLIKELY(!(value | literals))) {
+        size_t rank = value + !literals;
+        value = rank == 3 ? latest - 1 : z->older_offsets[(z->top - rank) & 3];
+        z->top -= rank == 1;
+        z->older_offsets[z->top++ & 3] = (uint32_t)latest;
+        return value;
+    }
+    z->older_offsets[z->top & 3] = (uint32_t)latest;
+    z->top += value != 0;
+    return value ? value : latest;
+}
+
+/* Moves on to the next sequence. Returns false if there is none, or the stream has run dry. */
+AIPC_INLINE bool aipc_zstd_advance(aipc_zstd_sequences *z, aipc_zstd_cursor *at) {
+    if (AIPC_UNLIKELY(!--z->left)) return false;
+    at->states[AIPC_ZSTD_LL] = aipc_fse_next(&z->fse, at->states[AIPC_ZSTD_LL], &at->bits);
+    at->states[AIPC_ZSTD_ML] = aipc_fse_next(&z->fse, at->states[AIPC_ZSTD_ML], &at->bits);
+    at->states[AIPC_ZSTD_OF] = aipc_fse_next(&z->fse, at->states[AIPC_ZSTD_OF], &at->bits);
+    return aipc_backward_load(&at->bits);
+}
+
+/* Reads one sequence from freshly loaded bits. Returns whether another can be read. */
+AIPC_INLINE bool aipc_zstd_read_sequence(aipc_zstd_sequences *z, aipc_zstd_cursor *at,
+                                         aipc_zstd_sequence *sequence, aipc_zstd_shape shape) {
+    const aipc_fse_decoder *fse = &z->fse;
+    size_t ll = at->states[AIPC_ZSTD_LL], of = at->states[AIPC_ZSTD_OF];
+    size_t ml = at->states[AIPC_ZSTD_ML];
+    aipc_backward *bits = &at->bits;
+    sequence->match = fse->base[ml];
+    if (shape != AIPC_ZSTD_MIXED && AIPC_LIKELY(!(fse->extra_bits[of] | fse->extra_bits[ml])) &&
+        AIPC_LIKELY(fse->base[ll])) {
+        sequence->literals = aipc_fse_value(fse, ll, bits);
+        return aipc_zstd_advance(z, at);
+    }
+    size_t offset = aipc_fse_value(fse, of, bits);
+    if (AIPC_UNLIKELY(fse->extra_bits[ml])) sequence->match = aipc_fse_value(fse, ml, bits);
+    if (AIPC_UNLIKELY(bits->unread < fse->extra_bits[ll] + (unsigned)AIPC_ZSTD_STATE_BITS))
+        if (!aipc_backward_load(bits)) return false;
+    sequence->literals = aipc_fse_value(fse, ll, bits);
+    bool is_rank = fse->extra_bits[of] == 1;
+    at->offset = aipc_zstd_track_offset(z, at->offset, offset, is_rank, sequence->literals);
+    return aipc_zstd_advance(z, at);
+}
+
+/* Carries out a sequence with wide copies, or returns false if it cannot. */
+AIPC_INLINE bool aipc_zstd_copy_wide(aipc_zstd_sequences *z, aipc_zstd_cursor *at,
+                                     aipc_zstd_sequence sequence, aipc_zstd_shape shape) {
+    size_t literals = sequence.literals, offset = at->offset, match = sequence.match;
+    if (AIPC_UNLIKELY((z->wide_room -= (ptrdiff_t)(literals + match)) < 0)) return false;
+    if (AIPC_UNLIKELY((z->wide_literals -= (ptrdiff_t)literals) < 0)) return false;
+    uint8_t *out = at->out + literals;
+    if (shape == AIPC_ZSTD_WORDS && AIPC_LIKELY(literals + match == 8 && !(offset & 7)) &&
+        AIPC_LIKELY(offset - 1 < (size_t)(at->out - z->history))) {
+        /* A value that was stored whole can be loaded again without a stall. */
+        uint64_t earlier = aipc_load64(at->out - offset);
+        aipc_store64(at->out, aipc_copy_splice(aipc_load64(at->literals), earlier, literals));
+        at->literals += literals;
+        at->out += 8;
+        return true;
+    }
+    if (AIPC_UNLIKELY(offset > (size_t)(out - z->history))) return false;
+    aipc_copy32(at->out, at->literals);
+    if (AIPC_UNLIKELY(literals > 32)) aipc_copy_wide(at->out, at->literals, literals);
+    if (aipc_copy_is_plain(offset, match)) {
+        aipc_copy32(out, out - offset);
+    } else {
+        if (!offset || match >= AIPC_COPY_LONG) return false;
+        aipc_copy_match_wide(out, offset, match);
+    }
+    at->literals += literals;
+    at->out = out + match;
+    return true;
+}
+
+/* Reads and carries out sequences. Returns the first that needs care, or the last, as read. */
+AIPC_INLINE aipc_zstd_sequence aipc_zstd_loop(aipc_zstd_sequences *z, aipc_zstd_shape shape) {
+    aipc_zstd_cursor at = z->at;
+    aipc_zstd_sequence sequence = {0, 0};
+    while (AIPC_LIKELY(aipc_zstd_read_sequence(z, &at, &sequence, shape)))
+        if (!AIPC_FOR_SPEED || !aipc_zstd_copy_wide(z, &at, sequence, shape)) break;
+    at.bits.window = 0; /* loaded afresh next time; this frees its register */
+    z->at = at;
+    return sequence;
+}
+
+AIPC_INLINE aipc_zstd_sequence aipc_zstd_any_loop(aipc_zstd_sequences *z, aipc_zstd_shape shape) {
+    if (!AIPC_FOR_SPEED || shape == AIPC_ZSTD_MIXED) return aipc_zstd_loop(z, AIPC_ZSTD_MIXED);
+    if (shape == AIPC_ZSTD_WORDS) return aipc_zstd_loop(z, AIPC_ZSTD_WORDS);
+    return aipc_zstd_loop(z, AIPC_ZSTD_REPEATS);
+}
+
+AIPC_NOINLINE aipc_zstd_sequence aipc_zstd_take(aipc_zstd_sequences *z, aipc_zstd_shape shape) {
+    return aipc_zstd_any_loop(z, shape);
+}
+
+#if AIPC_DECODE_AVX2
+AIPC_AVX2 static aipc_zstd_sequence aipc_zstd_take_avx2(aipc_zstd_sequences *z,
+                                                        aipc_zstd_shape shape) {
+    return aipc_zstd_any_loop(z, shape);
+}
+#endif
+
+/* Sequences that are all the same take no bits. If their offset is a multiple of their length, no
+ * match copies a literal, so one long match does for many, and the literals go on top of it. */
+AIPC_SHARED void aipc_zstd_take_uniform(aipc_zstd_sequences *z) {
+    const size_t cached = 16384; /* bytes that are still in the first cache for the second pass */
+    aipc_zstd_cursor *at = &z->at;
+    for (unsigned field = 0; field < AIPC_ZSTD_FIELDS; field++)
+        if (z->tables[field].log || z->fse.extra_bits[at->states[field]]) return;
+    size_t literals = z->fse.base[at->states[AIPC_ZSTD_LL]];
+    size_t width = literals + z->fse.base[at->states[AIPC_ZSTD_ML]];
+    if (!literals || at->offset % width || at->offset > (size_t)(at->out - z->history)) return;
+    while (z->wide_room > 0) {
+        size_t count = AIPC_MIN((size_t)z->wide_room, cached) / width;
+        count = AIPC_MIN(count, AIPC_MIN((size_t)z->wide_literals / literals, z->left - 1));
+        if (!count) return;
+        uint8_t *out = at->out;
+        const uint8_t *from = at->literals;
+        aipc_copy_match_exact(out, at->offset, count * width);
+        for (size_t byte = 0; byte < literals; byte++)
+            for (size_t i = 0; i < count; i++) out[i * width + byte] = from[i * literals + byte];
+        at->out += count * width;
+        at->literals += count * literals;
+        z->wide_room -= (ptrdiff_t)(count * width);
+        z->wide_literals -= (ptrdiff_t)(count * literals);
+        z->left -= count;
+    }
+}
+
+/* Keeps wide copies inside the buffers, and off the literals that are still to come. The last few
+ * literals move to the scratch, where there is slack behind them. */
+AIPC_SHARED void aipc_zstd_set_limits(aipc_zstd_sequences *z, const uint8_t *block_end) {
+    ptrdiff_t literals = z->literals_end - z->at.literals;
+    z->wide_room = block_end - z->at.out - AIPC_COPY_SLACK;
+    z->wide_literals = literals;
+    if (literals > AIPC_ZSTD_FEW_LITERALS) {
+        z->wide_room -= literals;
+        z->wide_literals -= AIPC_COPY_SLACK;
+    } else if (z->literals_end == block_end) {
+        z->at.literals = (const uint8_t *)memcpy(z->fse.spare, z->at.literals, (size_t)literals);
+        z->literals_end = z->fse.spare + literals;
+    }
+}
+
+/* Carries out any sequence, and is alone in reporting errors. */
+static arrow_ipc_status aipc_zstd_copy_exact(aipc_zstd_sequences *z, const aipc_frames *io,
+                                             aipc_zstd_sequence sequence) {
+    aipc_zstd_cursor *at = &z->at;
+    size_t literals = (size_t)(z->literals_end - at->literals);
+    if (sequence.literals > literals)
+        return AIPC_FRAMES_FAIL(io, "a block's sequences use more literals than it has");
+    if (literals + sequence.match > (size_t)(io->block_end - at->out))
+        return aipc_frames_overflow(io);
+    memmove(at->out, at->literals, sequence.literals);
+    at->literals += sequence.literals;
+    at->out += sequence.literals;
+    if (at->offset - 1 >= (size_t)(at->out - z->history))
+        return aipc_frames_bad_offset(io, at->offset);
+    aipc_copy_match_exact(at->out, at->offset, sequence.match);
+    at->out += sequence.match;
+    return ARROW_IPC_OK;
+}
+
+/* A block nearly always fills its room, which so gives the mean length of a sequence. */
+AIPC_INLINE aipc_zstd_shape aipc_zstd_guess_shape(const aipc_zstd_sequences *z, size_t room) {
+    if (!z->tables[AIPC_ZSTD_OF].mostly_code_0) return AIPC_ZSTD_MIXED;
+    return room - 8 * z->left < z->left / 3 ? AIPC_ZSTD_WORDS : AIPC_ZSTD_REPEATS;
+}
+
+/* Decodes all the input. The literals lie from z->at.literals to io->block_end. */
+static arrow_ipc_status aipc_zstd_decode_sequences(aipc_zstd_sequences *z, aipc_frames *io) {
+    AIPC_TRY(aipc_zstd_open_sequences(z, io));
+    aipc_zstd_shape shape = aipc_zstd_guess_shape(z, (size_t)(io->block_end - io->out));
+    z->at.out = io->out;
+    z->literals_end = io->block_end;
+    while (z->left) {
+        if (AIPC_FOR_SPEED) aipc_zstd_set_limits(z, io->block_end);
+        if (AIPC_FOR_SPEED) aipc_zstd_take_uniform(z);
+        if (!aipc_backward_load(&z->at.bits)) return aipc_zstd_bad_sequences(io);
+        aipc_zstd_sequence sequence = AIPC_PICK_AVX2(aipc_zstd_take)(z, shape);
+        ptrdiff_t bits_left = aipc_backward_left(&z->at.bits);
+        if (z->left ? bits_left < 0 : bits_left != 0) return aipc_zstd_bad_sequences(io);
+        AIPC_TRY(aipc_zstd_copy_exact(z, io, sequence));
+    }
+    io->in = io->in_end;
+    io->out = z->at.out;
+    return aipc_frames_put(io, z->at.literals, (size_t)(z->literals_end - z->at.literals));
+}
+
+/* Tables and recent offsets last from block to block, but not from frame to frame. */
+static void aipc_zstd_reset_sequences(aipc_zstd_sequences *z, const uint8_t *history) {
+    for (unsigned field = 0; field < AIPC_ZSTD_FIELDS; field++) z->tables[field].ready = false;
+    z->history = history;
+    z->at.offset = 1;
+    z->older_offsets[1] = 4;
+    z->older_offsets[0] = 8;
+    z->top = 2;
+}
+
+/* == zstd decode ===============================================================================
+ * Zstd frames of every flavour but those that need a dictionary.  Off: ARROW_IPC_NO_ZSTD.
+ * Uses: checksums, frames, huffman tables, huffman decode, zstd sequences.
+ * Trusts nothing in src. Wide copies stay inside src and dst. Never allocates or recurses.
+ * On failure dst holds garbage and the error holds the src offset.
+ */
+
+/* Scratch memory, good for any number of calls after aipc_zstd_decoder_init. */
+typedef struct {
+    aipc_zstd_sequences sequences;
+    aipc_huffman_decoder huffman;
+} aipc_zstd_decoder;
+
+AIPC_SHARED void aipc_zstd_decoder_init(aipc_zstd_decoder *decoder) {
+    memset(decoder->sequences.tables, 0, sizeof decoder->sequences.tables);
+}
+
+/* Leaves the literals just before io->block_end, where the sequences expect them. */
+static arrow_ipc_status aipc_zstd_read_literals(aipc_zstd_decoder *decoder, aipc_frames *io) {
+    static const uint8_t header_sizes[2][4] = {{1, 2, 1, 3}, {3, 3, 4, 5}};
+    const uint8_t *header, *in, *in_end = io->in_end;
+    AIPC_TRY(aipc_frames_take(io, 1, &header));
+    unsigned type = header[0] & 3, format = header[0] >> 2 & 3;
+    bool coded = type >= AIPC_ZSTD_LITERALS_HUFFMAN;
+    unsigned header_size = header_sizes[coded][format];
+    AIPC_TRY(aipc_frames_take(io, header_size - 1, &in));
+    uint64_t sizes = aipc_frames_number(header, header_size) >> (header_size == 1 ? 3 : 4);
+    unsigned count_bits = coded ? 4 * header_size - 2 : 20;
+    size_t count = (size_t)sizes & (((size_t)1 << count_bits) - 1);
+    if (count > (size_t)(io->block_end - io->out)) return aipc_frames_overflow(io);
+    uint8_t *literals = io->block_end - count;
+    decoder->sequences.at.literals = literals;
+    if (!coded) {
+        AIPC_TRY(aipc_frames_take(io, type == AIPC_ZSTD_LITERALS_RAW ? count : 1, &in));
+        if (type == AIPC_ZSTD_LITERALS_RAW) memcpy(literals, in, count);
+        if (type == AIPC_ZSTD_LITERALS_RLE) memset(literals, in[0], count);
+        return ARROW_IPC_OK;
+    }
+    AIPC_TRY(aipc_frames_narrow(io, (size_t)(sizes >> count_bits)));
+    if (type == AIPC_ZSTD_LITERALS_HUFFMAN)
+        AIPC_TRY(aipc_huffman_read_table(&decoder->huffman, io, &decoder->sequences.fse));
+    AIPC_TRY(aipc_huffman_decode(&decoder->huffman, io, format != 0, literals, count));
+    io->in_end = in_end;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_zstd_block(aipc_zstd_decoder *decoder, aipc_frames *io, size_t size) {
+    const uint8_t *in_end = io->in_end;
+    AIPC_TRY(aipc_frames_narrow(io, size));
+    AIPC_TRY(aipc_zstd_read_literals(decoder, io));
+    AIPC_TRY(aipc_zstd_decode_sequences(&decoder->sequences, io));
+    io->in_end = in_end;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_zstd_blocks(aipc_zstd_decoder *decoder, aipc_frames *io,
+                                         size_t block_max) {
+    for (bool last = false; !last;) {
+        const uint8_t *in;
+        AIPC_TRY(aipc_frames_take(io, 3, &in));
+        size_t size = (size_t)aipc_frames_number(in, 3) >> 3, type = in[0] >> 1 & 3;
+        last = in[0] & 1;
+        AIPC_TRY(aipc_frames_begin_block(io, size, block_max));
+        if (type == AIPC_ZSTD_BLOCK_COMPRESSED) {
+            AIPC_TRY(aipc_zstd_block(decoder, io, size));
+        } else if (type == AIPC_ZSTD_BLOCK_RAW) {
+            AIPC_TRY(aipc_frames_take(io, size, &in));
+            AIPC_TRY(aipc_frames_put(io, in, size));
+        } else if (type == AIPC_ZSTD_BLOCK_RLE) {
             AIPC_TRY(aipc_frames_take(io, 1, &in));
-            if (in[0] > aipc_zstd_fields[f].max_code)
-                return AIPC_FAIL(io->error, MALFORMED, "bad table");
-            memset(&distribution, 0, sizeof distribution);
-            distribution.symbols = (uint8_t)(in[0] + 1);
-            distribution.counts[in[0]] = 1;
+            if (size > (size_t)(io->block_end - io->out)) return aipc_frames_overflow(io);
+            memset(io->out, in[0], size);
+            io->out += size;
+        } else {
+            return AIPC_FRAMES_FAIL(io, "a block is of the reserved type");
         }
-        if (mode == 2) {
-            size_t used = aipc_fse_read_distribution(io->in, (size_t)(io->in_end - io->in),
-                                                     aipc_zstd_fields[f].max_log,
-                                                     aipc_zstd_fields[f].max_code, &distribution);
-            if (!used) return AIPC_FAIL(io->error, MALFORMED, "bad table");
-            io->in += used;
-        }
-        aipc_fse_build_decoder(&distribution, f, decoder->cells[f]);
-        decoder->logs[f] = distribution.log;
     }
-    aipc_backward bits;
-    uint32_t states[3], *repeats = decoder->repeats;
-    if (!aipc_backward_open(&bits, io->in, (size_t)(io->in_end - io->in)))
-        return AIPC_FAIL(io->error, MALFORMED, "bad sequence stream");
-    for (int f = 0; f < 3; f++) states[f] = aipc_backward_read(&bits, (unsigned)decoder->logs[f]);
-    while (sequences--) {
-        aipc_fse_cell ll = decoder->cells[0][states[0]], of = decoder->cells[1][states[1]],
-                      ml = decoder->cells[2][states[2]];
-        uint32_t offset = of.base + aipc_backward_read(&bits, of.extra_bits);
-        size_t match = ml.base + aipc_backward_read(&bits, ml.extra_bits);
-        size_t length = ll.base + aipc_backward_read(&bits, ll.extra_bits);
-        if (sequences) {
-            states[0] = ll.next + aipc_backward_read(&bits, ll.state_bits);
-            states[2] = ml.next + aipc_backward_read(&bits, ml.state_bits);
-            states[1] = of.next + aipc_backward_read(&bits, of.state_bits);
-        }
-        unsigned pick = offset > 3 ? 4 : offset - (length != 0);
-        offset = pick == 4 ? offset - 3 : pick == 3 ? repeats[0] - 1 : repeats[pick];
-        if (pick > 1) repeats[2] = repeats[1];
-        if (pick > 0) repeats[1] = repeats[0];
-        repeats[0] = offset;
-        if (length > (size_t)(out_end - literals))
-            return AIPC_FAIL(io->error, MALFORMED, "too few literals");
-        if (match > (size_t)(literals - io->out)) return aipc_frames_overflow(io, out_end);
-        memmove(io->out, literals, length);
-        literals += length;
-        io->out += length;
-        if (!offset || offset > (size_t)(io->out - io->history))
-            return aipc_frames_bad_offset(io, offset);
-        aipc_copy_match(io->out, offset, match);
-        io->out += match;
-    }
-    if (bits.left) return AIPC_FAIL(io->error, MALFORMED, "bad sequence stream");
-    return aipc_frames_store(io, literals, (size_t)(out_end - literals));
+    return ARROW_IPC_OK;
+}
+
+typedef struct {
+    bool has_content_size, has_checksum;
+    uint64_t content_size, window;
+} aipc_zstd_header;
+
+static arrow_ipc_status aipc_zstd_read_header(aipc_frames *io, aipc_zstd_header *header) {
+    const uint8_t *in;
+    AIPC_TRY(aipc_frames_take(io, 1, &in));
+    unsigned flags = in[0], single_segment = flags >> 5 & 1;
+    if (flags & 8) return AIPC_FRAMES_FAIL(io, "the frame sets a reserved bit");
+    size_t window_bytes = !single_segment, id_bytes = 1u << (flags & 3) >> 1;
+    size_t size_bytes = flags >> 6 ? 1u << (flags >> 6) : single_segment;
+    AIPC_TRY(aipc_frames_take(io, window_bytes + id_bytes + size_bytes, &in));
+    if (aipc_frames_number(in + window_bytes, id_bytes))
+        return AIPC_FAIL(io->error, UNSUPPORTED, "the frame needs a dictionary");
+    header->has_checksum = flags & 4;
+    header->has_content_size = size_bytes != 0;
+    header->content_size = aipc_frames_number(in + window_bytes + id_bytes, size_bytes);
+    if (size_bytes == 2) header->content_size += 256;
+    header->window =
+        single_segment ? header->content_size : (uint64_t)(8 + (in[0] & 7)) << (7 + (in[0] >> 3));
+    return ARROW_IPC_OK;
 }
 
 static arrow_ipc_status aipc_zstd_frame(aipc_frames *io, void *scratch) {
     aipc_zstd_decoder *decoder = (aipc_zstd_decoder *)scratch;
-    const uint8_t *in;
-    AIPC_TRY(aipc_frames_take(io, 1, &in));
-    unsigned flags = in[0], single = flags >> 5 & 1;
-    size_t id_bytes = 1u << (flags & 3) >> 1, size_bytes = flags >> 6 ? 1u << (flags >> 6) : single;
-    if (flags & 8) return AIPC_FAIL(io->error, MALFORMED, "reserved bits");
-    AIPC_TRY(aipc_frames_take(io, !single + id_bytes + size_bytes, &in));
-    if (aipc_load_bytes(in + !single, id_bytes))
-        return AIPC_FAIL(io->error, UNSUPPORTED, "the frame needs a dictionary");
-    uint64_t content =
-        aipc_load_bytes(in + !single + id_bytes, size_bytes) + (size_bytes == 2 ? 256 : 0);
-    uint64_t window = single ? content : (uint64_t)(8 + (in[0] & 7)) << (7 + (in[0] >> 3));
-    size_t block_max = (size_t)AIPC_MIN(window, AIPC_ZSTD_BLOCK_MAX);
-    decoder->huffman_bits = 0;
-    for (int f = 0; f < 3; f++)
-        decoder->logs[f] = -1, decoder->repeats[f] = f ? 4u * (unsigned)f : 1;
-    for (size_t word = 0; !(word & 1);) {
-        AIPC_TRY(aipc_frames_take(io, 3, &in));
-        word = (size_t)aipc_load_bytes(in, 3);
-        size_t size = word >> 3, type = word >> 1 & 3;
-        if (type == 3 || size > block_max)
-            return AIPC_FAIL(io->error, MALFORMED, "bad block header");
-        AIPC_TRY(aipc_frames_take(io, type == 1 ? 1 : size, &in));
-        if (type == 0) AIPC_TRY(aipc_frames_store(io, in, size));
-        if (type == 1) {
-            if (size > (size_t)(io->out_end - io->out))
-                return aipc_frames_overflow(io, io->out_end);
-            memset(io->out, in[0], size);
-            io->out += size;
-        }
-        if (type == 2) {
-            aipc_frames block = *io;
-            block.in = in;
-            block.in_end = io->in;
-            AIPC_TRY(aipc_zstd_block(decoder, &block, block_max));
-            io->out = block.out;
-        }
-    }
+    aipc_zstd_header header;
+    AIPC_TRY(aipc_zstd_read_header(io, &header));
+    aipc_zstd_reset_sequences(&decoder->sequences, io->history);
+    decoder->huffman.depth = 0;
+    AIPC_TRY(aipc_zstd_blocks(decoder, io, (size_t)AIPC_MIN(header.window, AIPC_ZSTD_BLOCK_MAX)));
     size_t size = (size_t)(io->out - io->history);
-    if (size_bytes) AIPC_TRY(aipc_frames_check_size(io, content, size));
-    return flags & 4 ? aipc_frames_check_sum(io, (uint32_t)aipc_xxh64(io->history, size), "content")
-                     : ARROW_IPC_OK;
+    if (header.has_content_size) AIPC_TRY(aipc_frames_check_size(io, header.content_size, size));
+    if (!header.has_checksum) return ARROW_IPC_OK;
+    return aipc_frames_check_sum(io, (uint32_t)aipc_xxh64(io->history, size), "content");
 }
 
 AIPC_SHARED arrow_ipc_status aipc_zstd_decode(aipc_zstd_decoder *scratch, const uint8_t *src,
