@@ -2579,13 +2579,13 @@ AIPC_INLINE void aipc_copy32(uint8_t *out, const uint8_t *from) {
     AIPC_COPY(out + 16, high, 16);
 }
 
-/* `from` is at least 16 bytes away from `out`. */
+/* `from` is at least 32 bytes away from `out`. */
 AIPC_INLINE void aipc_copy_wide(uint8_t *out, const uint8_t *from, size_t size) {
     size_t done = 0;
     do {
-        aipc_copy16(out + done, from + done);
-        aipc_copy16(out + done + 16, from + done + 16);
-    } while ((done += 32) < size);
+        aipc_copy32(out + done, from + done);
+        aipc_copy32(out + done + 32, from + done + 32);
+    } while ((done += 64) < size);
 }
 
 /* The first `size` bytes of `low`, at most 7, and the rest of `high`. */
@@ -2599,11 +2599,18 @@ AIPC_INLINE void aipc_copy_match_wide(uint8_t *out, size_t offset, size_t size) 
     static const uint64_t repeaters[8] = {
         0x0101010101010101u, 0x0001000100010001u, 0x0001000001000001u, 0x0000000100000001u,
         0x0000010000000001u, 0x0001000000000001u, 0x0100000000000001u, 1};
-    if (offset > 16) {
+    const uint8_t *end = out + size;
+    if (offset >= 32) {
         aipc_copy_wide(out, out - offset, size);
         return;
     }
-    const uint8_t *end = out + size;
+    if (offset > 16) {
+        for (const uint8_t *period = out - offset; out < end; out += offset) {
+            aipc_copy16(out, period);
+            aipc_copy16(out + offset - 16, period + offset - 16);
+        }
+        return;
+    }
     uint8_t pattern[16];
     size_t step = offset;
     if (offset > 8) {
@@ -3586,25 +3593,27 @@ AIPC_INLINE void aipc_huffman_rounds(const aipc_huffman_decoder *huffman, aipc_h
     if (eight) aipc_huffman_leave_four(streams + 4, &more);
 }
 
+AIPC_INLINE void aipc_huffman_any_loop(const aipc_huffman_decoder *huffman, aipc_huffman_loop loop,
+                                       aipc_huffman_reader *const *streams, ptrdiff_t rounds) {
+    if (loop == AIPC_HUFFMAN_FOUR)
+        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR, streams, rounds);
+    else if (loop == AIPC_HUFFMAN_FOUR_GROUPED)
+        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR_GROUPED, streams, rounds);
+    else
+        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_EIGHT, streams, rounds);
+}
+
 /* The caller has checked that each stream has the bits and the room for that many rounds. */
 AIPC_NOINLINE void aipc_huffman_run(const aipc_huffman_decoder *huffman, aipc_huffman_loop loop,
                                     aipc_huffman_reader *const *streams, ptrdiff_t rounds) {
-    if (loop == AIPC_HUFFMAN_FOUR) aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR, streams, rounds);
-    if (loop == AIPC_HUFFMAN_FOUR_GROUPED)
-        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR_GROUPED, streams, rounds);
-    if (loop == AIPC_HUFFMAN_EIGHT)
-        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_EIGHT, streams, rounds);
+    aipc_huffman_any_loop(huffman, loop, streams, rounds);
 }
 
 #if AIPC_DECODE_AVX2
 AIPC_AVX2 static void aipc_huffman_run_avx2(const aipc_huffman_decoder *huffman,
                                             aipc_huffman_loop loop,
                                             aipc_huffman_reader *const *streams, ptrdiff_t rounds) {
-    if (loop == AIPC_HUFFMAN_FOUR) aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR, streams, rounds);
-    if (loop == AIPC_HUFFMAN_FOUR_GROUPED)
-        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR_GROUPED, streams, rounds);
-    if (loop == AIPC_HUFFMAN_EIGHT)
-        aipc_huffman_rounds(huffman, AIPC_HUFFMAN_EIGHT, streams, rounds);
+    aipc_huffman_any_loop(huffman, loop, streams, rounds);
 }
 #endif
 
@@ -3734,6 +3743,7 @@ static arrow_ipc_status aipc_huffman_decode(aipc_huffman_decoder *huffman, aipc_
 
 enum {
     AIPC_ZSTD_STATE_BITS = 9 + 8 + 9, /* the most that the three states take from a stream */
+    AIPC_ZSTD_PLAIN_SLACK = 32, /* enough for aipc_copy32; a longer copy checks for the rest */
     AIPC_ZSTD_FEW_LITERALS = (1 << AIPC_FSE_MAX_LOG) - AIPC_COPY_SLACK /* fit the FSE spare */
 };
 
@@ -3922,11 +3932,15 @@ AIPC_INLINE bool aipc_zstd_copy_wide(aipc_zstd_sequences *z, aipc_zstd_cursor *a
     }
     if (AIPC_UNLIKELY(offset > (size_t)(out - z->history))) return false;
     aipc_copy32(at->out, at->literals);
-    if (AIPC_UNLIKELY(literals > 32)) aipc_copy_wide(at->out, at->literals, literals);
+    if (AIPC_UNLIKELY(literals > 32)) {
+        if (z->wide_room < AIPC_COPY_SLACK - AIPC_ZSTD_PLAIN_SLACK) return false;
+        aipc_copy_wide(at->out, at->literals, literals);
+    }
     if (aipc_copy_is_plain(offset, match)) {
         aipc_copy32(out, out - offset);
     } else {
         if (!offset || match >= AIPC_COPY_LONG) return false;
+        if (z->wide_room < AIPC_COPY_SLACK - AIPC_ZSTD_PLAIN_SLACK) return false;
         aipc_copy_match_wide(out, offset, match);
     }
     at->literals += literals;
@@ -3972,8 +3986,8 @@ AIPC_SHARED void aipc_zstd_take_uniform(aipc_zstd_sequences *z) {
     size_t literals = z->fse.base[at->states[AIPC_ZSTD_LL]];
     size_t width = literals + z->fse.base[at->states[AIPC_ZSTD_ML]];
     if (!literals || at->offset % width || at->offset > (size_t)(at->out - z->history)) return;
-    while (z->wide_room > 0) {
-        size_t count = AIPC_MIN((size_t)z->wide_room, cached) / width;
+    while (z->wide_room + AIPC_ZSTD_PLAIN_SLACK > 0) { /* these copies need no slack */
+        size_t count = AIPC_MIN((size_t)(z->wide_room + AIPC_ZSTD_PLAIN_SLACK), cached) / width;
         count = AIPC_MIN(count, AIPC_MIN((size_t)z->wide_literals / literals, z->left - 1));
         if (!count) return;
         uint8_t *out = at->out;
@@ -3993,7 +4007,7 @@ AIPC_SHARED void aipc_zstd_take_uniform(aipc_zstd_sequences *z) {
  * literals move to the scratch, where there is slack behind them. */
 AIPC_SHARED void aipc_zstd_set_limits(aipc_zstd_sequences *z, const uint8_t *block_end) {
     ptrdiff_t literals = z->literals_end - z->at.literals;
-    z->wide_room = block_end - z->at.out - AIPC_COPY_SLACK;
+    z->wide_room = block_end - z->at.out - AIPC_ZSTD_PLAIN_SLACK;
     z->wide_literals = literals;
     if (literals > AIPC_ZSTD_FEW_LITERALS) {
         z->wide_room -= literals;
