@@ -4219,6 +4219,13 @@ enum {
 
 typedef enum { AIPC_MATCH_HASHED, AIPC_MATCH_PERIODIC, AIPC_MATCH_NOTHING } aipc_match_strategy;
 
+typedef enum {
+    AIPC_MATCH_GREEDY,
+    AIPC_MATCH_DENSE,
+    AIPC_MATCH_STEADY,
+    AIPC_MATCH_WHOLE
+} aipc_match_kernel;
+
 typedef struct {
     const uint8_t *src;
     aipc_encoding how;
@@ -4236,9 +4243,15 @@ typedef struct {
     uint32_t rate;             /* the cost of 256 bytes in the last trial */
     uint32_t literal_cost;     /* and of one literal */
     uint32_t density;          /* and how many matches and literals they held */
-    bool crowded;              /* whether the last chunk had a match for most elements */
-    uint32_t period, stride, shortest;
-    uint64_t short_key, long_key; /* multipliers, whose low zero bytes cut a key to length */
+    uint32_t period, shortest;
+
+    aipc_match_kernel kernel; /* for the hashed strategy, picked from what the last chunk gave */
+    bool two_keys;            /* whether long keys are tried as well as short ones */
+    uint32_t stride;          /* a power of two that divides the width */
+    uint32_t step;            /* the stride, or the length of the codes that a text consists of */
+    uint32_t centre;          /* the place in an element around which its match is sought */
+    uint64_t short_key;       /* which of a position's 8 bytes make its short key */
+    uint64_t long_key;        /* those 8 make its long key, and the next 8 times this */
 } aipc_matcher;
 
 /* -- comparing -- */
@@ -4272,17 +4285,36 @@ AIPC_INLINE uint32_t aipc_match_equal(const uint8_t *a, const uint8_t *b) {
 }
 
 #if AIPC_X86 && AIPC_FOR_SPEED
-#define AIPC_MATCH_AVX2 1
 AIPC_AVX2 AIPC_INLINE uint32_t aipc_match_equal_avx2(const uint8_t *a, const uint8_t *b) {
     __m256i x = _mm256_loadu_si256((const __m256i *)(const void *)a);
     __m256i y = _mm256_loadu_si256((const __m256i *)(const void *)b);
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(x, y));
 }
+#endif
+
+/* A kernel is an inline function compiled once for any CPU and once for AVX2. Its `call` may name
+ * `equal`, the comparison that suits. */
+#define AIPC_DEFINE_KERNEL_FOR(target, compare, type, name, parameters, call) \
+    target AIPC_NOINLINE type name parameters { \
+        const aipc_match_compare equal = compare; \
+        (void)equal; \
+        return call; \
+    }
+#if AIPC_X86 && AIPC_FOR_SPEED
+#define AIPC_DEFINE_KERNEL(type, name, parameters, call) \
+    AIPC_DEFINE_KERNEL_FOR(, aipc_match_equal, type, name, parameters, call) \
+    AIPC_DEFINE_KERNEL_FOR(AIPC_AVX2, aipc_match_equal_avx2, type, name##_avx2, parameters, call)
 #define AIPC_BEST_KERNEL(name) (aipc_cpu() == AIPC_CPU_AVX2 ? name##_avx2 : name)
 #else
-#define AIPC_MATCH_AVX2 0
+#define AIPC_DEFINE_KERNEL(type, name, parameters, call) \
+    AIPC_DEFINE_KERNEL_FOR(, aipc_match_equal, type, name, parameters, call)
 #define AIPC_BEST_KERNEL(name) name
 #endif
+
+AIPC_INLINE uint64_t aipc_match_equal64(const uint8_t *at, size_t distance,
+                                        aipc_match_compare equal) {
+    return equal(at, at - distance) | (uint64_t)equal(at + 32, at + 32 - distance) << 32;
+}
 
 /* The first position from `at` on whose byte differs from the one `distance` before. */
 AIPC_INLINE size_t aipc_match_forward(const uint8_t *src, size_t at, size_t distance, size_t limit,
@@ -4297,6 +4329,17 @@ AIPC_INLINE size_t aipc_match_forward(const uint8_t *src, size_t at, size_t dist
     }
     while (at < limit && src[at] == src[at - distance]) at++;
     return at;
+}
+
+/* How many low bytes of two words are equal. */
+AIPC_INLINE size_t aipc_match_low_bytes(const uint8_t *a, const uint8_t *b) {
+    uint64_t differ = aipc_load64(a) ^ aipc_load64(b);
+    return (differ ? aipc_low_bit(differ) : 64) / 8;
+}
+
+AIPC_INLINE size_t aipc_match_high_bytes(const uint8_t *a, const uint8_t *b) {
+    uint64_t differ = aipc_swap64(aipc_load64(a) ^ aipc_load64(b));
+    return (differ ? aipc_low_bit(differ) : 64) / 8;
 }
 
 /* How many of the 8 bytes before `at` repeat, counting back; `differ` has a bit for each. */
@@ -4323,6 +4366,9 @@ AIPC_INLINE void aipc_match_set(aipc_match *match, size_t start, size_t end, siz
 
 /* -- the hashed search -- */
 
+#define AIPC_MATCH_PRIME 0x9E3779B185EBCA87u
+#define AIPC_MATCH_OTHER_PRIME 0xC2B2AE3D27D4EB4Fu
+
 /* Records a key's position and returns the distance to its last one. An entry is the position plus
  * more bits of the hash, so another key's entry gives a distance that is almost surely too far. */
 AIPC_INLINE uint32_t aipc_match_swap(const aipc_matcher *m, uint64_t hash, size_t at) {
@@ -4333,12 +4379,12 @@ AIPC_INLINE uint32_t aipc_match_swap(const aipc_matcher *m, uint64_t hash, size_
 }
 
 AIPC_INLINE uint32_t aipc_match_swap_short(const aipc_matcher *m, size_t at) {
-    return aipc_match_swap(m, aipc_load64(m->src + at) * m->short_key, at);
+    return aipc_match_swap(m, (aipc_load64(m->src + at) & m->short_key) * AIPC_MATCH_PRIME, at);
 }
 
 AIPC_INLINE uint32_t aipc_match_swap_long(const aipc_matcher *m, size_t at) {
-    uint64_t first = aipc_swap64(aipc_load64(m->src + at)), second = aipc_load64(m->src + at + 8);
-    return aipc_match_swap(m, (first + second * m->long_key) * 0xC2B2AE3D27D4EB4Fu, at);
+    uint64_t first = aipc_load64(m->src + at), second = aipc_load64(m->src + at + 8);
+    return aipc_match_swap(m, first * AIPC_MATCH_PRIME + second * m->long_key, at);
 }
 
 /* Whether a distance is legal and leaves `margin` bytes before its source. */
@@ -4372,87 +4418,159 @@ AIPC_NOINLINE aipc_match *aipc_match_edge(aipc_matcher *matcher, size_t stop, ai
     return out;
 }
 
+/* The end of a match at `at`. Few words reach 64 bytes, so the branch is predictable. */
+AIPC_INLINE size_t aipc_match_word_end(const aipc_matcher *m, size_t at, size_t distance,
+                                       aipc_match_compare equal) {
+    if (AIPC_LIKELY(at + 64 <= m->limit)) {
+        uint64_t differ = ~aipc_match_equal64(m->src + at, distance, equal);
+        if (AIPC_LIKELY(differ)) return at + aipc_low_bit(differ);
+    }
+    return aipc_match_forward(m->src, at, distance, m->limit, equal);
+}
+
 /* For text and long matches: takes the first match, jumps over it, and hurries through misses. */
 AIPC_INLINE aipc_match *aipc_match_greedy(aipc_matcher *matcher, size_t stop, aipc_match *out,
-                                          bool aligned, aipc_match_compare equal) {
+                                          size_t stride, bool two_keys, aipc_match_compare equal) {
     aipc_matcher m = *matcher;
-    if (!aligned) m.stride = 1;
+    m.stride = (uint32_t)stride;
     const uint8_t *src = m.src;
     size_t at = aipc_match_align(&m, m.at), anchor = m.anchor, misses = 64;
     while (at < stop) {
         uint32_t distance = aipc_match_swap_short(&m, at);
         if (!aipc_match_reaches(&m, distance, at, AIPC_MATCH_BEHIND)) {
-            at += (misses++ >> 6) * m.stride;
+            at += (misses++ >> 6) * stride;
             continue;
         }
-        size_t end = aipc_match_forward(src, at, distance, m.limit, equal);
-        uint64_t before = aipc_load64(src + at - 8) ^ aipc_load64(src + at - 8 - distance);
-        size_t start = AIPC_LIKELY(before) ? at - aipc_low_bit(aipc_swap64(before)) / 8
-                                           : aipc_match_backward(src, at - 8, distance, anchor);
-        start = AIPC_MAX(start, anchor);
+        if (two_keys) {
+            uint32_t far = aipc_match_swap_long(&m, at);
+            distance = aipc_match_reaches(&m, far, at, AIPC_MATCH_BEHIND) ? far : distance;
+        }
+        size_t end = two_keys ? aipc_match_word_end(&m, at, distance, equal)
+                              : aipc_match_forward(src, at, distance, m.limit, equal);
+        size_t start =
+            AIPC_MAX(at - aipc_match_high_bytes(src + at - 8, src + at - 8 - distance), anchor);
+        if (AIPC_UNLIKELY(start + 7 < at))
+            start = aipc_match_backward(src, start, distance, anchor);
         if (AIPC_UNLIKELY(end < start + m.shortest)) {
-            at += m.stride;
+            at += stride;
             continue;
         }
         aipc_match_set(out++, start, anchor = end, distance);
-        if (!aligned && end < stop) aipc_match_swap_short(&m, end - 2);
+        if (!two_keys && end < stop) aipc_match_swap_short(&m, end - 2);
         at = aipc_match_align(&m, end);
         misses = 64;
     }
-    matcher->at = (uint32_t)AIPC_MAX(AIPC_MIN(at, stop), anchor);
+    matcher->at = (uint32_t)stop;
     matcher->anchor = (uint32_t)anchor;
     return out;
 }
 
-/* Gives each element a distance: to its long key, or else its short one, or else the period. */
-AIPC_INLINE void aipc_match_nominate(const aipc_matcher *matcher, size_t at, size_t stop) {
-    const aipc_matcher m = *matcher;
-    for (uint32_t *distances = m.distances; at < stop; at += m.stride) {
-        uint32_t near = aipc_match_swap_short(&m, at), far = aipc_match_swap_long(&m, at);
-        near = aipc_match_reaches(&m, near, at, AIPC_MATCH_BEHIND) ? near : m.period;
-        *distances++ = aipc_match_reaches(&m, far, at, AIPC_MATCH_BEHIND) ? far : near;
-    }
+/* How many bytes a probe of the element search reads before its element. */
+AIPC_INLINE size_t aipc_match_margin(const aipc_matcher *m) {
+    return m->centre ? 0 : AIPC_MATCH_BEHIND;
 }
 
-/* For a short match at most elements. Probing them all, covered or not, leaves no branch to
+/* The distance to an element's long key, or else to its short one, or else to the one before. */
+AIPC_INLINE uint32_t aipc_match_nominee(const aipc_matcher *m, size_t at, size_t margin,
+                                        bool two_keys) {
+    uint32_t near = aipc_match_swap_short(m, at), far = two_keys ? aipc_match_swap_long(m, at) : 0;
+    near = aipc_match_reaches(m, near, at, margin) ? near : m->step;
+    return two_keys && aipc_match_reaches(m, far, at, margin) ? far : near;
+}
+
+/* Looking up a whole chunk first keeps the next loop's dependency chains short. */
+AIPC_INLINE void aipc_match_nominate(const aipc_matcher *matcher, size_t at, size_t stop,
+                                     bool two_keys) {
+    const aipc_matcher m = *matcher;
+    const size_t margin = aipc_match_margin(&m);
+    for (uint32_t *distances = m.distances; at < stop; at += m.step)
+        *distances++ = aipc_match_nominee(&m, at, margin, two_keys);
+}
+
+/* For a short match at many elements. Probing them all, covered or not, leaves no branch to
  * mispredict and lets the processor work on many at once. */
-AIPC_INLINE aipc_match *aipc_match_elements(aipc_matcher *m, size_t stop, aipc_match *out,
-                                            aipc_match_compare equal) {
+AIPC_INLINE aipc_match *aipc_match_dense(aipc_matcher *m, size_t stop, aipc_match *out,
+                                         aipc_match_compare equal) {
     const uint8_t *src = m->src;
     const uint32_t *distances = m->distances;
-    const size_t stride = m->stride, shortest = m->shortest;
-    size_t at = aipc_match_align(m, m->at), anchor = m->anchor;
-    aipc_match_nominate(m, at, stop);
-    for (; at < stop; at += stride) {
-        size_t distance = *distances++;
+    const size_t step = m->step, centre = m->centre, to_next = step - centre,
+                 too_short = m->shortest - 1;
+    size_t at = (m->at + m->step - 1) / m->step * step, anchor = m->anchor;
+    if (m->two_keys)
+        aipc_match_nominate(m, at, stop, true);
+    else
+        aipc_match_nominate(m, at, stop, false);
+    m->at = (uint32_t)stop;
+    for (at += centre, stop += centre; at < stop; at += step) {
+        size_t distance = *distances++, next = at + to_next;
         const uint8_t *window = src + at - AIPC_MATCH_BEHIND;
         uint32_t differ = ~equal(window, window - distance), ahead = differ >> AIPC_MATCH_BEHIND;
         size_t start = at - aipc_match_behind(differ), end;
-        if (stride > 8) start = aipc_match_backward(src, at, distance, anchor);
+        if (AIPC_UNLIKELY(step > 8)) start = aipc_match_backward(src, at, distance, anchor);
         if (AIPC_LIKELY(ahead)) {
             end = at + aipc_low_bit(ahead);
         } else {
             end = aipc_match_forward(src, at + 24, distance, m->limit, equal);
-            size_t covered = (AIPC_MIN(end, stop) - at - 1) >> aipc_low_bit(stride);
-            at += covered * stride;
+            size_t covered = (uint32_t)(AIPC_MIN(end - to_next, stop) - at) / m->step;
+            at += covered * step;
             distances += covered;
         }
         start = AIPC_MAX(start, anchor);
         aipc_match_set(out, start, end, distance);
-        bool taken = end >= start + shortest;
+        /* A match must be long enough, and start before the next element. */
+        bool taken = start < AIPC_MIN(end - too_short, next);
         anchor = taken ? end : anchor;
         out += taken;
     }
-    m->at = (uint32_t)AIPC_MAX(at, anchor);
     m->anchor = (uint32_t)anchor;
+    return out;
+}
+
+/* For one match at nearly every 8-byte element, where branches are predictable. With `whole`, most
+ * values repeat exactly, and only those and the high bytes of the one before are tried. */
+AIPC_INLINE aipc_match *aipc_match_steady(aipc_matcher *matcher, size_t stop, aipc_match *out,
+                                          bool whole, aipc_match_compare equal) {
+    aipc_matcher m = *matcher;
+    m.step = m.stride = 8;
+    m.long_key = 0;
+    size_t at = aipc_match_align(&m, m.at), anchor = m.anchor, last = 0;
+    for (; at < stop; at += 8) {
+        const uint8_t *here = m.src + at;
+        size_t distance, start = at, end = at + 8;
+        if (whole) {
+            distance = aipc_match_swap_long(&m, at);
+            if (AIPC_UNLIKELY(!aipc_match_reaches(&m, (uint32_t)distance, at, 0) ||
+                              aipc_load64(here) != aipc_load64(here - distance))) {
+                start = end - aipc_match_high_bytes(here, here - (distance = 8));
+                if (start + 4 > end) continue;
+            }
+        } else {
+            distance = aipc_match_nominee(&m, at, AIPC_MATCH_BEHIND, !m.entropy_coded);
+            start = AIPC_MAX(at - aipc_match_high_bytes(here - 8, here - 8 - distance), anchor);
+            end = at + aipc_match_low_bytes(here, here - distance);
+            if (AIPC_UNLIKELY(start + 4 > end)) continue;
+        }
+        if (AIPC_UNLIKELY(!((distance ^ last) | (start ^ anchor)))) {
+            anchor = out[-1].end =
+                (uint32_t)aipc_match_forward(m.src, end, distance, m.limit, equal);
+            at = AIPC_MAX(aipc_match_align(&m, anchor) - 8, at);
+            continue;
+        }
+        aipc_match_set(out++, start, anchor = end, last = distance);
+    }
+    matcher->at = (uint32_t)stop;
+    matcher->anchor = (uint32_t)anchor;
     return out;
 }
 
 AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *m, size_t stop, aipc_match *out,
                                          aipc_match_compare equal) {
-    if (m->crowded) return aipc_match_elements(m, stop, out, equal);
-    if (m->stride > 1) return aipc_match_greedy(m, stop, out, true, equal);
-    return aipc_match_greedy(m, stop, out, false, equal);
+    if (m->kernel == AIPC_MATCH_DENSE) return aipc_match_dense(m, stop, out, equal);
+    if (m->kernel == AIPC_MATCH_STEADY) return aipc_match_steady(m, stop, out, false, equal);
+    if (m->kernel == AIPC_MATCH_WHOLE) return aipc_match_steady(m, stop, out, true, equal);
+    if (m->two_keys || m->stride > 1)
+        return aipc_match_greedy(m, stop, out, m->stride, true, equal);
+    return aipc_match_greedy(m, stop, out, 1, false, equal);
 }
 
 /* -- the periodic search -- */
@@ -4469,8 +4587,7 @@ AIPC_INLINE aipc_match *aipc_match_runs(aipc_matcher *m, size_t stop, aipc_match
         uint64_t same = 0;
         if (AIPC_LIKELY(limit >= period + 64)) {
             const uint8_t *here = src + AIPC_MIN(at, limit - 64);
-            same = equal(here, here - period) | (uint64_t)equal(here + 32, here + 32 - period)
-                                                    << 32;
+            same = aipc_match_equal64(here, period, equal);
             same >>= src + at - here;
         } else {
             for (size_t i = at; i < limit; i++)
@@ -4499,32 +4616,89 @@ AIPC_INLINE aipc_match *aipc_match_runs(aipc_matcher *m, size_t stop, aipc_match
     return out;
 }
 
-#define AIPC_MATCH_KERNELS(attributes, suffix) \
-    attributes aipc_match *aipc_match_by_key##suffix(aipc_matcher *m, size_t stop, \
-                                                     aipc_match *out) { \
-        return aipc_match_probe(m, stop, out, aipc_match_equal##suffix); \
-    } \
-    attributes aipc_match *aipc_match_by_period##suffix(aipc_matcher *m, size_t stop, \
-                                                        aipc_match *out) { \
-        return aipc_match_runs(m, stop, out, aipc_match_equal##suffix); \
+AIPC_DEFINE_KERNEL(aipc_match *, aipc_match_by_key,
+                   (aipc_matcher * m, size_t stop, aipc_match *out),
+                   aipc_match_probe(m, stop, out, equal))
+AIPC_DEFINE_KERNEL(aipc_match *, aipc_match_by_period,
+                   (aipc_matcher * m, size_t stop, aipc_match *out),
+                   aipc_match_runs(m, stop, out, equal))
+
+static uint32_t aipc_match_covered(const aipc_match *match, size_t count) {
+    uint32_t covered = 0;
+    for (size_t i = 0; i < count; i++) covered += match[i].end - match[i].start;
+    return covered;
+}
+
+/* A mask for the bytes of a word from `first` up to `end`, which is 1 to 8. */
+AIPC_INLINE uint64_t aipc_match_bytes(size_t first, size_t end) {
+    return UINT64_MAX << 8 * first & UINT64_MAX >> 8 * (8 - end);
+}
+
+/* For integers that seldom repeat: the long key is a value, and the short key its bytes from the
+ * highest one that changes. */
+static void aipc_match_key_high_bytes(aipc_matcher *m) {
+    uint64_t changes = 0x100;
+    size_t at = aipc_match_align(m, m->at), stop = AIPC_MIN(at + 16 * m->stride, m->limit);
+    for (; at + m->stride + 8 <= stop; at += m->stride) {
+        uint64_t change = aipc_load64(m->src + at) ^ aipc_load64(m->src + at + m->stride);
+        changes |= change ^ (0 - (change >> 63)); /* a change of sign flips all high bytes */
     }
-AIPC_MATCH_KERNELS(AIPC_NOINLINE, )
-#if AIPC_MATCH_AVX2
-AIPC_MATCH_KERNELS(AIPC_AVX2 AIPC_NOINLINE, _avx2)
-#endif
+    m->short_key = aipc_match_bytes(7 - aipc_low_bit(aipc_swap64(changes)) / 8, 8);
+    m->long_key = 0;
+}
+
+/* Picks keys for integers. Once most values repeat, pairs of them are worth a try. */
+static void aipc_match_adapt_keys(aipc_matcher *m, bool repeating) {
+    if (!repeating && m->long_key) aipc_match_key_high_bytes(m);
+    if (!repeating) return;
+    m->short_key = UINT64_MAX;
+    m->long_key = AIPC_MATCH_OTHER_PRIME;
+}
+
+/* Picks the way to search the next chunk from what the last `size` bytes gave. */
+static void aipc_match_adapt(aipc_matcher *m, const aipc_match *matches, size_t count,
+                             size_t size) {
+    size_t sample = AIPC_MIN(count / 2, 64), span = 0, covered = 0, step = m->step;
+    if (sample) {
+        span = matches[count - 1].end - matches[count - 1 - sample].end;
+        covered = aipc_match_covered(matches + count - sample, sample);
+    }
+    if (step < 3) {
+        /* Long keys pay when text consists of a few words or phrases. */
+        m->two_keys = m->how.compact || (covered * 16 > span * 15 && covered > sample * 7);
+        return;
+    }
+    bool crowded = count * step * (m->how.compact ? 64 : TUNE(0, 4)) > size,
+         tried_pairs = m->long_key != 0;
+    bool repeating = (span - covered) * step * TUNE(16, 3) < span;
+    m->kernel = crowded ? AIPC_MATCH_DENSE : AIPC_MATCH_GREEDY;
+    if (!crowded) m->step = m->stride;
+    if (m->centre) aipc_match_adapt_keys(m, repeating || !crowded);
+    if (step != 8 || !crowded || m->how.compact) return;
+    if (m->centre) {
+        if (repeating && tried_pairs &&
+            span * 8 < sample * step * (m->entropy_coded ? 9 : TUNE(14, 14)))
+            m->kernel = AIPC_MATCH_WHOLE;
+    } else if (span * 8 < sample * step * TUNE(17, 11)) {
+        size_t round = 0;
+        for (size_t i = count - sample; i < count; i++)
+            round += !m->src[(matches[i].end - 1) & ~7u];
+        if (round * 8 < sample) m->kernel = repeating ? AIPC_MATCH_WHOLE : AIPC_MATCH_STEADY;
+    }
+}
 
 static aipc_match *aipc_match_hashed(aipc_matcher *m, size_t stop, aipc_match *first) {
-    size_t begin = m->at, safe = AIPC_MATCH_BEHIND + (m->crowded ? m->period : 0);
+    size_t begin = m->at, ahead = AIPC_MAX((size_t)AIPC_MATCH_AHEAD, m->centre + 24);
+    size_t safe = m->kernel == AIPC_MATCH_DENSE ? m->step + aipc_match_margin(m)
+                                                : 2 * (size_t)AIPC_MATCH_BEHIND;
     aipc_match *out = first;
     if (m->at < safe) out = aipc_match_edge(m, AIPC_MIN(safe, stop), out);
-    if (m->at < stop && m->at + AIPC_MATCH_AHEAD < m->limit)
-        out = AIPC_BEST_KERNEL(aipc_match_by_key)(m, AIPC_MIN(stop, m->limit - AIPC_MATCH_AHEAD),
-                                                  out);
+    m->at = AIPC_MAX(m->at, m->anchor);
+    if (m->at < stop && m->at + ahead < m->limit)
+        out = AIPC_BEST_KERNEL(aipc_match_by_key)(m, AIPC_MIN(stop, m->limit - ahead), out);
     if (m->at < stop) out = aipc_match_edge(m, stop, out);
     m->at = AIPC_MIN(AIPC_MAX(m->at, m->anchor), m->limit);
-    size_t elements = (m->at - begin) / m->stride;
-    m->crowded =
-        m->stride >= 4 && (m->how.compact || (size_t)(out - first) * TUNE(0, 4) > elements);
+    if (m->at < m->limit) aipc_match_adapt(m, first, (size_t)(out - first), m->at - begin);
     return out;
 }
 
@@ -4537,7 +4711,7 @@ AIPC_INLINE uint32_t aipc_match_log2(uint32_t x) {
     return whole * AIPC_MATCH_BIT + fractions[x << (31 - whole) >> 27 & 15];
 }
 
-enum { AIPC_MATCH_SAMPLE = 255 };
+enum { AIPC_MATCH_SAMPLE = 127 };
 
 /* The mean cost of 1 to AIPC_MATCH_SAMPLE bytes under a Huffman code. */
 static uint32_t aipc_match_entropy(const uint8_t *sample, size_t size) {
@@ -4572,11 +4746,12 @@ static uint32_t aipc_match_literal_cost(const aipc_matcher *m, const aipc_match_
 }
 
 /* Entropy coding makes lengths and a distance nearly free when they equal the last ones. */
-static uint32_t aipc_match_coded_cost(const aipc_match *match, const aipc_match *end) {
+static uint32_t aipc_match_coded_cost(const aipc_match *match, const aipc_match *end,
+                                      uint32_t effort) {
     uint32_t bits = 0, last_shape = 0, last_distance = 0, done = 0;
     for (; match < end; match++) {
         uint32_t shape = (match->start - done) << 16 ^ (match->end - match->start);
-        bits += TUNE(1, 2) + (shape != last_shape) * TUNE(4, 5u);
+        bits += effort + (shape != last_shape) * TUNE(4, 5u);
         bits += (match->distance != last_distance) * (aipc_high_bit(match->distance) + 2);
         last_shape = shape;
         last_distance = match->distance;
@@ -4586,42 +4761,49 @@ static uint32_t aipc_match_coded_cost(const aipc_match *match, const aipc_match 
 }
 
 static uint32_t aipc_match_literals(const aipc_match_parse *parse) {
-    size_t literals = parse->end - parse->begin;
-    for (size_t i = 0; i < parse->count; i++)
-        literals -= parse->matches[i].end - parse->matches[i].start;
-    return (uint32_t)literals;
+    return (uint32_t)(parse->end - parse->begin) - aipc_match_covered(parse->matches, parse->count);
 }
 
-static void aipc_match_price(const aipc_matcher *m, aipc_match_parse *parse) {
+static void aipc_match_price(const aipc_matcher *m, aipc_match_parse *parse,
+                             const aipc_match_parse *best) {
     uint32_t literals = aipc_match_literals(parse), count = (uint32_t)parse->count;
     uint32_t size = (uint32_t)(parse->end - parse->begin), cost = count * 24 * AIPC_MATCH_BIT;
     parse->literal_cost = 8 * AIPC_MATCH_BIT;
     if (m->entropy_coded) {
-        parse->literal_cost = aipc_match_literal_cost(m, parse);
-        cost = aipc_match_coded_cost(parse->matches, parse->matches + count);
+        cost = aipc_match_coded_cost(parse->matches, parse->matches + count,
+                                     m->how.compact                   ? 0
+                                     : m->how.role == AIPC_ROLE_BYTES ? TUNE(15, 4)
+                                                                      : TUNE(1, 2));
     }
+    /* A rival that loses even with much cheaper literals needs no closer look. */
+    if (m->entropy_coded &&
+        (cost + literals * best->literal_cost * 5 / 8) * 256 / size <= best->rate)
+        parse->literal_cost = aipc_match_literal_cost(m, parse);
     parse->rate = (cost + literals * parse->literal_cost) * 256 / size;
     parse->density = (3 * count + literals) * 256 / size;
 }
 
 /* -- choosing a strategy -- */
 
-/* Probes a few positions up to `stop`. True when the hashed search would find what `period` does
- * not; zero stands for no matches at all. */
-static bool aipc_match_scout(const aipc_matcher *m, size_t at, size_t stop, size_t period) {
+/* Probes a few positions up to `stop`, and returns the first from which the hashed search would find
+ * what `period` does not, or else `stop`. A period of zero stands for no matches at all. */
+static size_t aipc_match_scout(const aipc_matcher *m, size_t stop, size_t period,
+                               uint32_t literal_cost) {
     uint32_t gain = 0, match_cost = 28 * AIPC_MATCH_BIT;
-    if (m->how.role == AIPC_ROLE_OFFSETS) return false;
-    at = aipc_match_align(m, AIPC_MAX(at, period));
-    for (; at < stop && at + AIPC_MATCH_AHEAD <= m->limit; at += 256) {
+    if (m->how.role == AIPC_ROLE_OFFSETS) return stop;
+    size_t at = aipc_match_align(m, AIPC_MAX(m->at, period));
+    for (; at < stop && at + 256 <= m->limit; at += period ? 512 : 256) {
         uint32_t distance = aipc_match_swap_short(m, at);
         if (!aipc_match_reaches(m, distance, at, 0)) continue;
         const uint8_t *here = m->src + at;
         uint32_t found = aipc_match_equal(here, here - distance);
+        uint32_t missed = period ? ~aipc_match_equal(here, here - period) : UINT32_MAX;
+        if (!~found && missed && !memcmp(here, here - distance, 256)) return at;
         found &= ~(found + 1); /* only the bytes before the first difference */
-        if (period) found &= ~aipc_match_equal(here, here - period);
-        gain += AIPC_MAX(aipc_popcount(found) * m->literal_cost, match_cost) - match_cost;
+        gain += AIPC_MAX(aipc_popcount(found & missed) * literal_cost, match_cost) - match_cost;
+        if (gain > (48 + m->lease / 1024) * AIPC_MATCH_BIT) return at;
     }
-    return gain > 64 * AIPC_MATCH_BIT;
+    return stop;
 }
 
 /* The distance that covers most of the matched bytes, if any does; otherwise one of the others. */
@@ -4650,9 +4832,11 @@ static void aipc_match_challenge(aipc_matcher *m, aipc_match_parse *best, uint32
         parse.count =
             (size_t)(AIPC_BEST_KERNEL(aipc_match_by_period)(&rival, best->end, parse.matches) -
                      parse.matches);
-    aipc_match_price(m, &parse);
+    aipc_match_price(m, &parse, best);
     uint32_t allowance =
-        m->how.compact ? 0 : best->rate / TUNE(5, 32) + TUNE(6, 8) * AIPC_MATCH_BIT;
+        m->how.compact ? 0
+                       : best->rate / (period || m->entropy_coded ? TUNE(5, 32) : TUNE(18, 20)) +
+                             TUNE(6, 2) * AIPC_MATCH_BIT;
     if (period && m->strategy == AIPC_MATCH_PERIODIC) allowance = 0;
     if (parse.rate > best->rate + allowance) return;
     parse.matches =
@@ -4662,48 +4846,65 @@ static void aipc_match_challenge(aipc_matcher *m, aipc_match_parse *best, uint32
     if (period) m->period = period;
 }
 
-static uint64_t aipc_match_key(size_t bytes) {
-    return bytes ? 0x9E3779B185EBCA87u << 8 * (8 - AIPC_MIN(bytes, 8)) : 0;
-}
-
-/* Text made of a few long words is covered by fewer, longer matches under a longer key. */
-static void aipc_match_fit_key(aipc_matcher *m, const aipc_match_parse *parse) {
-    size_t covered = parse->end - parse->begin - aipc_match_literals(parse);
-    if (covered * 4 < (parse->end - parse->begin) * 3) return;
-    if (covered > parse->count * TUNE(7, 9)) m->short_key = aipc_match_key(TUNE(8, 8));
+/* Text whose matches are short and lie a multiple of 3, 4 or 5 apart is a column of codes. */
+static void aipc_match_find_codes(aipc_matcher *m, const aipc_match_parse *parse) {
+    uint32_t multiples[6] = {0};
+    if (parse->count < 16 || aipc_match_covered(parse->matches, parse->count) > parse->count * 9)
+        return;
+    for (size_t i = 0; i < parse->count; i++)
+        for (uint32_t step = 3; step <= 5; step++)
+            multiples[step] += parse->matches[i].distance % step == 0;
+    for (uint32_t step = 3; step <= 5; step++) {
+        if (multiples[step] * 8 < parse->count * 7) continue;
+        m->step = step;
+        m->kernel = AIPC_MATCH_DENSE;
+        m->two_keys = false;
+        m->short_key = aipc_match_bytes(0, step == 3 ? 6 : step);
+    }
 }
 
 /* Searches a short stretch in each way that may suit it, and leases the best. */
 static aipc_match *aipc_match_trial(aipc_matcher *m, aipc_match *out) {
     bool ascending = m->how.role == AIPC_ROLE_OFFSETS;
-    size_t stop = AIPC_MIN(m->at + m->chunk / (ascending ? 8 : 4), m->limit);
+    size_t stop = AIPC_MIN(
+        m->at + m->chunk / (ascending || (m->stride >= 4 && m->limit <= 2 * m->chunk) ? 8 : 4),
+        m->limit);
     uint32_t width = m->how.width, anchor = m->anchor;
     aipc_match_strategy previous = m->strategy;
     aipc_match_parse best = {out, 0, m->at, stop, 1u << 30, 0, 0};
     m->strategy = AIPC_MATCH_HASHED;
     if (!ascending) {
         m->anchor = m->at;
-        m->crowded = m->stride >= 4;
+        if (m->stride >= 4) m->kernel = AIPC_MATCH_DENSE;
+        if (m->centre && !m->long_key) aipc_match_key_high_bytes(m);
         best.count = (size_t)(aipc_match_hashed(m, stop, out) - out);
         best.end = m->at;
         /* After a long match or at the end, there is nothing to gain. */
-        if (best.end > stop + m->chunk / 4 || (best.end == m->limit && !m->entropy_coded))
+        if (best.end > stop + m->chunk / 4 ||
+            (best.end + m->chunk / 2 >= m->limit && !m->entropy_coded)) {
+            m->lease_end = m->at + m->chunk / 2;
             return out + best.count;
-        aipc_match_price(m, &best);
-        if (m->stride == 1) aipc_match_fit_key(m, &best);
+        }
+        aipc_match_price(m, &best, &best);
+        if (m->step == 1) aipc_match_find_codes(m, &best);
+        if (m->step == 1 && !m->how.compact && m->at < m->chunk && m->limit > 4 * m->chunk &&
+            aipc_match_covered(out, best.count) > best.count * 7)
+            m->short_key = aipc_match_bytes(0, 7);
     }
     uint32_t popular = aipc_match_vote(&best);
     m->period = width;
-    if (width > 1) aipc_match_challenge(m, &best, width);
-    if (popular && popular != width) aipc_match_challenge(m, &best, popular);
+    /* Few matches take little time, and the hashed search copes best with change. */
+    bool busy = ascending || best.count * 128 > best.end - best.begin;
+    if (busy && width > 1) aipc_match_challenge(m, &best, width);
+    if (busy && popular && popular != width) aipc_match_challenge(m, &best, popular);
     aipc_match_challenge(m, &best, 0);
     m->at = (uint32_t)best.end;
     m->anchor = best.count ? out[best.count - 1].end : anchor;
     m->rate = best.rate;
     m->literal_cost = best.literal_cost;
-    m->density = best.density;
+    m->density = AIPC_MAX(best.density, m->strategy == previous ? m->density : 0);
     m->lease = m->strategy == previous
-                   ? AIPC_MIN(AIPC_MAX(m->lease * 4, m->chunk * 2), m->chunk * 16)
+                   ? AIPC_MIN(AIPC_MAX(m->lease * 4, m->chunk * 2), m->chunk * 32)
                    : m->chunk * 2;
     m->lease_end = m->at + m->lease;
     return out + best.count;
@@ -4711,9 +4912,10 @@ static aipc_match *aipc_match_trial(aipc_matcher *m, aipc_match *out) {
 
 /* -- searching a buffer -- */
 
-static unsigned aipc_match_table_log(const aipc_encoding *how, size_t size) {
-    unsigned most = how->small_tables ? 8 : how->compact ? 16 : TUNE(2, 13);
-    return size >> most ? most : aipc_high_bit((uint32_t)size | 32);
+static unsigned aipc_match_table_log(const aipc_encoding *how, size_t size, bool entropy_coded) {
+    unsigned most = how->role != AIPC_ROLE_BYTES ? 14 : entropy_coded ? 15 : 13;
+    most = how->small_tables ? 8 : how->compact ? 16 : most;
+    return size >> most >> 1 ? most : aipc_high_bit((uint32_t)size | 64) - (size >= 16384);
 }
 
 static size_t aipc_match_chunk(const aipc_encoding *how) {
@@ -4726,15 +4928,16 @@ static size_t aipc_match_room(const aipc_encoding *how, size_t size) {
 }
 
 /* A multiple of 4. */
-static size_t aipc_match_scratch_size(const aipc_encoding *how, size_t size) {
-    size_t distances = AIPC_MIN(size, aipc_match_chunk(how)) / 4 + 1;
-    return (((size_t)1 << aipc_match_table_log(how, size)) + distances) * sizeof(uint32_t);
+static size_t aipc_match_scratch_size(const aipc_encoding *how, size_t size, bool entropy_coded) {
+    size_t distances = AIPC_MIN(size, aipc_match_chunk(how)) / 3 + 1;
+    return (((size_t)1 << aipc_match_table_log(how, size, entropy_coded)) + distances) *
+           sizeof(uint32_t);
 }
 
 /* Begins on at most 8 MiB, with no history. */
 static void aipc_match_begin(aipc_matcher *m, const uint8_t *src, size_t size,
                              const aipc_encoding *how, bool entropy_coded, void *scratch) {
-    unsigned table_log = aipc_match_table_log(how, size);
+    unsigned table_log = aipc_match_table_log(how, size, entropy_coded);
     uint32_t width = how->width - 1 < 1024 ? how->width : 1, unit = width & (0 - width);
     memset(m, 0, sizeof *m);
     m->src = src;
@@ -4747,12 +4950,16 @@ static void aipc_match_begin(aipc_matcher *m, const uint8_t *src, size_t size,
     m->chunk = (uint32_t)aipc_match_chunk(how);
     m->max_distance = entropy_coded ? (uint32_t)size : 65535;
     m->entropy_coded = entropy_coded;
-    m->stride = width <= 32 ? unit : 1;
+    bool text = how->role == AIPC_ROLE_BYTES || width > 32, floats = how->role == AIPC_ROLE_FLOATS;
+    m->stride = width > 32 ? 1 : unit < 4 && !text ? TUNE(19, 4) : unit;
     m->shortest = 4;
-    size_t key = m->stride >= 4 ? m->stride : entropy_coded ? TUNE(9, 6) : TUNE(9, 5);
-    bool doubles = how->role == AIPC_ROLE_FLOATS && width == 8;
-    m->short_key = aipc_match_key(doubles ? TUNE(10, 4) : key);
-    m->long_key = aipc_match_key(doubles || key < 8 ? 0 : 8);
+    size_t key = m->stride < 4 ? TUNE(9, 6) : AIPC_MIN(m->stride, 8);
+    if (floats && width == 8) key = TUNE(10, 5);
+    if (width == 4 && (!floats || size > 65536)) m->shortest = 5;
+    if (width == 4 && floats && size > 65536) key = 5;
+    m->short_key = aipc_match_bytes(0, key);
+    m->long_key =
+        floats || m->stride == 4 || how->role == AIPC_ROLE_VALUES ? 0 : AIPC_MATCH_OTHER_PRIME;
     if (m->how.role == AIPC_ROLE_OFFSETS) {
         m->strategy = AIPC_MATCH_PERIODIC;
         m->shortest = entropy_coded ? 3 : 4;
@@ -4761,13 +4968,17 @@ static void aipc_match_begin(aipc_matcher *m, const uint8_t *src, size_t size,
     }
     if (how->small_tables || (m->how.role == AIPC_ROLE_OFFSETS && !entropy_coded))
         m->lease_end = m->density = UINT32_MAX;
-    m->crowded = m->stride >= 4;
+    m->two_keys = m->stride >= 4;
+    m->kernel = m->two_keys ? AIPC_MATCH_DENSE : AIPC_MATCH_GREEDY;
+    m->step = m->stride;
+    m->centre = how->role == AIPC_ROLE_VALUES && m->stride >= 8 ? m->stride : 0;
 }
 
 /* Searches on, at least one byte, and returns the end of the matches it wrote. */
 static aipc_match *aipc_match_next(aipc_matcher *m, aipc_match *out) {
     size_t begin = m->at, stop = AIPC_MIN(begin + m->chunk, m->limit);
     aipc_match *end = out;
+    uint32_t anchor = m->anchor;
     /* A match that a block or a trial cut short may go on. */
     if (m->anchor == begin && m->last_distance) {
         size_t resumed =
@@ -4779,14 +4990,21 @@ static aipc_match *aipc_match_next(aipc_matcher *m, aipc_match *out) {
         }
     }
     bool periodic = m->strategy == AIPC_MATCH_PERIODIC;
-    if (begin >= m->lease_end || (m->strategy != AIPC_MATCH_HASHED &&
-                                  aipc_match_scout(m, begin, stop, periodic ? m->period : 0))) {
+    if (begin < m->lease_end && m->strategy != AIPC_MATCH_HASHED) {
+        size_t promising = aipc_match_scout(m, stop, periodic ? m->period : 0, m->literal_cost);
+        if (promising < stop) m->lease_end = (uint32_t)(stop = promising);
+    }
+    if (begin >= m->lease_end) {
         end = aipc_match_trial(m, out);
     } else if (periodic) {
         end = AIPC_BEST_KERNEL(aipc_match_by_period)(m, stop, out);
         aipc_match_parse parse = {out, (size_t)(end - out), begin, m->at, 0, 0, 0};
         size_t density = (3 * parse.count + aipc_match_literals(&parse)) * 256 / (m->at - begin);
-        if (density * 3 / 4 > (uint64_t)m->density + 4) m->lease_end = 0;
+        if (density * 2 / 3 > (uint64_t)m->density + 4) {
+            m->at = (uint32_t)begin;
+            m->anchor = anchor;
+            end = aipc_match_trial(m, out);
+        }
     } else if (m->strategy == AIPC_MATCH_HASHED) {
         end = aipc_match_hashed(m, stop, out);
     } else {
@@ -4815,7 +5033,8 @@ typedef struct {
 } aipc_lz4_writer;
 
 AIPC_SHARED size_t aipc_lz4_scratch_size(const aipc_encoding *how, size_t size) {
-    return aipc_match_room(how, size) * sizeof(aipc_match) + aipc_match_scratch_size(how, size);
+    return aipc_match_room(how, size) * sizeof(aipc_match) +
+           aipc_match_scratch_size(how, size, false);
 }
 
 AIPC_SHARED size_t aipc_lz4_bound(size_t size) { return aipc_add_sizes(size, (size >> 14) + 19); }
@@ -4850,7 +5069,7 @@ AIPC_NOINLINE bool aipc_lz4_put_sequence(aipc_lz4_writer *w, const aipc_match *m
 
 /* Writes sequences while they are short and far from both ends. Returns the first that is not. */
 AIPC_INLINE const aipc_match *aipc_lz4_put_short(aipc_lz4_writer *w, const aipc_match *match,
-                                                 const aipc_match *end) {
+                                                 const aipc_match *end, bool brief) {
     const uint8_t *src = w->src;
     uint8_t *at = w->at;
     size_t done = w->done, room = (size_t)(w->end - at) / 40;
@@ -4858,8 +5077,16 @@ AIPC_INLINE const aipc_match *aipc_lz4_put_short(aipc_lz4_writer *w, const aipc_
     if ((size_t)(end - match) > room) end = match + room;
     for (; match < end; match++) {
         size_t literals = match->start - done, length = match->end - match->start - 4;
-        if (AIPC_UNLIKELY(literals > 32 || length >= 15 + 255)) break;
         size_t distance = match->distance, next = match->end;
+        if (brief && AIPC_LIKELY(literals < 15 && length < 15)) {
+            *at = (uint8_t)(literals << 4 | length);
+            AIPC_COPY(at + 1, src + done, 16);
+            aipc_store16(at + 1 + literals, (uint16_t)distance);
+            at += literals + 3;
+            done = next;
+            continue;
+        }
+        if (AIPC_UNLIKELY(literals > 32 || length >= 15 + 255)) break;
         *at = (uint8_t)(AIPC_MIN(literals, 15) << 4 | AIPC_MIN(length, 15));
         if (AIPC_UNLIKELY(literals >= 15)) {
             *++at = (uint8_t)(literals - 15);
@@ -4885,7 +5112,10 @@ static bool aipc_lz4_compress_block(aipc_lz4_writer *w, const aipc_encoding *how
         const aipc_match *match = matches, *end = aipc_match_next(&m, matches);
         while (end > match && end[-1].start + AIPC_LZ4_LAST_START > w->size) end--;
         for (; match < end; match++) {
-            if (AIPC_FOR_SPEED && (match = aipc_lz4_put_short(w, match, end)) == end) break;
+            if (AIPC_FOR_SPEED && (match = m.two_keys && m.stride == 1
+                                               ? aipc_lz4_put_short(w, match, end, false)
+                                               : aipc_lz4_put_short(w, match, end, true)) == end)
+                break;
             if (!aipc_lz4_put_sequence(w, match)) return false;
         }
     }
@@ -4942,10 +5172,10 @@ AIPC_SHARED size_t aipc_lz4_encode(const uint8_t *src, size_t size, uint8_t *dst
 typedef struct {
     uint8_t *at;
     uint64_t bits;
-    unsigned count; /* at most 63, and at most 7 after a flush */
+    uint64_t count; /* at most 63, and at most 7 after a flush */
 } aipc_bit_writer;
 
-AIPC_INLINE void aipc_bits_add(aipc_bit_writer *w, uint64_t value, unsigned count) {
+AIPC_INLINE void aipc_bits_add(aipc_bit_writer *w, uint64_t value, uint64_t count) {
     w->bits |= value << w->count;
     w->count += count;
 }
@@ -5051,14 +5281,14 @@ AIPC_INLINE uint32_t aipc_fse_start(const aipc_fse_encoder *fse, unsigned symbol
         ->states[(int32_t)(((most_bits << 16) - bits) >> most_bits) + fse->symbols[symbol].first];
 }
 
-AIPC_INLINE uint32_t aipc_fse_put(aipc_bit_writer *w, const aipc_fse_encoder *fse, uint32_t state,
+AIPC_INLINE uint64_t aipc_fse_put(aipc_bit_writer *w, const aipc_fse_encoder *fse, uint64_t state,
                                   size_t symbol) {
-    unsigned count = (state + fse->symbols[symbol].bits) >> 16;
-    aipc_bits_add(w, state & ((1u << count) - 1), count);
-    return fse->states[(state >> count) + (uint32_t)fse->symbols[symbol].first];
+    uint64_t count = ((uint32_t)state + fse->symbols[symbol].bits) >> 16;
+    aipc_bits_add(w, state & (((uint64_t)1 << count) - 1), count);
+    return fse->states[(uint32_t)(state >> count) + (uint32_t)fse->symbols[symbol].first];
 }
 
-AIPC_INLINE void aipc_fse_finish(aipc_bit_writer *w, const aipc_fse_encoder *fse, uint32_t state) {
+AIPC_INLINE void aipc_fse_finish(aipc_bit_writer *w, const aipc_fse_encoder *fse, uint64_t state) {
     aipc_bits_add(w, state & ((1u << fse->log) - 1), fse->log);
 }
 
@@ -5066,13 +5296,34 @@ AIPC_INLINE void aipc_fse_finish(aipc_bit_writer *w, const aipc_fse_encoder *fse
 
 typedef struct {
     uint32_t counts[256];
+    uint16_t tallies[4][256];
     uint32_t codes[256];
     uint8_t lengths[256];
-    uint8_t by_count[256]; /* the symbols in use, rarest first */
+    uint8_t present[256];  /* the symbols in use */
+    uint8_t by_count[256]; /* the same, rarest first */
     unsigned used, last, longest;
 } aipc_huffman_encoder;
 
-enum { AIPC_HUFFMAN_RANKS = 128 };
+/* Counts the first `run` bytes of every `step`. Four tallies keep equal neighbours from waiting on
+ * each other; they are 16 bits wide, which is enough for a block. */
+static void aipc_huffman_count(aipc_huffman_encoder *h, const uint8_t *src, size_t size,
+                               size_t step) {
+    uint16_t(*tallies)[256] = h->tallies;
+    size_t at = 0;
+    memset(h->tallies, 0, sizeof h->tallies);
+    for (; at + 16 <= size; at += step) {
+#pragma GCC unroll 16
+        for (size_t i = 0; i < 16; i++) tallies[i % 4][src[at + i]]++;
+    }
+    for (; at < size; at++) tallies[at % 4][src[at]]++;
+    for (size_t s = 0; s < 256; s++)
+        h->counts[s] = (uint32_t)tallies[0][s] + tallies[1][s] + tallies[2][s] + tallies[3][s];
+}
+
+enum {
+    AIPC_HUFFMAN_RANKS = 128,
+    AIPC_HUFFMAN_ABSENT = 56 /* the length of a symbol with no code: more than any five others */
+};
 
 /* Orders counts up to 2^17, exactly when small and to within an eighth when large. */
 AIPC_INLINE unsigned aipc_huffman_rank(uint32_t count) {
@@ -5081,11 +5332,16 @@ AIPC_INLINE unsigned aipc_huffman_rank(uint32_t count) {
 }
 
 static void aipc_huffman_sort(aipc_huffman_encoder *h) {
-    uint8_t present[256], starts[AIPC_HUFFMAN_RANKS] = {0}; /* only an unused start can wrap */
+    uint8_t *present = h->present,
+            starts[AIPC_HUFFMAN_RANKS] = {0}; /* only an unused start can wrap */
     unsigned used = 0, top = 0, taken = 0;
-    for (unsigned s = 0; s < 256; s++) {
-        present[used] = (uint8_t)s;
-        used += h->counts[s] != 0;
+    for (unsigned group = 0; group < 256; group += 8) {
+        uint32_t any = 0;
+        for (unsigned s = 0; s < 8; s++) any |= h->counts[group + s];
+        for (unsigned s = group; any && s < group + 8; s++) {
+            present[used] = (uint8_t)s;
+            used += h->counts[s] != 0;
+        }
     }
     for (unsigned i = 0; i < used; i++) {
         unsigned rank = h->codes[i] = aipc_huffman_rank(h->counts[present[i]]);
@@ -5111,13 +5367,11 @@ static void aipc_huffman_depths(aipc_huffman_encoder *h, unsigned *leaves, unsig
         nodes[node] = UINT32_MAX;
         for (int side = 0; side < 2; side++) {
             uint32_t count = leaf < used ? h->counts[h->by_count[leaf]] : UINT32_MAX;
-            if (count <= nodes[child]) {
-                weight += count;
-                leaf++;
-            } else {
-                weight += nodes[child];
-                nodes[child++] = node;
-            }
+            uint32_t inner = nodes[child], is_leaf = count <= inner;
+            weight += AIPC_MIN(count, inner);
+            nodes[child] = node ^ ((node ^ inner) & (0 - is_leaf));
+            leaf += is_leaf;
+            child += 1 - is_leaf;
         }
         nodes[node] = weight;
     }
@@ -5146,7 +5400,7 @@ static size_t aipc_huffman_build(aipc_huffman_encoder *h, unsigned deepest) {
     }
     while (!leaves[deepest]) deepest--;
     h->longest = deepest;
-    memset(h->lengths, 0, sizeof h->lengths);
+    memset(h->lengths, AIPC_HUFFMAN_ABSENT, sizeof h->lengths);
     size_t bits = 0;
     const uint8_t *symbol = h->by_count;
     for (unsigned depth = deepest, code = 0; depth; code = (code + leaves[depth--]) / 2) {
@@ -5156,25 +5410,27 @@ static size_t aipc_huffman_build(aipc_huffman_encoder *h, unsigned deepest) {
             bits += h->counts[*symbol] * depth;
         }
     }
-    for (unsigned s = 0; s <= h->last; s++)
-        if (h->lengths[s]) h->codes[s] = next[h->lengths[s]]++;
+    for (unsigned i = 0; i < h->used; i++)
+        h->codes[h->present[i]] = next[h->lengths[h->present[i]]]++;
     return bits;
 }
 
 /* Codes two or more weights with two interleaved FSE states. NULL when they are all equal. */
-static uint8_t *aipc_huffman_pack_weights(uint8_t *at, const uint8_t *weights, unsigned count,
+static uint8_t *aipc_huffman_pack_weights(uint8_t *at, const aipc_huffman_encoder *h,
                                           aipc_fse_encoder *fse) {
-    uint32_t counts[AIPC_HUFFMAN_MAX_BITS + 1] = {0};
-    for (unsigned i = 0; i < count; i++) counts[weights[i]]++;
+    const uint8_t *weights = h->by_count;
+    uint32_t counts[AIPC_HUFFMAN_MAX_BITS + 1] = {0}, count = h->last;
+    counts[0] = count + 1 - h->used;
+    for (unsigned i = 0; i + 1 < h->used; i++) counts[weights[h->present[i]]]++;
     if (counts[weights[0]] == count) return NULL;
     aipc_fse_distribution distribution;
     aipc_fse_normalize(&distribution, counts, AIPC_COUNT(counts), count, AIPC_HUFFMAN_WEIGHT_LOG);
     aipc_fse_prepare(fse, &distribution);
     aipc_bit_writer w = {aipc_fse_describe(at, &distribution), 0, 0};
-    uint32_t later = aipc_fse_start(fse, weights[count - 1]);
-    uint32_t earlier = aipc_fse_start(fse, weights[count - 2]);
+    uint64_t later = aipc_fse_start(fse, weights[count - 1]);
+    uint64_t earlier = aipc_fse_start(fse, weights[count - 2]);
     for (unsigned i = count - 2; i--;) {
-        uint32_t state = aipc_fse_put(&w, fse, later, weights[i]);
+        uint64_t state = aipc_fse_put(&w, fse, later, weights[i]);
         later = earlier;
         earlier = state;
         aipc_bits_flush(&w);
@@ -5188,9 +5444,10 @@ static uint8_t *aipc_huffman_pack_weights(uint8_t *at, const uint8_t *weights, u
 static uint8_t *aipc_huffman_describe(uint8_t *at, aipc_huffman_encoder *h, aipc_fse_encoder *fse) {
     uint8_t *weights = h->by_count;
     unsigned count = h->last, plain_size = (count + 1) / 2;
-    for (unsigned s = 0; s < 256; s++)
-        weights[s] = (uint8_t)(h->lengths[s] ? h->longest + 1 - h->lengths[s] : 0);
-    uint8_t *end = count > 16 ? aipc_huffman_pack_weights(at + 1, weights, count, fse) : NULL;
+    memset(weights, 0, sizeof h->by_count);
+    for (unsigned i = 0; i < h->used; i++)
+        weights[h->present[i]] = (uint8_t)(h->longest + 1 - h->lengths[h->present[i]]);
+    uint8_t *end = count > 16 ? aipc_huffman_pack_weights(at + 1, h, fse) : NULL;
     if (end && (size_t)(end - at - 1) < (count > 128 ? 128 : plain_size)) {
         *at = (uint8_t)(end - at - 1);
         return end;
@@ -5202,37 +5459,36 @@ static uint8_t *aipc_huffman_describe(uint8_t *at, aipc_huffman_encoder *h, aipc
     return at;
 }
 
-AIPC_INLINE uint8_t *aipc_huffman_stream(uint8_t *at, const aipc_huffman_encoder *h,
-                                         const uint8_t *src, size_t size) {
+/* Writes one stream, last byte first. NULL if it passes `limit` or meets a byte with no code. */
+AIPC_INLINE uint8_t *aipc_huffman_stream(const aipc_huffman_encoder *h, const uint8_t *src,
+                                         size_t size, uint8_t *at, const uint8_t *limit) {
     aipc_bit_writer w = {at, 0, 0};
-    for (; size % 5; size--) aipc_bits_add(&w, h->codes[src[size - 1]], h->lengths[src[size - 1]]);
+    for (; size % 5; size--) {
+        if (h->lengths[src[size - 1]] == AIPC_HUFFMAN_ABSENT) return NULL;
+        aipc_bits_add(&w, h->codes[src[size - 1]], h->lengths[src[size - 1]]);
+    }
     aipc_bits_flush(&w);
     /* Joining five codes first keeps all but one step out of the writer's dependency chain. */
-    for (; size; size -= 5) {
-        const uint8_t *group = src + size - 5;
-        uint64_t bits = h->codes[group[0]];
-        unsigned count = h->lengths[group[0]];
+    for (const uint8_t *group = src + size; group > src && w.at <= limit;) {
+        group -= 5;
+        uint64_t bits = h->codes[group[0]], count = h->lengths[group[0]];
 #pragma GCC unroll 4
         for (size_t i = 1; i < 5; i++) {
-            bits = bits << h->lengths[group[i]] | h->codes[group[i]];
-            count += h->lengths[group[i]];
+            uint64_t length = h->lengths[group[i]];
+            bits = bits << length | h->codes[group[i]];
+            count += length;
         }
+        if (AIPC_UNLIKELY(count >= AIPC_HUFFMAN_ABSENT)) return NULL;
         aipc_bits_add(&w, bits, count);
         aipc_bits_flush(&w);
     }
-    return aipc_bits_close(&w);
+    return w.at <= limit ? aipc_bits_close(&w) : NULL;
 }
 
-static uint8_t *aipc_huffman_put(uint8_t *at, const aipc_huffman_encoder *h, const uint8_t *src,
-                                 size_t size) {
-    return aipc_huffman_stream(at, h, src, size);
-}
-#if AIPC_MATCH_AVX2
-AIPC_AVX2 static uint8_t *aipc_huffman_put_avx2(uint8_t *at, const aipc_huffman_encoder *h,
-                                                const uint8_t *src, size_t size) {
-    return aipc_huffman_stream(at, h, src, size);
-}
-#endif
+AIPC_DEFINE_KERNEL(uint8_t *, aipc_huffman_put,
+                   (const aipc_huffman_encoder *h, const uint8_t *src, size_t size, uint8_t *at,
+                    const uint8_t *limit),
+                   aipc_huffman_stream(h, src, size, at, limit))
 #endif /* ARROW_IPC_NO_ZSTD */
 
 /* == zstd encode ===============================================================================
@@ -5249,7 +5505,9 @@ enum {
 
 /* A match as the bit stream wants it. It takes the match's place in memory. */
 typedef struct {
-    uint8_t codes[AIPC_ZSTD_FIELDS], extra_count, extra_bits[8];
+    uint8_t codes[AIPC_ZSTD_FIELDS];
+    uint8_t length_bit_count, length_bits[4]; /* the extra bits of both lengths */
+    uint8_t offset[4];
 } aipc_zstd_coded;
 
 typedef struct {
@@ -5257,7 +5515,7 @@ typedef struct {
     aipc_huffman_encoder huffman;
     aipc_fse_encoder fse[AIPC_ZSTD_FIELDS];
     uint32_t code_counts[AIPC_ZSTD_FIELDS][AIPC_ZSTD_MAX_CODES];
-    uint32_t recent[2]; /* the decoder's first two repeat offsets; the third is never used */
+    size_t last_distance; /* the decoder's first repeat offset; the others are never used */
     aipc_match *matches, *matches_full;
     uint8_t *literals, *staging;
     size_t block_size;
@@ -5275,29 +5533,39 @@ static uint8_t *aipc_zstd_put_plain_header(uint8_t *at, unsigned type, size_t si
     return at + (format == 3 ? 3 : format + 1);
 }
 
-static void aipc_zstd_count_bytes(aipc_huffman_encoder *h, const uint8_t *src, size_t size) {
-    size_t i = 0;
-    memset(h->counts, 0, sizeof h->counts);
-    for (; i < size; i++) h->counts[src[i]]++;
+/* Counts one part in `scale` of the bytes. If rare ones turn up, the sample has missed others, so
+ * all bytes of the same half of the range get a count. */
+static void aipc_zstd_count_literals(aipc_huffman_encoder *h, const uint8_t *src, size_t size,
+                                     size_t scale) {
+    aipc_huffman_count(h, src, size, 16 * scale);
+    for (uint32_t *half = h->counts; half < h->counts + 256 && scale > 1; half += 128) {
+        uint32_t rare = 0;
+        for (size_t s = 0; s < 128; s++) rare |= half[s] - 1 < 4;
+        for (size_t s = 0; s < 128; s++) half[s] += rare & !half[s];
+    }
+    aipc_huffman_sort(h);
 }
 
 /* Writes a Huffman literals section. NULL when that saves too little to be worth decoding. */
 static uint8_t *aipc_zstd_put_huffman(aipc_zstd_encoder *z, uint8_t *start, const uint8_t *src,
-                                      size_t size) {
+                                      size_t size, size_t scale) {
     aipc_huffman_encoder *h = &z->huffman;
-    size_t streams = size < 256 ? 1 : 4, worthwhile = size - size / 64;
+    size_t streams = size < 256 ? 1 : 4,
+           worthwhile = size - size / (z->matcher.how.compact ? 256 : 32);
     unsigned format = streams == 1 ? 0 : size < 1024 ? 1 : size < 16384 ? 2 : 3;
     unsigned header = format ? format + 2 : 3;
-    size_t payload = aipc_huffman_build(h, size < 2048 ? 9 : AIPC_HUFFMAN_MAX_BITS) / 8 +
-                     (streams == 1 ? 1 : 10);
-    if (payload + h->used / 4 + 4 >= worthwhile) return NULL;
-    uint8_t *at = aipc_huffman_describe(start + header, h, z->fse);
-    if (!at || (size_t)(at - start) + payload >= worthwhile) return NULL;
-    uint8_t *jumps = at;
-    at += 2 * (streams - 1);
+    aipc_zstd_count_literals(h, src, size, scale);
+    if (h->used < 2) return aipc_zstd_put_huffman(z, start, src, size, 1);
+    size_t payload = aipc_huffman_build(h, size < 2048 ? 9 : AIPC_HUFFMAN_MAX_BITS) * scale / 8;
+    if (payload + h->used / 4 + 8 >= worthwhile) return NULL;
+    uint8_t *jumps = aipc_huffman_describe(start + header, h, z->fse);
+    if (!jumps || (size_t)(jumps - start) + payload >= worthwhile) return NULL;
+    uint8_t *at = jumps + 2 * (streams - 1);
     for (size_t i = 0, share = (size + streams - 1) / streams; i < streams; i++) {
-        uint8_t *end = AIPC_BEST_KERNEL(aipc_huffman_put)(at, h, src + i * share,
-                                                          AIPC_MIN(share, size - i * share));
+        size_t part = AIPC_MIN(share, size - i * share);
+        uint8_t *end =
+            AIPC_BEST_KERNEL(aipc_huffman_put)(h, src + i * share, part, at, start + size - 2);
+        if (!end) return scale > 1 ? aipc_zstd_put_huffman(z, start, src, size, 1) : NULL;
         if (i + 1 < streams) aipc_store16(jumps + 2 * i, (uint16_t)(end - at));
         at = end;
     }
@@ -5309,15 +5577,14 @@ static uint8_t *aipc_zstd_put_huffman(aipc_zstd_encoder *z, uint8_t *start, cons
 
 static uint8_t *aipc_zstd_put_literals(aipc_zstd_encoder *z, uint8_t *at, const uint8_t *src,
                                        size_t size) {
-    if (size >= 32) {
-        aipc_zstd_count_bytes(&z->huffman, src, size);
-        if (z->huffman.counts[*src] == size) {
-            at = aipc_zstd_put_plain_header(at, AIPC_ZSTD_LITERALS_RLE, size);
-            *at = *src;
-            return at + 1;
-        }
-        aipc_huffman_sort(&z->huffman);
-        uint8_t *end = aipc_zstd_put_huffman(z, at, src, size);
+    if (size > 1 && !memcmp(src, src + 1, size - 1)) {
+        at = aipc_zstd_put_plain_header(at, AIPC_ZSTD_LITERALS_RLE, size);
+        *at = *src;
+        return at + 1;
+    }
+    if (size >= 64) {
+        uint8_t *end = aipc_zstd_put_huffman(
+            z, at, src, size, size < 8192 || z->matcher.how.compact ? 1 : (size / 8192 + 2) | 1);
         if (end) return end;
     }
     at = aipc_zstd_put_plain_header(at, AIPC_ZSTD_LITERALS_RAW, size);
@@ -5339,43 +5606,50 @@ static const uint8_t aipc_zstd_ml_codes[128] = {
     41, 41, 41, 41, 41, 41, 41, 41, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42,
     42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42, 42};
 
+/* Codes lengths of which at least one has extra bits. */
+AIPC_INLINE void aipc_zstd_code_long(aipc_zstd_coded *coded, size_t *ll, size_t *ml) {
+    uint32_t literals = (uint32_t)*ll, length = (uint32_t)*ml;
+    *ll = literals < 64 ? aipc_zstd_ll_codes[literals] : aipc_high_bit(literals) + 19;
+    *ml = length < 128 ? aipc_zstd_ml_codes[length] : aipc_high_bit(length) + 36;
+    uint32_t ll_extra = literals - aipc_zstd_ll_base[*ll];
+    uint32_t ml_extra = length + AIPC_ZSTD_MIN_MATCH - aipc_zstd_ml_base[*ml];
+    aipc_store32(coded->length_bits, ml_extra << aipc_zstd_ll_bits[*ll] | ll_extra);
+    coded->length_bit_count = (uint8_t)(aipc_zstd_ll_bits[*ll] + aipc_zstd_ml_bits[*ml]);
+}
+
 /* Gathers the literals up to `end`, and turns each match into codes. Returns the literals' size. */
 AIPC_INLINE size_t aipc_zstd_code_matches(aipc_zstd_encoder *z, size_t count, size_t end) {
     const uint8_t *src = z->matcher.src;
     uint8_t *literal = z->literals;
-    uint32_t done = (uint32_t)z->done, last = z->recent[0], second = z->recent[1];
-    const size_t size = z->size;
+    const size_t wide_end = z->size - AIPC_MIN(z->size, 32);
+    size_t done = z->done, last = z->last_distance;
     for (aipc_match *match = z->matches, *stop = match + count; match < stop; match++) {
-        uint32_t literals = match->start - done, length = match->end - match->start - 3;
-        uint32_t distance = match->distance, ll, ml;
-        if (AIPC_LIKELY(literals <= 32 && done + 32 <= size))
+        size_t start = match->start, next = match->end, distance = match->distance;
+        size_t ll = start - done, ml = next - start - AIPC_ZSTD_MIN_MATCH;
+        /* Offset 1 repeats the last distance, but only after a literal. */
+        uint32_t offset = (uint32_t)(((distance + 2) &
+                                      (0 - (size_t)(((distance ^ last) | (ll - 1) >> 24) != 0))) +
+                                     1);
+        size_t of = aipc_high_bit(offset);
+        aipc_zstd_coded *coded = (aipc_zstd_coded *)(void *)match;
+        if (AIPC_LIKELY(ll <= 32 && done < wide_end))
             AIPC_COPY(literal, src + done, 32);
         else
-            memcpy(literal, src + done, literals);
-        literal += literals;
-        done = match->end;
-        uint32_t again = 0u - ((distance == last) & (literals != 0));
-        uint32_t offset = distance + 3;
-        offset ^= (offset ^ (1u + (literals != 0))) & (0u - (distance == second));
-        offset ^= (offset ^ 1) & again;
-        second = last ^ ((last ^ second) & again);
+            memcpy(literal, src + done, ll);
+        literal += ll;
+        coded->length_bit_count = 0;
+        if (AIPC_UNLIKELY((ll | ml >> 1) > 15)) aipc_zstd_code_long(coded, &ll, &ml);
+        aipc_store32(coded->offset, offset);
+        coded->codes[AIPC_ZSTD_LL] = (uint8_t)ll;
+        coded->codes[AIPC_ZSTD_OF] = (uint8_t)of;
+        coded->codes[AIPC_ZSTD_ML] = (uint8_t)ml;
+        z->code_counts[AIPC_ZSTD_LL][ll]++;
+        z->code_counts[AIPC_ZSTD_OF][of]++;
+        z->code_counts[AIPC_ZSTD_ML][ml]++;
+        done = next;
         last = distance;
-        ll = AIPC_LIKELY(literals < 64) ? aipc_zstd_ll_codes[literals]
-                                        : aipc_high_bit(literals) + 19;
-        ml = AIPC_LIKELY(length < 128) ? aipc_zstd_ml_codes[length] : aipc_high_bit(length) + 36;
-        uint32_t of = aipc_high_bit(offset), ll_bits = aipc_zstd_ll_bits[ll],
-                 ml_bits = aipc_zstd_ml_bits[ml];
-        uint64_t extra =
-            (uint64_t)(offset ^ 1u << of) << ml_bits | (length + 3 - aipc_zstd_ml_base[ml]);
-        aipc_zstd_coded *coded = (aipc_zstd_coded *)(void *)match;
-        aipc_store64(coded->extra_bits, extra << ll_bits | (literals - aipc_zstd_ll_base[ll]));
-        coded->extra_count = (uint8_t)(ll_bits + ml_bits + of);
-        z->code_counts[AIPC_ZSTD_LL][coded->codes[AIPC_ZSTD_LL] = (uint8_t)ll]++;
-        z->code_counts[AIPC_ZSTD_OF][coded->codes[AIPC_ZSTD_OF] = (uint8_t)of]++;
-        z->code_counts[AIPC_ZSTD_ML][coded->codes[AIPC_ZSTD_ML] = (uint8_t)ml]++;
     }
-    z->recent[0] = last;
-    z->recent[1] = second;
+    z->last_distance = last;
     memcpy(literal, src + done, end - done);
     return (size_t)(literal - z->literals) + end - done;
 }
@@ -5387,12 +5661,16 @@ AIPC_INLINE uint8_t *aipc_zstd_stream(const aipc_zstd_encoder *z, size_t count, 
     const aipc_zstd_coded *coded = first + count - 1;
     const aipc_fse_encoder *fse = z->fse;
     aipc_bit_writer w = {at, 0, 0};
-    uint32_t ll = aipc_fse_start(fse + AIPC_ZSTD_LL, coded->codes[AIPC_ZSTD_LL]);
-    uint32_t of = aipc_fse_start(fse + AIPC_ZSTD_OF, coded->codes[AIPC_ZSTD_OF]);
-    uint32_t ml = aipc_fse_start(fse + AIPC_ZSTD_ML, coded->codes[AIPC_ZSTD_ML]);
+    uint64_t ll = aipc_fse_start(fse + AIPC_ZSTD_LL, coded->codes[AIPC_ZSTD_LL]);
+    uint64_t of = aipc_fse_start(fse + AIPC_ZSTD_OF, coded->codes[AIPC_ZSTD_OF]);
+    uint64_t ml = aipc_fse_start(fse + AIPC_ZSTD_ML, coded->codes[AIPC_ZSTD_ML]);
     for (;;) {
-        if (AIPC_UNLIKELY(coded->extra_count > 30)) aipc_bits_flush(&w);
-        aipc_bits_add(&w, aipc_load64(coded->extra_bits), coded->extra_count);
+        if (AIPC_UNLIKELY(coded->length_bit_count)) {
+            aipc_bits_flush(&w);
+            aipc_bits_add(&w, aipc_load32(coded->length_bits), coded->length_bit_count);
+        }
+        unsigned offset_bits = coded->codes[AIPC_ZSTD_OF];
+        aipc_bits_add(&w, aipc_load32(coded->offset) & ((1u << offset_bits) - 1), offset_bits);
         aipc_bits_flush(&w);
         if (AIPC_UNLIKELY(w.at > limit)) return NULL;
         if (coded == first) break;
@@ -5407,22 +5685,11 @@ AIPC_INLINE uint8_t *aipc_zstd_stream(const aipc_zstd_encoder *z, size_t count, 
     return aipc_bits_close(&w);
 }
 
-static size_t aipc_zstd_code(aipc_zstd_encoder *z, size_t count, size_t end) {
-    return aipc_zstd_code_matches(z, count, end);
-}
-static uint8_t *aipc_zstd_put_stream(const aipc_zstd_encoder *z, size_t count, uint8_t *at,
-                                     const uint8_t *limit) {
-    return aipc_zstd_stream(z, count, at, limit);
-}
-#if AIPC_MATCH_AVX2
-AIPC_AVX2 static size_t aipc_zstd_code_avx2(aipc_zstd_encoder *z, size_t count, size_t end) {
-    return aipc_zstd_code_matches(z, count, end);
-}
-AIPC_AVX2 static uint8_t *aipc_zstd_put_stream_avx2(const aipc_zstd_encoder *z, size_t count,
-                                                    uint8_t *at, const uint8_t *limit) {
-    return aipc_zstd_stream(z, count, at, limit);
-}
-#endif
+AIPC_DEFINE_KERNEL(size_t, aipc_zstd_code, (aipc_zstd_encoder * z, size_t count, size_t end),
+                   aipc_zstd_code_matches(z, count, end))
+AIPC_DEFINE_KERNEL(uint8_t *, aipc_zstd_put_stream,
+                   (const aipc_zstd_encoder *z, size_t count, uint8_t *at, const uint8_t *limit),
+                   aipc_zstd_stream(z, count, at, limit))
 
 static uint32_t aipc_fse_cost(const aipc_fse_distribution *distribution, const uint32_t *counts,
                               unsigned symbols) {
@@ -5503,6 +5770,7 @@ AIPC_INLINE bool aipc_zstd_close_block(aipc_zstd_encoder *z, size_t end, const u
     size_t size = kept ? (size_t)(attempt_end - attempt) : end - z->done;
     if (z->room < 3 + size) {
         z->at = NULL;
+        z->room = 0;
         return false;
     }
     unsigned type = kept ? AIPC_ZSTD_BLOCK_COMPRESSED : AIPC_ZSTD_BLOCK_RAW;
@@ -5519,7 +5787,7 @@ AIPC_INLINE bool aipc_zstd_close_block(aipc_zstd_encoder *z, size_t end, const u
 
 /* Writes the bytes up to `end` as one block, given their matches. */
 static void aipc_zstd_put_block(aipc_zstd_encoder *z, size_t count, size_t end) {
-    uint32_t recent[2] = {z->recent[0], z->recent[1]};
+    size_t last_distance = z->last_distance;
     const uint8_t *literals = z->matcher.src + z->done;
     size_t literal_size = end - z->done;
     if (count) {
@@ -5531,7 +5799,7 @@ static void aipc_zstd_put_block(aipc_zstd_encoder *z, size_t count, size_t end) 
     uint8_t *at =
         aipc_zstd_put_count(aipc_zstd_put_literals(z, attempt, literals, literal_size), count);
     if (count) at = aipc_zstd_put_sequences(z, count, count >= 8, at, attempt + (end - z->done));
-    if (!aipc_zstd_close_block(z, end, attempt, at)) memcpy(z->recent, recent, sizeof recent);
+    if (!aipc_zstd_close_block(z, end, attempt, at)) z->last_distance = last_distance;
 }
 
 /* -- uniform blocks --
@@ -5556,26 +5824,29 @@ static bool aipc_zstd_counts_up(const uint8_t *at, size_t width, size_t count) {
 }
 
 /* Finds the cheapest pattern for the AIPC_ZSTD_SURVEY elements after the one at `at`. */
-static aipc_zstd_pattern aipc_zstd_survey(const uint8_t *at, uint32_t width) {
+static aipc_zstd_pattern aipc_zstd_survey(const uint8_t *at, size_t size, uint32_t width) {
     uint32_t changes[33] = {0}; /* by the number of low bytes that hold an element's change */
     uint32_t mask = UINT32_MAX >> (32 - width), breaks = AIPC_ZSTD_SURVEY;
-    for (size_t i = 1; i <= AIPC_ZSTD_SURVEY; i++) {
-        uint32_t differ = ~aipc_match_equal(at + i * width, at + (i - 1) * width) & mask;
+    size_t apart = (size / width - 32) / AIPC_ZSTD_SURVEY;
+    for (size_t i = 0; i < AIPC_ZSTD_SURVEY; i++) {
+        /* Runs of 16 elements, so that a period in the data cannot hide every change. */
+        const uint8_t *element = at + (i / 16 * 16 * apart + i % 16) * width;
+        uint32_t differ = ~aipc_match_equal(element + width, element) & mask;
         changes[differ ? aipc_high_bit(differ) + 1 : 1]++;
     }
     aipc_zstd_pattern best = {width, 0, 0, UINT32_MAX};
     uint32_t best_size = UINT32_MAX, best_breaks = 0;
     for (uint32_t varying = 1; varying <= AIPC_MIN(width - 3, 8); varying++) {
         breaks -= changes[varying];
-        uint32_t size = AIPC_ZSTD_SURVEY * varying + breaks * (AIPC_ZSTD_UNIFORM_OVERHEAD + width);
-        if (size >= best_size || breaks * 10 > AIPC_ZSTD_SURVEY) continue;
-        best_size = size;
+        uint32_t bytes = AIPC_ZSTD_SURVEY * varying + breaks * (AIPC_ZSTD_UNIFORM_OVERHEAD + width);
+        if (bytes >= best_size || breaks * 10 > AIPC_ZSTD_SURVEY) continue;
+        best_size = bytes;
         best_breaks = breaks;
         best.varying = varying;
     }
     if (aipc_zstd_counts_up(at, width, AIPC_ZSTD_SURVEY)) {
         /* 256 elements back, only the second byte differs. */
-        aipc_zstd_pattern counter = {256 * width, 1, 1, 256 * 6 * AIPC_MATCH_BIT / width};
+        aipc_zstd_pattern counter = {256 * width, 1, 1, 256 * 7 * AIPC_MATCH_BIT / width};
         return counter;
     }
     if (!best.varying) return best;
@@ -5583,7 +5854,7 @@ static aipc_zstd_pattern aipc_zstd_survey(const uint8_t *at, uint32_t width) {
     if (best_breaks) return best;
     uint8_t sample[AIPC_MATCH_SAMPLE];
     for (size_t i = 0; i < sizeof sample; i++)
-        sample[i] = at[i / best.varying * width + i % best.varying];
+        sample[i] = at[2 * i * apart * width + i % best.varying];
     best.rate = best_size * aipc_match_entropy(sample, sizeof sample) / width;
     return best;
 }
@@ -5648,24 +5919,25 @@ static void aipc_zstd_lead_in(aipc_zstd_encoder *z, const aipc_zstd_pattern *pat
 static void aipc_zstd_put_uniform(aipc_zstd_encoder *z, const aipc_zstd_pattern *pattern) {
     const size_t width = z->matcher.how.width, limit = z->matcher.limit;
     const size_t fewest = (AIPC_ZSTD_UNIFORM_OVERHEAD + width) / (width - pattern->varying);
-    if (z->recent[0] != pattern->distance || z->done < pattern->distance ||
+    if (z->last_distance != pattern->distance || z->done < pattern->distance ||
         z->done % width != pattern->first)
         aipc_zstd_lead_in(z, pattern);
-    if (z->recent[0] != pattern->distance) return;
+    if (z->last_distance != pattern->distance) return;
     uint32_t fixed = 0;
     for (size_t i = 0; i < 32; i++) fixed |= (uint32_t)((i & (width - 1)) >= pattern->varying) << i;
     /* Reading 8 bytes for each element's literals must stay inside the buffer. */
     size_t last = AIPC_MIN(limit, z->size - 8),
            count = aipc_zstd_run(z, pattern, fixed, z->done, last);
-    size_t strays = 0, begin = z->done;
-    while (z->at && z->done < limit && strays * 2 <= z->done - begin + 256) {
+    size_t room = z->room, begin = z->done;
+    while (z->at && z->done < limit &&
+           (room - z->room) * 8 * AIPC_MATCH_BIT <=
+               (z->done - begin) * pattern->rate * 3 / 512 + 65536) {
         size_t end = z->done + count * width, next = 0,
                patience = end + pattern->distance + 64 * width;
         while (end + 32 <= last && end < patience &&
                (next = aipc_zstd_run(z, pattern, fixed, end += width, last)) < fewest)
             next = 0;
         if (end + 32 > last && limit == z->size) end = limit;
-        strays += end - z->done - count * width;
         if (count)
             aipc_zstd_put_uniform_block(z, pattern, count, end);
         else if (end > z->done)
@@ -5680,16 +5952,15 @@ static bool aipc_zstd_try_uniform(aipc_zstd_encoder *z) {
     size_t width = m->how.width, begin = z->done, first = aipc_match_align(m, begin);
     if (width < 4 || width != m->stride || first + (AIPC_ZSTD_SURVEY + 32) * width > m->limit)
         return false;
-    aipc_zstd_pattern pattern = aipc_zstd_survey(m->src + first, (uint32_t)width);
-    uint32_t allowance = m->how.compact                     ? 0
-                         : m->how.role == AIPC_ROLE_OFFSETS ? m->rate / 2
-                                                            : m->rate / TUNE(11, 10);
+    aipc_zstd_pattern pattern = aipc_zstd_survey(m->src + first, m->limit - first, (uint32_t)width);
+    uint32_t allowance = m->how.compact                                   ? 0
+                         : m->how.role == AIPC_ROLE_OFFSETS && width == 4 ? m->rate / 2
+                                                                          : m->rate / TUNE(11, 16);
     if (pattern.rate > m->rate + allowance) return false;
-    aipc_matcher scout = *m;
-    scout.literal_cost = pattern.rate * (uint32_t)width / 256 / pattern.varying / 2;
-    if (aipc_match_scout(&scout, m->at, m->limit, width)) return false;
+    if (aipc_match_scout(m, m->limit, width, 0) < m->limit) return false;
     aipc_zstd_put_uniform(z, &pattern);
     m->at = (uint32_t)z->done;
+    m->last_distance = 0;
     return z->done > begin;
 }
 
@@ -5699,10 +5970,10 @@ static void aipc_zstd_next_block(aipc_zstd_encoder *z) {
     m->limit = (uint32_t)AIPC_MIN(z->done + z->block_size, z->size);
     m->anchor = m->at = (uint32_t)z->done;
     if (!m->how.small_tables) {
-        m->lease_end = 0;
-        match = aipc_match_next(m, match);
+        if (m->lease_end < m->limit - (m->limit - m->at) / 2) m->lease_end = m->rate = 0;
+        if (!m->lease_end) match = aipc_match_next(m, match);
         size_t searched = m->at;
-        if (m->lease_end && aipc_zstd_try_uniform(z)) return;
+        if (aipc_zstd_try_uniform(z)) return;
         m->at = (uint32_t)searched;
     }
     while (m->at < m->limit && match <= z->matches_full) match = aipc_match_next(m, match);
@@ -5715,7 +5986,7 @@ static void aipc_zstd_next_block(aipc_zstd_encoder *z) {
 static size_t aipc_zstd_lay_out(aipc_zstd_encoder *z, const aipc_encoding *how, size_t size) {
     size_t block = AIPC_MIN(size, how->small_tables ? 1024 : AIPC_ZSTD_BLOCK_MAX);
     size_t full = AIPC_MIN(block / 3, how->small_tables ? 100 : 16384);
-    size_t matches_at = sizeof *z + aipc_match_scratch_size(how, size);
+    size_t matches_at = sizeof *z + aipc_match_scratch_size(how, size, true);
     size_t literals_at = matches_at + (full + aipc_match_room(how, size)) * sizeof(aipc_match);
     size_t staging_at = literals_at + block + 32;
     if (z) {
@@ -5757,8 +6028,7 @@ AIPC_SHARED size_t aipc_zstd_encode(const uint8_t *src, size_t size, uint8_t *ds
     aipc_zstd_lay_out(z, how, size);
     z->at = dst + header_size;
     z->room = capacity - header_size - trailer;
-    z->recent[0] = 1;
-    z->recent[1] = 4;
+    z->last_distance = 1;
     /* Matching restarts with each window, which keeps positions small and distances legal. */
     size_t done = 0;
     do {
