@@ -4199,12 +4199,11 @@ AIPC_SHARED arrow_ipc_status aipc_zstd_decode(aipc_zstd_decoder *scratch, const 
 #endif /* ARROW_IPC_NO_ZSTD */
 
 /* == match finding =============================================================================
- * Turns a buffer into sequences for either format.  Uses: bytes, codec settings.
+ * Searches a chunk for repeats, for either format.  Uses: bytes, codec settings.
+ * A search reads src up to the matcher's limit and appends matches in order, without overlap.
+ * Every CPU level finds the same matches.
  */
 #if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
-#ifndef TUNE
-#define TUNE(n, v) (v)
-#endif
 
 /* Bytes `start` to `end` repeat those `distance` before. What no match covers is a literal. */
 typedef struct {
@@ -4213,12 +4212,13 @@ typedef struct {
 
 enum {
     AIPC_MATCH_BEHIND = 8, /* a probe compares this many bytes before its position */
-    AIPC_MATCH_AHEAD = 32, /* and up to this many from it on */
-    AIPC_MATCH_BIT = 16    /* costs count sixteenths of a bit */
+    AIPC_MATCH_AHEAD = 24  /* and this many from it on */
 };
 
+/* From slow and general to fast and particular. */
 typedef enum { AIPC_MATCH_HASHED, AIPC_MATCH_PERIODIC, AIPC_MATCH_NOTHING } aipc_match_strategy;
 
+/* The hashed strategy's loops, from few matches to one at every element. */
 typedef enum {
     AIPC_MATCH_GREEDY,
     AIPC_MATCH_DENSE,
@@ -4229,30 +4229,36 @@ typedef enum {
 typedef struct {
     const uint8_t *src;
     aipc_encoding how;
-    uint32_t *table, *distances;
-    uint32_t table_shift, chunk, max_distance;
     bool entropy_coded; /* whether the format makes common literals and distances cheaper */
+    uint32_t *table, *distances;
+    uint32_t table_shift, chunk, max_distance, shortest;
 
     uint32_t limit;         /* no match ends after this; the format sets it for each block */
     uint32_t at;            /* where the search goes on */
     uint32_t anchor;        /* the end of the last match */
     uint32_t last_distance; /* and its distance */
 
-    aipc_match_strategy strategy;
-    uint32_t lease, lease_end; /* how long a strategy is kept before the next trial */
-    uint32_t rate;             /* the cost of 256 bytes in the last trial */
-    uint32_t literal_cost;     /* and of one literal */
-    uint32_t density;          /* and how many matches and literals they held */
-    uint32_t period, shortest;
+    aipc_match_kernel kernel;
+    uint32_t stride;    /* a power of two: elements start at its multiples */
+    uint32_t step;      /* the stride, or the length of the codes that a text consists of */
+    uint32_t centre;    /* the place in an element around which its match is sought */
+    bool two_keys;      /* whether long keys are tried as well as short ones */
+    uint64_t short_key; /* which of a position's 8 bytes make its short key */
+    uint64_t long_key;  /* all 8 make its long key, with the next 8 times this */
 
-    aipc_match_kernel kernel; /* for the hashed strategy, picked from what the last chunk gave */
-    bool two_keys;            /* whether long keys are tried as well as short ones */
-    uint32_t stride;          /* a power of two that divides the width */
-    uint32_t step;            /* the stride, or the length of the codes that a text consists of */
-    uint32_t centre;          /* the place in an element around which its match is sought */
-    uint64_t short_key;       /* which of a position's 8 bytes make its short key */
-    uint64_t long_key;        /* those 8 make its long key, and the next 8 times this */
+    uint32_t period;
+    uint32_t misfits; /* how many bytes in 256 broke the period in the last chunk */
+
+    aipc_match_strategy strategy;
+    uint32_t lease, lease_end;                  /* how long it is kept before the next trial */
+    uint32_t rate, literal_cost, usual_misfits; /* what the last trial found */
 } aipc_matcher;
+
+#if AIPC_FOR_SPEED && defined(__GNUC__) && __GNUC__ >= 8
+#define AIPC_UNROLL_4 _Pragma("GCC unroll 4")
+#else
+#define AIPC_UNROLL_4
+#endif
 
 /* -- comparing -- */
 
@@ -4337,14 +4343,9 @@ AIPC_INLINE size_t aipc_match_low_bytes(const uint8_t *a, const uint8_t *b) {
     return (differ ? aipc_low_bit(differ) : 64) / 8;
 }
 
+/* How many of their high bytes are, up to 7. */
 AIPC_INLINE size_t aipc_match_high_bytes(const uint8_t *a, const uint8_t *b) {
-    uint64_t differ = aipc_swap64(aipc_load64(a) ^ aipc_load64(b));
-    return (differ ? aipc_low_bit(differ) : 64) / 8;
-}
-
-/* How many of the 8 bytes before `at` repeat, counting back; `differ` has a bit for each. */
-AIPC_INLINE size_t aipc_match_behind(uint32_t differ) {
-    return 31 - aipc_high_bit(differ << 24 | 1u << 23);
+    return aipc_low_bit(aipc_swap64((aipc_load64(a) ^ aipc_load64(b)) | 1)) / 8;
 }
 
 /* The first position, not before `anchor`, from which all up to `at` repeat. */
@@ -4364,7 +4365,7 @@ AIPC_INLINE void aipc_match_set(aipc_match *match, size_t start, size_t end, siz
     match->distance = (uint32_t)distance;
 }
 
-/* -- the hashed search -- */
+/* -- the hash table -- */
 
 #define AIPC_MATCH_PRIME 0x9E3779B185EBCA87u
 #define AIPC_MATCH_OTHER_PRIME 0xC2B2AE3D27D4EB4Fu
@@ -4390,13 +4391,25 @@ AIPC_INLINE uint32_t aipc_match_swap_long(const aipc_matcher *m, size_t at) {
 /* Whether a distance is legal and leaves `margin` bytes before its source. */
 AIPC_INLINE bool aipc_match_reaches(const aipc_matcher *m, uint32_t distance, size_t at,
                                     size_t margin) {
-    return distance - 1 < AIPC_MIN(at - margin, m->max_distance);
+    return distance - 1 < AIPC_MIN((uint32_t)(at - margin), m->max_distance);
+}
+
+/* The distance to an element's long key, or else to its short one, or else to the one before. */
+AIPC_INLINE uint32_t aipc_match_nominee(const aipc_matcher *m, size_t at, size_t margin,
+                                        bool two_keys) {
+    uint32_t by_short = aipc_match_swap_short(m, at);
+    uint32_t by_long = two_keys ? aipc_match_swap_long(m, at) : 0;
+    by_short = aipc_match_reaches(m, by_short, at, margin) ? by_short : m->step;
+    return two_keys && aipc_match_reaches(m, by_long, at, margin) ? by_long : by_short;
 }
 
 /* The first element that starts at or after `at`. */
 AIPC_INLINE size_t aipc_match_align(const aipc_matcher *m, size_t at) {
     return (at + m->stride - 1) & ~(size_t)(m->stride - 1);
 }
+
+/* -- hashed searches --
+ * They work on a copy of the matcher, which stores to the table cannot be taken to change. */
 
 /* The plain search, for the ends of a buffer, where a wide compare does not fit. */
 AIPC_NOINLINE aipc_match *aipc_match_edge(aipc_matcher *matcher, size_t stop, aipc_match *out) {
@@ -4406,21 +4419,21 @@ AIPC_NOINLINE aipc_match *aipc_match_edge(aipc_matcher *matcher, size_t stop, ai
         if (at < anchor) continue;
         uint32_t distance = at + 8 <= m.limit ? aipc_match_swap_short(&m, at) : 0;
         if (!aipc_match_reaches(&m, distance, at, 0)) {
-            if (m.stride < 4 || m.period > at) continue;
-            distance = m.period;
+            if (m.stride < 4 || !at) continue;
+            distance = m.stride;
         }
         size_t start = aipc_match_backward(m.src, at, distance, anchor);
         size_t end = aipc_match_forward(m.src, at, distance, m.limit, aipc_match_equal);
         if (end - start >= m.shortest) aipc_match_set(out++, start, anchor = end, distance);
     }
-    matcher->at = (uint32_t)at;
+    matcher->at = (uint32_t)AIPC_MAX(at, anchor);
     matcher->anchor = (uint32_t)anchor;
     return out;
 }
 
-/* The end of a match at `at`. Few words reach 64 bytes, so the branch is predictable. */
-AIPC_INLINE size_t aipc_match_word_end(const aipc_matcher *m, size_t at, size_t distance,
-                                       aipc_match_compare equal) {
+/* The end of a match at `at`. Few phrases reach 64 bytes, so the branch is predictable. */
+AIPC_INLINE size_t aipc_match_phrase_end(const aipc_matcher *m, size_t at, size_t distance,
+                                         aipc_match_compare equal) {
     if (AIPC_LIKELY(at + 64 <= m->limit)) {
         uint64_t differ = ~aipc_match_equal64(m->src + at, distance, equal);
         if (AIPC_LIKELY(differ)) return at + aipc_low_bit(differ);
@@ -4428,57 +4441,61 @@ AIPC_INLINE size_t aipc_match_word_end(const aipc_matcher *m, size_t at, size_t 
     return aipc_match_forward(m->src, at, distance, m->limit, equal);
 }
 
+/* Records the last positions that a match jumped over, for the compact level. */
+AIPC_NOINLINE void aipc_match_record(const aipc_matcher *m, size_t at, size_t end) {
+    for (at = end - at > 32 ? end - 32 : at + 1; at < end; at++) {
+        aipc_match_swap_short(m, at);
+        aipc_match_swap_long(m, at);
+    }
+}
+
 /* For text and long matches: takes the first match, jumps over it, and hurries through misses. */
 AIPC_INLINE aipc_match *aipc_match_greedy(aipc_matcher *matcher, size_t stop, aipc_match *out,
-                                          size_t stride, bool two_keys, aipc_match_compare equal) {
+                                          uint32_t stride, bool two_keys,
+                                          aipc_match_compare equal) {
     aipc_matcher m = *matcher;
-    m.stride = (uint32_t)stride;
+    m.stride = stride;
     const uint8_t *src = m.src;
-    size_t at = aipc_match_align(&m, m.at), anchor = m.anchor, misses = 64;
-    while (at < stop) {
+    size_t anchor = m.anchor;
+    for (size_t at = aipc_match_align(&m, m.at), misses = 0; at < stop;) {
         uint32_t distance = aipc_match_swap_short(&m, at);
         if (!aipc_match_reaches(&m, distance, at, AIPC_MATCH_BEHIND)) {
-            at += (misses++ >> 6) * stride;
+            at += (1 + misses++ / 64) * stride;
             continue;
         }
         if (two_keys) {
-            uint32_t far = aipc_match_swap_long(&m, at);
-            distance = aipc_match_reaches(&m, far, at, AIPC_MATCH_BEHIND) ? far : distance;
+            uint32_t by_long = aipc_match_swap_long(&m, at);
+            distance = aipc_match_reaches(&m, by_long, at, AIPC_MATCH_BEHIND) ? by_long : distance;
         }
-        size_t end = two_keys ? aipc_match_word_end(&m, at, distance, equal)
-                              : aipc_match_forward(src, at, distance, m.limit, equal);
-        size_t start =
-            AIPC_MAX(at - aipc_match_high_bytes(src + at - 8, src + at - 8 - distance), anchor);
-        if (AIPC_UNLIKELY(start + 7 < at))
-            start = aipc_match_backward(src, start, distance, anchor);
+        size_t start = at, end = two_keys ? aipc_match_phrase_end(&m, at, distance, equal)
+                                          : aipc_match_forward(src, at, distance, m.limit, equal);
+        if (!two_keys || at > anchor) {
+            start -= aipc_match_high_bytes(src + at - 8, src + at - 8 - distance);
+            start = AIPC_MAX(start, anchor);
+            if (AIPC_UNLIKELY(start + 6 < at))
+                start = aipc_match_backward(src, start, distance, anchor);
+        }
         if (AIPC_UNLIKELY(end < start + m.shortest)) {
             at += stride;
             continue;
         }
         aipc_match_set(out++, start, anchor = end, distance);
         if (!two_keys && end < stop) aipc_match_swap_short(&m, end - 2);
+        if (two_keys && m.how.compact && stride == 1 && end < stop)
+            aipc_match_record(matcher, at, end);
         at = aipc_match_align(&m, end);
-        misses = 64;
+        misses = 0;
     }
-    matcher->at = (uint32_t)stop;
     matcher->anchor = (uint32_t)anchor;
     return out;
 }
 
-/* How many bytes a probe of the element search reads before its element. */
+/* How many bytes a dense probe reads before its element. */
 AIPC_INLINE size_t aipc_match_margin(const aipc_matcher *m) {
-    return m->centre ? 0 : AIPC_MATCH_BEHIND;
+    return m->centre ? 0 : (size_t)AIPC_MATCH_BEHIND;
 }
 
-/* The distance to an element's long key, or else to its short one, or else to the one before. */
-AIPC_INLINE uint32_t aipc_match_nominee(const aipc_matcher *m, size_t at, size_t margin,
-                                        bool two_keys) {
-    uint32_t near = aipc_match_swap_short(m, at), far = two_keys ? aipc_match_swap_long(m, at) : 0;
-    near = aipc_match_reaches(m, near, at, margin) ? near : m->step;
-    return two_keys && aipc_match_reaches(m, far, at, margin) ? far : near;
-}
-
-/* Looking up a whole chunk first keeps the next loop's dependency chains short. */
+/* Looking up a whole chunk first keeps the dense loop's dependency chains short. */
 AIPC_INLINE void aipc_match_nominate(const aipc_matcher *matcher, size_t at, size_t stop,
                                      bool two_keys) {
     const aipc_matcher m = *matcher;
@@ -4493,25 +4510,25 @@ AIPC_INLINE aipc_match *aipc_match_dense(aipc_matcher *m, size_t stop, aipc_matc
                                          aipc_match_compare equal) {
     const uint8_t *src = m->src;
     const uint32_t *distances = m->distances;
-    const size_t step = m->step, centre = m->centre, to_next = step - centre,
-                 too_short = m->shortest - 1;
+    const size_t step = m->step, to_next = step - m->centre, too_short = m->shortest - 1;
     size_t at = (m->at + m->step - 1) / m->step * step, anchor = m->anchor;
     if (m->two_keys)
         aipc_match_nominate(m, at, stop, true);
     else
         aipc_match_nominate(m, at, stop, false);
-    m->at = (uint32_t)stop;
-    for (at += centre, stop += centre; at < stop; at += step) {
-        size_t distance = *distances++, next = at + to_next;
+    for (at += m->centre, stop += m->centre; at < stop; at += step) {
+        size_t distance = *distances++, next = at + to_next, end;
         const uint8_t *window = src + at - AIPC_MATCH_BEHIND;
         uint32_t differ = ~equal(window, window - distance), ahead = differ >> AIPC_MATCH_BEHIND;
-        size_t start = at - aipc_match_behind(differ), end;
-        if (AIPC_UNLIKELY(step > 8)) start = aipc_match_backward(src, at, distance, anchor);
+        size_t start = at - (31 - aipc_high_bit(differ << AIPC_MATCH_AHEAD | 1u << 23));
+        if (AIPC_UNLIKELY(step > AIPC_MATCH_BEHIND))
+            start = aipc_match_backward(src, at, distance, anchor);
         if (AIPC_LIKELY(ahead)) {
             end = at + aipc_low_bit(ahead);
         } else {
-            end = aipc_match_forward(src, at + 24, distance, m->limit, equal);
-            size_t covered = (uint32_t)(AIPC_MIN(end - to_next, stop) - at) / m->step;
+            end = aipc_match_forward(src, at + AIPC_MATCH_AHEAD, distance, m->limit, equal);
+            size_t covered =
+                end > next ? (uint32_t)(AIPC_MIN(end - to_next, stop) - at) / m->step : 0;
             at += covered * step;
             distances += covered;
         }
@@ -4526,39 +4543,45 @@ AIPC_INLINE aipc_match *aipc_match_dense(aipc_matcher *m, size_t stop, aipc_matc
     return out;
 }
 
-/* For one match at nearly every 8-byte element, where branches are predictable. With `whole`, most
- * values repeat exactly, and only those and the high bytes of the one before are tried. */
+/* A match for the 8-byte element at `at`: its whole value, or else the high bytes of the last. */
+AIPC_INLINE size_t aipc_match_whole(const aipc_matcher *m, size_t at, size_t *start) {
+    const uint8_t *here = m->src + at;
+    uint32_t distance = aipc_match_swap_long(m, at);
+    *start = at;
+    if (AIPC_LIKELY(aipc_match_reaches(m, distance, at, 0) &&
+                    aipc_load64(here) == aipc_load64(here - distance)))
+        return distance;
+    *start += 8 - aipc_match_high_bytes(here, here - 8);
+    return 8;
+}
+
+/* For one match at nearly every 8-byte element, where branches are predictable. */
 AIPC_INLINE aipc_match *aipc_match_steady(aipc_matcher *matcher, size_t stop, aipc_match *out,
-                                          bool whole, aipc_match_compare equal) {
+                                          bool whole, bool two_keys, aipc_match_compare equal) {
     aipc_matcher m = *matcher;
-    m.step = m.stride = 8;
     m.long_key = 0;
-    size_t at = aipc_match_align(&m, m.at), anchor = m.anchor, last = 0;
-    for (; at < stop; at += 8) {
+    size_t anchor = m.anchor, last = 0;
+    for (size_t at = aipc_match_align(&m, m.at); at < stop; at += 8) {
         const uint8_t *here = m.src + at;
-        size_t distance, start = at, end = at + 8;
+        size_t distance, start, end = at + 8;
         if (whole) {
-            distance = aipc_match_swap_long(&m, at);
-            if (AIPC_UNLIKELY(!aipc_match_reaches(&m, (uint32_t)distance, at, 0) ||
-                              aipc_load64(here) != aipc_load64(here - distance))) {
-                start = end - aipc_match_high_bytes(here, here - (distance = 8));
-                if (start + 4 > end) continue;
-            }
+            distance = aipc_match_whole(&m, at, &start);
         } else {
-            distance = aipc_match_nominee(&m, at, AIPC_MATCH_BEHIND, !m.entropy_coded);
-            start = AIPC_MAX(at - aipc_match_high_bytes(here - 8, here - 8 - distance), anchor);
+            distance = aipc_match_nominee(&m, at, AIPC_MATCH_BEHIND, two_keys);
+            start = at - aipc_match_high_bytes(here - 8, here - 8 - distance);
+            start = AIPC_MAX(start, anchor);
             end = at + aipc_match_low_bytes(here, here - distance);
-            if (AIPC_UNLIKELY(start + 4 > end)) continue;
         }
-        if (AIPC_UNLIKELY(!((distance ^ last) | (start ^ anchor)))) {
+        if (AIPC_UNLIKELY(start + 4 > end)) continue;
+        if (AIPC_LIKELY((distance ^ last) | (start ^ anchor))) {
+            aipc_match_set(out++, start, anchor = end, last = distance);
+        } else {
+            /* The last match goes on, and may go far. */
             anchor = out[-1].end =
                 (uint32_t)aipc_match_forward(m.src, end, distance, m.limit, equal);
             at = AIPC_MAX(aipc_match_align(&m, anchor) - 8, at);
-            continue;
         }
-        aipc_match_set(out++, start, anchor = end, last = distance);
     }
-    matcher->at = (uint32_t)stop;
     matcher->anchor = (uint32_t)anchor;
     return out;
 }
@@ -4566,68 +4589,118 @@ AIPC_INLINE aipc_match *aipc_match_steady(aipc_matcher *matcher, size_t stop, ai
 AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *m, size_t stop, aipc_match *out,
                                          aipc_match_compare equal) {
     if (m->kernel == AIPC_MATCH_DENSE) return aipc_match_dense(m, stop, out, equal);
-    if (m->kernel == AIPC_MATCH_STEADY) return aipc_match_steady(m, stop, out, false, equal);
-    if (m->kernel == AIPC_MATCH_WHOLE) return aipc_match_steady(m, stop, out, true, equal);
+    if (m->kernel == AIPC_MATCH_WHOLE) return aipc_match_steady(m, stop, out, true, false, equal);
+    if (m->kernel == AIPC_MATCH_STEADY) {
+        /* With entropy coding, a near match saves more than a slightly longer one. */
+        if (m->entropy_coded) return aipc_match_steady(m, stop, out, false, false, equal);
+        return aipc_match_steady(m, stop, out, false, true, equal);
+    }
     if (m->two_keys || m->stride > 1)
         return aipc_match_greedy(m, stop, out, m->stride, true, equal);
     return aipc_match_greedy(m, stop, out, 1, false, equal);
 }
 
-/* -- the periodic search -- */
+AIPC_DEFINE_KERNEL(aipc_match *, aipc_match_by_kernel,
+                   (aipc_matcher * m, size_t stop, aipc_match *out),
+                   aipc_match_probe(m, stop, out, equal))
+
+/* Searches up to `stop` with the matcher's kernel, and plainly where that has no room. */
+static aipc_match *aipc_match_by_key(aipc_matcher *m, size_t stop, aipc_match *out) {
+    size_t behind = m->step + (m->kernel == AIPC_MATCH_DENSE ? aipc_match_margin(m) : 8);
+    size_t ahead = AIPC_MATCH_AHEAD + AIPC_MAX(m->centre, 8);
+    if (m->at < behind) out = aipc_match_edge(m, AIPC_MIN(behind, stop), out);
+    if (m->at < stop && m->at + ahead < m->limit) {
+        size_t safe = AIPC_MIN(stop, m->limit - ahead);
+        out = AIPC_BEST_KERNEL(aipc_match_by_kernel)(m, safe, out);
+        m->at = (uint32_t)AIPC_MAX(safe, m->anchor);
+    }
+    if (m->at < stop) out = aipc_match_edge(m, stop, out);
+    m->at = AIPC_MIN(m->at, m->limit);
+    return out;
+}
+
+/* -- the periodic search --
+ * Compares each byte with the one a period before, and reads the matches off the bit mask. */
+
+/* A bit for each of up to 64 bytes from `at` on that keeps the period. */
+AIPC_INLINE uint64_t aipc_match_in_period(const uint8_t *src, size_t at, size_t period,
+                                          size_t limit, aipc_match_compare equal) {
+    if (AIPC_LIKELY(at + 64 <= limit)) return aipc_match_equal64(src + at, period, equal);
+    if (period + 64 <= limit)
+        return aipc_match_equal64(src + limit - 64, period, equal) >> (at + 64 - limit);
+    uint64_t same = 0;
+    for (size_t i = at; i < limit; i++) same |= (uint64_t)(src[i] == src[i - period]) << (i - at);
+    return same;
+}
 
 AIPC_INLINE aipc_match *aipc_match_runs(aipc_matcher *m, size_t stop, aipc_match *out,
                                         aipc_match_compare equal) {
     const uint64_t top = (uint64_t)1 << 63;
     const uint8_t *src = m->src;
-    const size_t period = m->period, shortest = AIPC_MIN(m->shortest, 4), limit = m->limit;
-    size_t at = AIPC_MAX(AIPC_MAX(m->at, m->anchor), period);
-    aipc_match *first = out, *closed = out;
-    uint64_t open = 0;
-    for (; at < stop; at += 60) {
-        uint64_t same = 0;
-        if (AIPC_LIKELY(limit >= period + 64)) {
-            const uint8_t *here = src + AIPC_MIN(at, limit - 64);
-            same = aipc_match_equal64(here, period, equal);
-            same >>= src + at - here;
-        } else {
-            for (size_t i = at; i < limit; i++)
-                same |= (uint64_t)(src[i] == src[i - period]) << (i - at);
-        }
-        uint64_t inside = same & same >> 1 & same >> 2 & same >> (shortest - 1);
+    const size_t period = m->period, overlap = m->shortest > 3 ? 3 : 2, limit = m->limit;
+    const aipc_match *first = out;
+    size_t at = AIPC_MAX(m->at, period), windows = 0, fitting = 0;
+    uint64_t open = 0; /* whether the last match is yet to end */
+    for (; at < stop; at += 60, windows++) {
+        uint64_t same = aipc_match_in_period(src, at, period, limit, equal);
+        uint64_t inside = same & same >> 1 & same >> 2 & same >> overlap;
         uint64_t edges = (inside ^ (inside << 1 | open)) << 4 >> 4;
+        fitting += aipc_popcount(same);
         if (!edges) continue;
         uint64_t starts = edges & inside, ends = edges & ~inside;
-        aipc_match *next_start = out, *next_end = closed;
+        aipc_match *next_start = out, *next_end = out - open;
         open = inside >> 59 & 1;
         out += aipc_popcount(starts);
-        closed = out - open;
+        /* Writing four at a time, wanted or not, makes the branch predictable. */
         do {
-#pragma GCC unroll 4
+            AIPC_UNROLL_4
             for (size_t i = 0; i < 4; i++, starts &= starts - 1, ends &= ends - 1) {
                 next_start->distance = (uint32_t)period;
                 next_start++->start = (uint32_t)(at + aipc_low_bit(starts | top));
-                next_end++->end = (uint32_t)(at + shortest - 1 + aipc_low_bit(ends | top));
+                next_end++->end = (uint32_t)(at + overlap + aipc_low_bit(ends | top));
             }
         } while (starts | ends);
     }
-    if (open) closed->end = (uint32_t)aipc_match_forward(src, at, period, limit, equal);
+    if (open) out[-1].end = (uint32_t)aipc_match_forward(src, at, period, limit, equal);
     if (out > first) m->anchor = out[-1].end;
     m->at = (uint32_t)AIPC_MAX(AIPC_MIN(at, limit), m->anchor);
+    m->misfits = windows ? 256 - (uint32_t)fitting * 4 / (uint32_t)windows : 0;
     return out;
 }
 
-AIPC_DEFINE_KERNEL(aipc_match *, aipc_match_by_key,
-                   (aipc_matcher * m, size_t stop, aipc_match *out),
-                   aipc_match_probe(m, stop, out, equal))
 AIPC_DEFINE_KERNEL(aipc_match *, aipc_match_by_period,
                    (aipc_matcher * m, size_t stop, aipc_match *out),
                    aipc_match_runs(m, stop, out, equal))
+#endif /* either codec */
 
-static uint32_t aipc_match_covered(const aipc_match *match, size_t count) {
+/* == match planning ============================================================================
+ * Chooses how to search each chunk of a buffer.  Uses: match finding.
+ * A short trial prices the hashed search against the faster strategies. The winner gets a lease,
+ * which grows while it keeps winning and ends early when the data changes. Between trials the
+ * hashed search picks its kernel and keys from its last matches.
+ * Choices affect only speed and size, and use integers alone.
+ */
+#if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
+
+enum {
+    AIPC_MATCH_BIT = 16,    /* costs count sixteenths of a bit; a rate is the cost of 256 bytes */
+    AIPC_MATCH_SAMPLE = 127 /* bytes from which the cost of a literal is estimated */
+};
+
+/* One way to cover the bytes from `begin` to `end`. */
+typedef struct {
+    aipc_match *matches;
+    size_t count, begin, end;
+    uint32_t rate, literal_cost;
+} aipc_match_parse;
+
+static uint32_t aipc_match_covered(const aipc_match *matches, size_t count) {
     uint32_t covered = 0;
-    for (size_t i = 0; i < count; i++) covered += match[i].end - match[i].start;
+    for (size_t i = 0; i < count; i++) covered += matches[i].end - matches[i].start;
     return covered;
 }
+
+/* -- keys and kernels -- */
 
 /* A mask for the bytes of a word from `first` up to `end`, which is 1 to 8. */
 AIPC_INLINE uint64_t aipc_match_bytes(size_t first, size_t end) {
@@ -4635,71 +4708,107 @@ AIPC_INLINE uint64_t aipc_match_bytes(size_t first, size_t end) {
 }
 
 /* For integers that seldom repeat: the long key is a value, and the short key its bytes from the
- * highest one that changes. */
+ * highest one that usually changes. */
 static void aipc_match_key_high_bytes(aipc_matcher *m) {
-    uint64_t changes = 0x100;
-    size_t at = aipc_match_align(m, m->at), stop = AIPC_MIN(at + 16 * m->stride, m->limit);
-    for (; at + m->stride + 8 <= stop; at += m->stride) {
+    size_t at = aipc_match_align(m, m->at), stop = AIPC_MIN(at + 8 * m->stride, m->limit);
+    uint32_t bits = 0, count = 0;
+    for (; at + m->stride + 8 <= stop; at += m->stride, count++) {
         uint64_t change = aipc_load64(m->src + at) ^ aipc_load64(m->src + at + m->stride);
-        changes |= change ^ (0 - (change >> 63)); /* a change of sign flips all high bytes */
+        change ^= 0 - (change >> 63); /* a change of sign flips all high bytes */
+        bits += change >> 32 ? 32 : aipc_high_bit((uint32_t)change | 1);
     }
-    m->short_key = aipc_match_bytes(7 - aipc_low_bit(aipc_swap64(changes)) / 8, 8);
+    m->short_key = aipc_match_bytes(bits > 16 * count ? bits / count / 8 : 1, 8);
     m->long_key = 0;
 }
 
-/* Picks keys for integers. Once most values repeat, pairs of them are worth a try. */
-static void aipc_match_adapt_keys(aipc_matcher *m, bool repeating) {
-    if (!repeating && m->long_key) aipc_match_key_high_bytes(m);
-    if (!repeating) return;
-    m->short_key = UINT64_MAX;
-    m->long_key = AIPC_MATCH_OTHER_PRIME;
-}
+/* The last few matches of a chunk, and how many bytes they reach over and cover. */
+typedef struct {
+    const aipc_match *matches;
+    size_t count, span, covered;
+} aipc_match_tail;
 
-/* Picks the way to search the next chunk from what the last `size` bytes gave. */
-static void aipc_match_adapt(aipc_matcher *m, const aipc_match *matches, size_t count,
-                             size_t size) {
-    size_t sample = AIPC_MIN(count / 2, 64), span = 0, covered = 0, step = m->step;
-    if (sample) {
-        span = matches[count - 1].end - matches[count - 1 - sample].end;
-        covered = aipc_match_covered(matches + count - sample, sample);
-    }
-    if (step < 3) {
-        /* Long keys pay when text consists of a few words or phrases. */
-        m->two_keys = m->how.compact || (covered * 16 > span * 15 && covered > sample * 7);
+/* Picks keys and a kernel for integers. Once most values repeat, pairs of them get a try. */
+static void aipc_match_adapt_integers(aipc_matcher *m, const aipc_match_tail *tail,
+                                      bool repeating) {
+    bool tried_pairs = m->long_key != 0;
+    if (!repeating && m->kernel == AIPC_MATCH_DENSE) {
+        if (tried_pairs) aipc_match_key_high_bytes(m);
         return;
     }
-    bool crowded = count * step * (m->how.compact ? 64 : TUNE(0, 4)) > size,
-         tried_pairs = m->long_key != 0;
-    bool repeating = (span - covered) * step * TUNE(16, 3) < span;
-    m->kernel = crowded ? AIPC_MATCH_DENSE : AIPC_MATCH_GREEDY;
-    if (!crowded) m->step = m->stride;
-    if (m->centre) aipc_match_adapt_keys(m, repeating || !crowded);
-    if (step != 8 || !crowded || m->how.compact) return;
-    if (m->centre) {
-        if (repeating && tried_pairs &&
-            span * 8 < sample * step * (m->entropy_coded ? 9 : TUNE(14, 14)))
-            m->kernel = AIPC_MATCH_WHOLE;
-    } else if (span * 8 < sample * step * TUNE(17, 11)) {
-        size_t round = 0;
-        for (size_t i = count - sample; i < count; i++)
-            round += !m->src[(matches[i].end - 1) & ~7u];
-        if (round * 8 < sample) m->kernel = repeating ? AIPC_MATCH_WHOLE : AIPC_MATCH_STEADY;
-    }
+    m->short_key = UINT64_MAX;
+    m->long_key = AIPC_MATCH_OTHER_PRIME;
+    /* Each match has a price under entropy coding, so there even a few pairs are worth finding. */
+    bool few_pairs = tail->span < tail->count * (m->entropy_coded ? 9 : 14);
+    if (m->step == 8 && tried_pairs && few_pairs && !m->how.compact) m->kernel = AIPC_MATCH_WHOLE;
 }
 
-static aipc_match *aipc_match_hashed(aipc_matcher *m, size_t stop, aipc_match *first) {
-    size_t begin = m->at, ahead = AIPC_MAX((size_t)AIPC_MATCH_AHEAD, m->centre + 24);
-    size_t safe = m->kernel == AIPC_MATCH_DENSE ? m->step + aipc_match_margin(m)
-                                                : 2 * (size_t)AIPC_MATCH_BEHIND;
-    aipc_match *out = first;
-    if (m->at < safe) out = aipc_match_edge(m, AIPC_MIN(safe, stop), out);
-    m->at = AIPC_MAX(m->at, m->anchor);
-    if (m->at < stop && m->at + ahead < m->limit)
-        out = AIPC_BEST_KERNEL(aipc_match_by_key)(m, AIPC_MIN(stop, m->limit - ahead), out);
-    if (m->at < stop) out = aipc_match_edge(m, stop, out);
-    m->at = AIPC_MIN(AIPC_MAX(m->at, m->anchor), m->limit);
-    if (m->at < m->limit) aipc_match_adapt(m, first, (size_t)(out - first), m->at - begin);
-    return out;
+/* Picks a kernel for doubles. The steady ones stop at an element's end, which would waste the zero
+ * bytes that begin a round number. */
+static void aipc_match_adapt_doubles(aipc_matcher *m, const aipc_match_tail *tail, bool repeating) {
+    size_t round_numbers = 0;
+    if (tail->span >= tail->count * 11 || (m->how.compact && !m->entropy_coded)) return;
+    for (size_t i = 0; i < tail->count; i++)
+        round_numbers += !m->src[(tail->matches[i].end - 1) & ~7u];
+    if (round_numbers * 8 < tail->count)
+        m->kernel = repeating ? AIPC_MATCH_WHOLE : AIPC_MATCH_STEADY;
+}
+
+/* Picks the way to search the next chunk from the matches in the last `size` bytes. */
+static void aipc_match_adapt(aipc_matcher *m, const aipc_match *end, size_t count, size_t size) {
+    aipc_match_tail tail = {end, AIPC_MIN(count / 2, 64), 0, 0};
+    tail.matches -= tail.count;
+    if (tail.count) tail.span = end[-1].end - tail.matches[-1].end;
+    tail.covered = aipc_match_covered(tail.matches, tail.count);
+    size_t literals = tail.span - tail.covered;
+    if (m->step < 3) {
+        /* Long keys pay when a text consists of a few words or phrases. */
+        m->two_keys =
+            m->how.compact || (literals * 16 < tail.span && tail.covered > tail.count * 7);
+        return;
+    }
+    bool crowded = count * m->step * (m->how.compact ? 64 : 4) > size;
+    bool repeating = literals * m->step * 3 < tail.span;
+    m->kernel = crowded ? AIPC_MATCH_DENSE : AIPC_MATCH_GREEDY;
+    if (!crowded) m->step = m->stride;
+    if (m->centre)
+        aipc_match_adapt_integers(m, &tail, repeating);
+    else if (m->step == 8 && crowded)
+        aipc_match_adapt_doubles(m, &tail, repeating);
+}
+
+static aipc_match *aipc_match_hashed(aipc_matcher *m, size_t stop, aipc_match *out) {
+    size_t begin = m->at;
+    aipc_match *end = aipc_match_by_key(m, stop, out);
+    if (m->at < m->limit) aipc_match_adapt(m, end, (size_t)(end - out), m->at - begin);
+    return end;
+}
+
+/* The length of the codes that a text consists of, going by its distances, or else 1. */
+static uint32_t aipc_match_code_length(const aipc_match_parse *parse) {
+    size_t multiples[6] = {0};
+    for (size_t i = 0; i < parse->count; i++) {
+        multiples[3] += parse->matches[i].distance % 3 == 0;
+        multiples[4] += parse->matches[i].distance % 4 == 0;
+        multiples[5] += parse->matches[i].distance % 5 == 0;
+    }
+    for (uint32_t length = 5; length >= 3; length--)
+        if (multiples[length] * 8 >= parse->count * 7) return length;
+    return 1;
+}
+
+/* Fits the search to a text. A longer key finds fewer and longer matches, in less time. */
+static void aipc_match_fit_text(aipc_matcher *m, const aipc_match_parse *parse) {
+    size_t covered = aipc_match_covered(parse->matches, parse->count);
+    if (parse->count >= 16 && covered <= parse->count * 9) m->step = aipc_match_code_length(parse);
+    if (m->step > 1) {
+        m->kernel = AIPC_MATCH_DENSE;
+        m->two_keys = false;
+        m->short_key = aipc_match_bytes(0, m->step == 3 ? 6 : m->step);
+    } else if (parse->begin == 0 && m->limit > 65536) {
+        if (covered > parse->count * 7 && !m->how.compact) m->short_key = aipc_match_bytes(0, 7);
+    } else if (parse->begin == 0 && !m->entropy_coded && covered * 2 < parse->end) {
+        m->short_key = aipc_match_bytes(0, 5);
+    }
 }
 
 /* -- costs -- */
@@ -4710,8 +4819,6 @@ AIPC_INLINE uint32_t aipc_match_log2(uint32_t x) {
     unsigned whole = aipc_high_bit(x);
     return whole * AIPC_MATCH_BIT + fractions[x << (31 - whole) >> 27 & 15];
 }
-
-enum { AIPC_MATCH_SAMPLE = 127 };
 
 /* The mean cost of 1 to AIPC_MATCH_SAMPLE bytes under a Huffman code. */
 static uint32_t aipc_match_entropy(const uint8_t *sample, size_t size) {
@@ -4727,13 +4834,6 @@ static uint32_t aipc_match_entropy(const uint8_t *sample, size_t size) {
     return AIPC_MIN((sum + single * 2 * AIPC_MATCH_BIT) / (uint32_t)size, 8u * AIPC_MATCH_BIT);
 }
 
-/* One way to cover the bytes from `begin` to `end`. */
-typedef struct {
-    aipc_match *matches;
-    size_t count, begin, end;
-    uint32_t rate, literal_cost, density; /* as in the matcher */
-} aipc_match_parse;
-
 static uint32_t aipc_match_literal_cost(const aipc_matcher *m, const aipc_match_parse *parse) {
     uint8_t sample[AIPC_MATCH_SAMPLE];
     size_t size = 0, at = parse->end;
@@ -4742,71 +4842,43 @@ static uint32_t aipc_match_literal_cost(const aipc_matcher *m, const aipc_match_
         while (at > from && size < sizeof sample) sample[size++] = m->src[--at];
         if (i) at = parse->matches[i - 1].start;
     }
-    return size ? aipc_match_entropy(sample, size) : 8 * AIPC_MATCH_BIT;
+    return size ? aipc_match_entropy(sample, size) : 8u * AIPC_MATCH_BIT;
 }
 
-/* Entropy coding makes lengths and a distance nearly free when they equal the last ones. */
-static uint32_t aipc_match_coded_cost(const aipc_match *match, const aipc_match *end,
-                                      uint32_t effort) {
-    uint32_t bits = 0, last_shape = 0, last_distance = 0, done = 0;
-    for (; match < end; match++) {
-        uint32_t shape = (match->start - done) << 16 ^ (match->end - match->start);
-        bits += effort + (shape != last_shape) * TUNE(4, 5u);
+/* Entropy coding makes lengths and a distance nearly free when they equal the last ones. At the
+ * default level each match also pays for the time it takes, both ways. */
+static uint32_t aipc_match_coded_cost(const aipc_matcher *m, const aipc_match_parse *parse) {
+    uint32_t toll = m->how.compact ? 0 : m->how.role == AIPC_ROLE_BYTES ? 4 : 2;
+    uint32_t bits = 0, last_lengths = 0, last_distance = 0, done = 0;
+    for (const aipc_match *match = parse->matches; match < parse->matches + parse->count; match++) {
+        uint32_t lengths = (match->start - done) << 16 ^ (match->end - match->start);
+        bits += toll + (lengths != last_lengths) * 5u;
         bits += (match->distance != last_distance) * (aipc_high_bit(match->distance) + 2);
-        last_shape = shape;
+        last_lengths = lengths;
         last_distance = match->distance;
         done = match->end;
     }
     return bits * AIPC_MATCH_BIT;
 }
 
-static uint32_t aipc_match_literals(const aipc_match_parse *parse) {
-    return (uint32_t)(parse->end - parse->begin) - aipc_match_covered(parse->matches, parse->count);
-}
-
+/* Sets a parse's rate and literal cost, if only roughly when it stands no chance against `best`. */
 static void aipc_match_price(const aipc_matcher *m, aipc_match_parse *parse,
                              const aipc_match_parse *best) {
-    uint32_t literals = aipc_match_literals(parse), count = (uint32_t)parse->count;
-    uint32_t size = (uint32_t)(parse->end - parse->begin), cost = count * 24 * AIPC_MATCH_BIT;
+    uint32_t size = (uint32_t)(parse->end - parse->begin);
+    uint32_t literals = size - aipc_match_covered(parse->matches, parse->count);
+    uint32_t cost = (uint32_t)parse->count * 24 * AIPC_MATCH_BIT;
     parse->literal_cost = 8 * AIPC_MATCH_BIT;
     if (m->entropy_coded) {
-        cost = aipc_match_coded_cost(parse->matches, parse->matches + count,
-                                     m->how.compact                   ? 0
-                                     : m->how.role == AIPC_ROLE_BYTES ? TUNE(15, 4)
-                                                                      : TUNE(1, 2));
+        cost = aipc_match_coded_cost(m, parse);
+        if ((cost + literals * best->literal_cost * 5 / 8) * 256 / size <= best->rate)
+            parse->literal_cost = aipc_match_literal_cost(m, parse);
     }
-    /* A rival that loses even with much cheaper literals needs no closer look. */
-    if (m->entropy_coded &&
-        (cost + literals * best->literal_cost * 5 / 8) * 256 / size <= best->rate)
-        parse->literal_cost = aipc_match_literal_cost(m, parse);
     parse->rate = (cost + literals * parse->literal_cost) * 256 / size;
-    parse->density = (3 * count + literals) * 256 / size;
 }
 
-/* -- choosing a strategy -- */
+/* -- trials -- */
 
-/* Probes a few positions up to `stop`, and returns the first from which the hashed search would find
- * what `period` does not, or else `stop`. A period of zero stands for no matches at all. */
-static size_t aipc_match_scout(const aipc_matcher *m, size_t stop, size_t period,
-                               uint32_t literal_cost) {
-    uint32_t gain = 0, match_cost = 28 * AIPC_MATCH_BIT;
-    if (m->how.role == AIPC_ROLE_OFFSETS) return stop;
-    size_t at = aipc_match_align(m, AIPC_MAX(m->at, period));
-    for (; at < stop && at + 256 <= m->limit; at += period ? 512 : 256) {
-        uint32_t distance = aipc_match_swap_short(m, at);
-        if (!aipc_match_reaches(m, distance, at, 0)) continue;
-        const uint8_t *here = m->src + at;
-        uint32_t found = aipc_match_equal(here, here - distance);
-        uint32_t missed = period ? ~aipc_match_equal(here, here - period) : UINT32_MAX;
-        if (!~found && missed && !memcmp(here, here - distance, 256)) return at;
-        found &= ~(found + 1); /* only the bytes before the first difference */
-        gain += AIPC_MAX(aipc_popcount(found & missed) * literal_cost, match_cost) - match_cost;
-        if (gain > (48 + m->lease / 1024) * AIPC_MATCH_BIT) return at;
-    }
-    return stop;
-}
-
-/* The distance that covers most of the matched bytes, if any does; otherwise one of the others. */
+/* The distance that covers most matched bytes, if a third of the matches have it; otherwise 0. */
 static uint32_t aipc_match_vote(const aipc_match_parse *parse) {
     uint32_t leader = 0, votes = 0;
     int32_t lead = 0;
@@ -4820,203 +4892,218 @@ static uint32_t aipc_match_vote(const aipc_match_parse *parse) {
     return votes * 3 > parse->count ? leader : 0;
 }
 
-/* Tries a faster strategy on the same bytes, and takes it unless it is much larger. Periods of zero
- * stand for no matches. */
+/* The highest rate at which a faster strategy replaces `best`. */
+static uint32_t aipc_match_par(const aipc_matcher *m, const aipc_match_parse *best,
+                               uint32_t period) {
+    if (m->strategy == AIPC_MATCH_HASHED && m->how.role == AIPC_ROLE_FLOATS && m->stride == 8 &&
+        best->begin < m->chunk && best->end < m->limit) {
+        /* Doubles that match at all in a nearly empty table will match better in a full one. */
+        size_t far_ones = 0;
+        for (size_t i = 0; i < best->count; i++) far_ones += best->matches[i].distance > 8;
+        if (far_ones >= 4) return best->rate - best->rate / 8;
+    }
+    if (m->how.compact || (period && m->strategy == AIPC_MATCH_PERIODIC)) return best->rate;
+    return best->rate + best->rate / (period || m->entropy_coded ? 32 : 20) + 2 * AIPC_MATCH_BIT;
+}
+
+/* Tries a period on the bytes of `best`, and takes it if it is on a par. Zero means no matches. */
 static void aipc_match_challenge(aipc_matcher *m, aipc_match_parse *best, uint32_t period) {
+    aipc_match_parse parse = {best->matches + best->count, 0, best->begin, best->end, 0, 0};
     aipc_matcher rival = *m;
-    aipc_match_parse parse = {best->matches + best->count, 0, best->begin, best->end, 0, 0, 0};
     rival.at = rival.anchor = (uint32_t)best->begin;
     rival.limit = (uint32_t)best->end;
     rival.period = period;
-    if (period)
-        parse.count =
-            (size_t)(AIPC_BEST_KERNEL(aipc_match_by_period)(&rival, best->end, parse.matches) -
-                     parse.matches);
+    if (period) {
+        aipc_match *end = AIPC_BEST_KERNEL(aipc_match_by_period)(&rival, best->end, parse.matches);
+        parse.count = (size_t)(end - parse.matches);
+    }
     aipc_match_price(m, &parse, best);
-    uint32_t allowance =
-        m->how.compact ? 0
-                       : best->rate / (period || m->entropy_coded ? TUNE(5, 32) : TUNE(18, 20)) +
-                             TUNE(6, 2) * AIPC_MATCH_BIT;
-    if (period && m->strategy == AIPC_MATCH_PERIODIC) allowance = 0;
-    if (parse.rate > best->rate + allowance) return;
-    parse.matches =
-        (aipc_match *)memmove(best->matches, parse.matches, parse.count * sizeof(aipc_match));
+    if (parse.rate > aipc_match_par(m, best, period)) return;
+    memmove(best->matches, parse.matches, parse.count * sizeof(aipc_match));
+    parse.matches = best->matches;
     *best = parse;
     m->strategy = period ? AIPC_MATCH_PERIODIC : AIPC_MATCH_NOTHING;
-    if (period) m->period = period;
+    m->period = period;
+    m->misfits = rival.misfits;
 }
 
-/* Text whose matches are short and lie a multiple of 3, 4 or 5 apart is a column of codes. */
-static void aipc_match_find_codes(aipc_matcher *m, const aipc_match_parse *parse) {
-    uint32_t multiples[6] = {0};
-    if (parse->count < 16 || aipc_match_covered(parse->matches, parse->count) > parse->count * 9)
-        return;
-    for (size_t i = 0; i < parse->count; i++)
-        for (uint32_t step = 3; step <= 5; step++)
-            multiples[step] += parse->matches[i].distance % step == 0;
-    for (uint32_t step = 3; step <= 5; step++) {
-        if (multiples[step] * 8 < parse->count * 7) continue;
-        m->step = step;
-        m->kernel = AIPC_MATCH_DENSE;
-        m->two_keys = false;
-        m->short_key = aipc_match_bytes(0, step == 3 ? 6 : step);
-    }
+/* Runs the hashed search for a trial. False when a faster strategy has nothing left to gain. */
+static bool aipc_match_try_hashed(aipc_matcher *m, aipc_match_parse *parse) {
+    size_t stop = parse->end;
+    m->anchor = m->at;
+    if (m->stride >= 4) m->kernel = AIPC_MATCH_DENSE;
+    if (m->centre && !m->long_key) aipc_match_key_high_bytes(m);
+    parse->count = (size_t)(aipc_match_hashed(m, stop, parse->matches) - parse->matches);
+    parse->end = m->at;
+    if (m->at > stop + m->chunk / 4) return false;
+    if (m->step == 1 && m->at < m->limit) aipc_match_fit_text(m, parse);
+    if (m->at + m->chunk / 2 >= m->limit && !m->entropy_coded) return false;
+    aipc_match_price(m, parse, parse);
+    return true;
 }
 
 /* Searches a short stretch in each way that may suit it, and leases the best. */
 static aipc_match *aipc_match_trial(aipc_matcher *m, aipc_match *out) {
-    bool ascending = m->how.role == AIPC_ROLE_OFFSETS;
-    size_t stop = AIPC_MIN(
-        m->at + m->chunk / (ascending || (m->stride >= 4 && m->limit <= 2 * m->chunk) ? 8 : 4),
-        m->limit);
-    uint32_t width = m->how.width, anchor = m->anchor;
+    bool ascending = m->how.role == AIPC_ROLE_OFFSETS; /* such values never come back */
+    size_t size = m->chunk / (ascending || (m->stride >= 4 && m->limit <= 2 * m->chunk) ? 8 : 4);
+    aipc_match_parse best = {out, 0, m->at, AIPC_MIN(m->at + size, m->limit), 1u << 30, 0};
     aipc_match_strategy previous = m->strategy;
-    aipc_match_parse best = {out, 0, m->at, stop, 1u << 30, 0, 0};
     m->strategy = AIPC_MATCH_HASHED;
-    if (!ascending) {
-        m->anchor = m->at;
-        if (m->stride >= 4) m->kernel = AIPC_MATCH_DENSE;
-        if (m->centre && !m->long_key) aipc_match_key_high_bytes(m);
-        best.count = (size_t)(aipc_match_hashed(m, stop, out) - out);
-        best.end = m->at;
-        /* After a long match or at the end, there is nothing to gain. */
-        if (best.end > stop + m->chunk / 4 ||
-            (best.end + m->chunk / 2 >= m->limit && !m->entropy_coded)) {
-            m->lease_end = m->at + m->chunk / 2;
-            return out + best.count;
-        }
-        aipc_match_price(m, &best, &best);
-        if (m->step == 1) aipc_match_find_codes(m, &best);
-        if (m->step == 1 && !m->how.compact && m->at < m->chunk && m->limit > 4 * m->chunk &&
-            aipc_match_covered(out, best.count) > best.count * 7)
-            m->short_key = aipc_match_bytes(0, 7);
+    if (!ascending && !aipc_match_try_hashed(m, &best)) {
+        m->lease_end = m->at + m->chunk / 2;
+        m->rate = 0;
+        return out + best.count;
     }
-    uint32_t popular = aipc_match_vote(&best);
-    m->period = width;
     /* Few matches take little time, and the hashed search copes best with change. */
-    bool busy = ascending || best.count * 128 > best.end - best.begin;
-    if (busy && width > 1) aipc_match_challenge(m, &best, width);
-    if (busy && popular && popular != width) aipc_match_challenge(m, &best, popular);
-    aipc_match_challenge(m, &best, 0);
+    if (ascending || best.count * 128 > best.end - best.begin) {
+        uint32_t popular = aipc_match_vote(&best);
+        if (m->how.width > 1) aipc_match_challenge(m, &best, m->how.width);
+        if (popular && popular != m->how.width) aipc_match_challenge(m, &best, popular);
+    }
+    /* Text needs some history before it shows how well it matches. */
+    if (m->stride > 1 || best.end >= AIPC_MIN(2 * m->chunk, m->limit))
+        aipc_match_challenge(m, &best, 0);
+    bool again = m->strategy == previous && m->lease;
     m->at = (uint32_t)best.end;
-    m->anchor = best.count ? out[best.count - 1].end : anchor;
+    m->anchor = best.count ? out[best.count - 1].end : (uint32_t)best.begin;
     m->rate = best.rate;
     m->literal_cost = best.literal_cost;
-    m->density = AIPC_MAX(best.density, m->strategy == previous ? m->density : 0);
-    m->lease = m->strategy == previous
-                   ? AIPC_MIN(AIPC_MAX(m->lease * 4, m->chunk * 2), m->chunk * 32)
-                   : m->chunk * 2;
+    m->usual_misfits = AIPC_MAX(m->misfits, again ? m->usual_misfits : 0);
+    m->lease = again ? AIPC_MIN(m->lease * 4, m->chunk * 32) : m->chunk * 2;
     m->lease_end = m->at + m->lease;
     return out + best.count;
+}
+
+/* Probes a few positions up to `stop`, and returns the first from which the hashed search would
+ * find what `period` does not, or else `stop`. A period of zero stands for no matches at all. */
+static size_t aipc_match_scout(const aipc_matcher *m, size_t stop, size_t period,
+                               uint32_t literal_cost) {
+    const uint32_t match_cost = 28 * AIPC_MATCH_BIT,
+                   enough = (48 + m->lease / 1024) * AIPC_MATCH_BIT;
+    if (m->how.role == AIPC_ROLE_OFFSETS) return stop;
+    size_t at = aipc_match_align(m, AIPC_MAX(m->at, period));
+    for (uint32_t gain = 0; at < stop && at + 256 <= m->limit; at += period ? 512 : 256) {
+        uint32_t distance = aipc_match_swap_short(m, at);
+        if (!aipc_match_reaches(m, distance, at, 0)) continue;
+        const uint8_t *here = m->src + at;
+        uint32_t found = aipc_match_equal(here, here - distance);
+        uint32_t missed = period ? ~aipc_match_equal(here, here - period) : UINT32_MAX;
+        if (!~found && missed && !memcmp(here, here - distance, 256)) return at;
+        found &= ~(found + 1); /* only the bytes before the first difference */
+        gain += AIPC_MAX(aipc_popcount(found & missed) * literal_cost, match_cost) - match_cost;
+        if (gain > enough) return at;
+    }
+    return stop;
+}
+
+/* Searches a chunk with the leased strategy, unless the data calls for a new trial. */
+static aipc_match *aipc_match_on_lease(aipc_matcher *m, aipc_match *out) {
+    size_t begin = m->at, stop = AIPC_MIN(begin + m->chunk, m->limit);
+    if (m->strategy == AIPC_MATCH_HASHED) return aipc_match_hashed(m, stop, out);
+    size_t promising = aipc_match_scout(m, stop, m->period, m->literal_cost);
+    if (promising < stop) m->lease_end = (uint32_t)(stop = promising);
+    if (m->strategy == AIPC_MATCH_NOTHING) {
+        m->at = (uint32_t)stop;
+        return out;
+    }
+    aipc_match *end = AIPC_BEST_KERNEL(aipc_match_by_period)(m, stop, out);
+    if (m->misfits * 2 <= m->usual_misfits * 3 + 8) return end;
+    m->at = m->anchor = (uint32_t)begin;
+    m->lease_end = 0;
+    return out;
 }
 
 /* -- searching a buffer -- */
 
 static unsigned aipc_match_table_log(const aipc_encoding *how, size_t size, bool entropy_coded) {
-    unsigned most = how->role != AIPC_ROLE_BYTES ? 14 : entropy_coded ? 15 : 13;
+    unsigned most = !entropy_coded ? 13 : how->role == AIPC_ROLE_BYTES ? 15 : 14;
     most = how->small_tables ? 8 : how->compact ? 16 : most;
     return size >> most >> 1 ? most : aipc_high_bit((uint32_t)size | 64) - (size >= 16384);
 }
 
-static size_t aipc_match_chunk(const aipc_encoding *how) {
-    return how->small_tables ? 128 : TUNE(3, 8192);
-}
+static size_t aipc_match_chunk(const aipc_encoding *how) { return how->small_tables ? 128 : 8192; }
 
-/* How many matches one call of aipc_match_next may write. */
+/* How many matches one call of aipc_match_next may write: one for each 4 bytes, as many again for a
+ * trial's rival, and a few that the periodic search writes in passing. */
 static size_t aipc_match_room(const aipc_encoding *how, size_t size) {
     return AIPC_MIN(size / 2, aipc_match_chunk(how) / 4) + 24;
 }
 
 /* A multiple of 4. */
 static size_t aipc_match_scratch_size(const aipc_encoding *how, size_t size, bool entropy_coded) {
-    size_t distances = AIPC_MIN(size, aipc_match_chunk(how)) / 3 + 1;
-    return (((size_t)1 << aipc_match_table_log(how, size, entropy_coded)) + distances) *
-           sizeof(uint32_t);
+    size_t entries = (size_t)1 << aipc_match_table_log(how, size, entropy_coded);
+    return (entries + AIPC_MIN(size, aipc_match_chunk(how)) / 3 + 1) * sizeof(uint32_t);
+}
+
+/* Sets the first stride, keys and kernel by the kind of buffer. */
+static void aipc_match_expect(aipc_matcher *m, size_t size) {
+    uint32_t width = m->how.width, unit = width & (0 - width);
+    bool floats = m->how.role == AIPC_ROLE_FLOATS, integers = m->how.role == AIPC_ROLE_VALUES;
+    /* Numbers of 1 or 2 bytes are too short to match alone, so they go in fours. */
+    m->stride = width > 32 ? 1 : m->how.role == AIPC_ROLE_BYTES ? unit : AIPC_MAX(unit, 4);
+    m->step = m->stride;
+    m->two_keys = m->stride >= 4;
+    m->kernel = m->stride >= 4 ? AIPC_MATCH_DENSE : AIPC_MATCH_GREEDY;
+    /* An integer's constant bytes come last, and a double's fraction comes first. */
+    m->centre = integers && m->stride >= 8 ? m->stride : 0;
+    size_t key = m->stride < 4 ? 6 : AIPC_MIN(m->stride, 8);
+    if (floats && (width == 8 || (width == 4 && size > 65536))) key = 5;
+    m->short_key = aipc_match_bytes(0, key);
+    m->long_key = floats || integers || m->stride == 4 ? 0 : AIPC_MATCH_OTHER_PRIME;
+    /* A match of one 4-byte element saves little, and often spoils a longer one. */
+    m->shortest = width == 4 && (!floats || key == 5) ? 5 : 4;
 }
 
 /* Begins on at most 8 MiB, with no history. */
 static void aipc_match_begin(aipc_matcher *m, const uint8_t *src, size_t size,
                              const aipc_encoding *how, bool entropy_coded, void *scratch) {
     unsigned table_log = aipc_match_table_log(how, size, entropy_coded);
-    uint32_t width = how->width - 1 < 1024 ? how->width : 1, unit = width & (0 - width);
     memset(m, 0, sizeof *m);
     m->src = src;
     m->how = *how;
-    m->how.width = m->period = width;
-    if (how->role == AIPC_ROLE_OFFSETS && width < 4) m->how.role = AIPC_ROLE_BYTES;
+    if (how->width - 1 >= 1024) m->how.width = 1;
+    if (how->role == AIPC_ROLE_OFFSETS && m->how.width < 4) m->how.role = AIPC_ROLE_BYTES;
+    m->entropy_coded = entropy_coded;
     m->table = (uint32_t *)scratch;
     m->distances = m->table + ((size_t)1 << table_log);
     m->table_shift = 64 - table_log;
     m->chunk = (uint32_t)aipc_match_chunk(how);
     m->max_distance = entropy_coded ? (uint32_t)size : 65535;
-    m->entropy_coded = entropy_coded;
-    bool text = how->role == AIPC_ROLE_BYTES || width > 32, floats = how->role == AIPC_ROLE_FLOATS;
-    m->stride = width > 32 ? 1 : unit < 4 && !text ? TUNE(19, 4) : unit;
-    m->shortest = 4;
-    size_t key = m->stride < 4 ? TUNE(9, 6) : AIPC_MIN(m->stride, 8);
-    if (floats && width == 8) key = TUNE(10, 5);
-    if (width == 4 && (!floats || size > 65536)) m->shortest = 5;
-    if (width == 4 && floats && size > 65536) key = 5;
-    m->short_key = aipc_match_bytes(0, key);
-    m->long_key =
-        floats || m->stride == 4 || how->role == AIPC_ROLE_VALUES ? 0 : AIPC_MATCH_OTHER_PRIME;
-    if (m->how.role == AIPC_ROLE_OFFSETS) {
+    aipc_match_expect(m, size);
+    bool ascending = m->how.role == AIPC_ROLE_OFFSETS;
+    if (ascending) {
         m->strategy = AIPC_MATCH_PERIODIC;
+        m->period = m->how.width;
         m->shortest = entropy_coded ? 3 : 4;
     } else {
         memset(m->table, 0, sizeof *m->table << table_log);
     }
-    if (how->small_tables || (m->how.role == AIPC_ROLE_OFFSETS && !entropy_coded))
-        m->lease_end = m->density = UINT32_MAX;
-    m->two_keys = m->stride >= 4;
-    m->kernel = m->two_keys ? AIPC_MATCH_DENSE : AIPC_MATCH_GREEDY;
-    m->step = m->stride;
-    m->centre = how->role == AIPC_ROLE_VALUES && m->stride >= 8 ? m->stride : 0;
+    if (how->small_tables || (ascending && !entropy_coded)) {
+        m->lease_end = UINT32_MAX;
+        m->usual_misfits = 256;
+    }
 }
 
-/* Searches on, at least one byte, and returns the end of the matches it wrote. */
+/* Searches on towards the limit, and returns the end of the matches it wrote. */
 static aipc_match *aipc_match_next(aipc_matcher *m, aipc_match *out) {
-    size_t begin = m->at, stop = AIPC_MIN(begin + m->chunk, m->limit);
-    aipc_match *end = out;
-    uint32_t anchor = m->anchor;
     /* A match that a block or a trial cut short may go on. */
-    if (m->anchor == begin && m->last_distance) {
-        size_t resumed =
-            aipc_match_forward(m->src, begin, m->last_distance, m->limit, aipc_match_equal);
-        if (resumed >= begin + 32) {
-            aipc_match_set(out, begin, resumed, m->last_distance);
-            m->at = m->anchor = (uint32_t)resumed;
+    if (m->anchor == m->at && m->last_distance) {
+        size_t end =
+            aipc_match_forward(m->src, m->at, m->last_distance, m->limit, aipc_match_equal);
+        if (end >= m->at + 32) {
+            aipc_match_set(out, m->at, end, m->last_distance);
+            m->at = m->anchor = (uint32_t)end;
             return out + 1;
         }
     }
-    bool periodic = m->strategy == AIPC_MATCH_PERIODIC;
-    if (begin < m->lease_end && m->strategy != AIPC_MATCH_HASHED) {
-        size_t promising = aipc_match_scout(m, stop, periodic ? m->period : 0, m->literal_cost);
-        if (promising < stop) m->lease_end = (uint32_t)(stop = promising);
-    }
-    if (begin >= m->lease_end) {
-        end = aipc_match_trial(m, out);
-    } else if (periodic) {
-        end = AIPC_BEST_KERNEL(aipc_match_by_period)(m, stop, out);
-        aipc_match_parse parse = {out, (size_t)(end - out), begin, m->at, 0, 0, 0};
-        size_t density = (3 * parse.count + aipc_match_literals(&parse)) * 256 / (m->at - begin);
-        if (density * 2 / 3 > (uint64_t)m->density + 4) {
-            m->at = (uint32_t)begin;
-            m->anchor = anchor;
-            end = aipc_match_trial(m, out);
-        }
-    } else if (m->strategy == AIPC_MATCH_HASHED) {
-        end = aipc_match_hashed(m, stop, out);
-    } else {
-        m->at = (uint32_t)stop;
-    }
+    aipc_match *end = m->at < m->lease_end ? aipc_match_on_lease(m, out) : aipc_match_trial(m, out);
     if (end > out) m->last_distance = end[-1].distance;
     return end;
 }
-#endif
+#endif /* either codec */
 
 /* == lz4 encode ================================================================================
- * One LZ4 frame of independent blocks.  Uses: checksums, match finding.  Off: ARROW_IPC_NO_LZ4.
+ * One LZ4 frame of independent blocks.  Uses: checksums, match planning.  Off: ARROW_IPC_NO_LZ4.
  * Touches nothing outside src, dst and scratch. The capacity decides only whether a frame fits.
  */
 #ifndef ARROW_IPC_NO_LZ4
@@ -5051,7 +5138,7 @@ AIPC_INLINE uint8_t *aipc_lz4_put_length(uint8_t *at, size_t length) {
 /* Writes any one sequence, if it fits. The last of a block has a distance of zero. */
 AIPC_NOINLINE bool aipc_lz4_put_sequence(aipc_lz4_writer *w, const aipc_match *match) {
     size_t literals = match->start - w->done;
-    size_t length = match->distance ? match->end - match->start - 4 : 0;
+    size_t length = match->distance ? match->end - match->start - AIPC_LZ4_MIN_MATCH : 0;
     size_t size = 1 + aipc_lz4_length_size(literals) + literals;
     if (match->distance) size += 2 + aipc_lz4_length_size(length);
     if (size > (size_t)(w->end - w->at)) return false;
@@ -5067,7 +5154,8 @@ AIPC_NOINLINE bool aipc_lz4_put_sequence(aipc_lz4_writer *w, const aipc_match *m
     return true;
 }
 
-/* Writes sequences while they are short and far from both ends. Returns the first that is not. */
+/* Writes sequences while they are short and far from both ends. Returns the first that is not.
+ * `brief` adds a shortcut that pays when lengths seldom need a byte of their own. */
 AIPC_INLINE const aipc_match *aipc_lz4_put_short(aipc_lz4_writer *w, const aipc_match *match,
                                                  const aipc_match *end, bool brief) {
     const uint8_t *src = w->src;
@@ -5076,7 +5164,8 @@ AIPC_INLINE const aipc_match *aipc_lz4_put_short(aipc_lz4_writer *w, const aipc_
     while (end > match && end[-1].start + 32 > w->size) end--;
     if ((size_t)(end - match) > room) end = match + room;
     for (; match < end; match++) {
-        size_t literals = match->start - done, length = match->end - match->start - 4;
+        size_t literals = match->start - done,
+               length = match->end - match->start - AIPC_LZ4_MIN_MATCH;
         size_t distance = match->distance, next = match->end;
         if (brief && AIPC_LIKELY(literals < 15 && length < 15)) {
             *at = (uint8_t)(literals << 4 | length);
@@ -5111,11 +5200,11 @@ static bool aipc_lz4_compress_block(aipc_lz4_writer *w, const aipc_encoding *how
     while (m.at < m.limit) {
         const aipc_match *match = matches, *end = aipc_match_next(&m, matches);
         while (end > match && end[-1].start + AIPC_LZ4_LAST_START > w->size) end--;
-        for (; match < end; match++) {
-            if (AIPC_FOR_SPEED && (match = m.two_keys && m.stride == 1
-                                               ? aipc_lz4_put_short(w, match, end, false)
-                                               : aipc_lz4_put_short(w, match, end, true)) == end)
-                break;
+        for (bool phrases = m.two_keys && m.stride == 1; match < end; match++) {
+            if (AIPC_FOR_SPEED)
+                match = phrases ? aipc_lz4_put_short(w, match, end, false)
+                                : aipc_lz4_put_short(w, match, end, true);
+            if (match == end) break;
             if (!aipc_lz4_put_sequence(w, match)) return false;
         }
     }
@@ -5164,7 +5253,7 @@ AIPC_SHARED size_t aipc_lz4_encode(const uint8_t *src, size_t size, uint8_t *dst
 #endif /* ARROW_IPC_NO_LZ4 */
 
 /* == entropy encode ============================================================================
- * Zstd's bit streams, FSE tables and Huffman codes.  Uses: zstd format, match finding.
+ * Zstd's bit streams, FSE tables and Huffman codes.  Uses: zstd format, match planning.
  * Off: ARROW_IPC_NO_ZSTD. Callers provide the room: a writer stores 8 bytes at a time.
  */
 #ifndef ARROW_IPC_NO_ZSTD
@@ -5295,25 +5384,35 @@ AIPC_INLINE void aipc_fse_finish(aipc_bit_writer *w, const aipc_fse_encoder *fse
 /* -- Huffman -- */
 
 typedef struct {
-    uint32_t counts[256];
-    uint16_t tallies[4][256];
-    uint32_t codes[256];
+    uint32_t counts[256], codes[256];
     uint8_t lengths[256];
     uint8_t present[256];  /* the symbols in use */
     uint8_t by_count[256]; /* the same, rarest first */
     unsigned used, last, longest;
+    union {
+        uint16_t tallies[4][256];
+        struct {
+            uint8_t weights[256];
+            aipc_fse_encoder fse;
+        } description;
+    } work;
 } aipc_huffman_encoder;
 
-/* Counts the first `run` bytes of every `step`. Four tallies keep equal neighbours from waiting on
+/* Counts the first 16 bytes of every `step`. Four tallies keep equal neighbours from waiting on
  * each other; they are 16 bits wide, which is enough for a block. */
 static void aipc_huffman_count(aipc_huffman_encoder *h, const uint8_t *src, size_t size,
                                size_t step) {
-    uint16_t(*tallies)[256] = h->tallies;
+    uint16_t(*tallies)[256] = h->work.tallies;
     size_t at = 0;
-    memset(h->tallies, 0, sizeof h->tallies);
+    memset(h->work.tallies, 0, sizeof h->work.tallies);
     for (; at + 16 <= size; at += step) {
-#pragma GCC unroll 16
-        for (size_t i = 0; i < 16; i++) tallies[i % 4][src[at + i]]++;
+        AIPC_UNROLL_4
+        for (const uint8_t *four = src + at; four < src + at + 16; four += 4) {
+            tallies[0][four[0]]++;
+            tallies[1][four[1]]++;
+            tallies[2][four[2]]++;
+            tallies[3][four[3]]++;
+        }
     }
     for (; at < size; at++) tallies[at % 4][src[at]]++;
     for (size_t s = 0; s < 256; s++)
@@ -5331,6 +5430,7 @@ AIPC_INLINE unsigned aipc_huffman_rank(uint32_t count) {
     return dropped * 8 + (count >> dropped);
 }
 
+/* Lists the symbols that were counted, of which there is at least one. */
 static void aipc_huffman_sort(aipc_huffman_encoder *h) {
     uint8_t *present = h->present,
             starts[AIPC_HUFFMAN_RANKS] = {0}; /* only an unused start can wrap */
@@ -5338,7 +5438,8 @@ static void aipc_huffman_sort(aipc_huffman_encoder *h) {
     for (unsigned group = 0; group < 256; group += 8) {
         uint32_t any = 0;
         for (unsigned s = 0; s < 8; s++) any |= h->counts[group + s];
-        for (unsigned s = group; any && s < group + 8; s++) {
+        if (!any) continue;
+        for (unsigned s = group; s < group + 8; s++) {
             present[used] = (uint8_t)s;
             used += h->counts[s] != 0;
         }
@@ -5416,9 +5517,9 @@ static size_t aipc_huffman_build(aipc_huffman_encoder *h, unsigned deepest) {
 }
 
 /* Codes two or more weights with two interleaved FSE states. NULL when they are all equal. */
-static uint8_t *aipc_huffman_pack_weights(uint8_t *at, const aipc_huffman_encoder *h,
-                                          aipc_fse_encoder *fse) {
-    const uint8_t *weights = h->by_count;
+static uint8_t *aipc_huffman_pack_weights(uint8_t *at, aipc_huffman_encoder *h) {
+    const uint8_t *weights = h->work.description.weights;
+    aipc_fse_encoder *fse = &h->work.description.fse;
     uint32_t counts[AIPC_HUFFMAN_MAX_BITS + 1] = {0}, count = h->last;
     counts[0] = count + 1 - h->used;
     for (unsigned i = 0; i + 1 < h->used; i++) counts[weights[h->present[i]]]++;
@@ -5441,13 +5542,13 @@ static uint8_t *aipc_huffman_pack_weights(uint8_t *at, const aipc_huffman_encode
 }
 
 /* Describes the code, using under 256 bytes of room. NULL when the format has no way to. */
-static uint8_t *aipc_huffman_describe(uint8_t *at, aipc_huffman_encoder *h, aipc_fse_encoder *fse) {
-    uint8_t *weights = h->by_count;
+static uint8_t *aipc_huffman_describe(uint8_t *at, aipc_huffman_encoder *h) {
+    uint8_t *weights = h->work.description.weights;
     unsigned count = h->last, plain_size = (count + 1) / 2;
-    memset(weights, 0, sizeof h->by_count);
+    memset(weights, 0, sizeof h->work.description.weights);
     for (unsigned i = 0; i < h->used; i++)
         weights[h->present[i]] = (uint8_t)(h->longest + 1 - h->lengths[h->present[i]]);
-    uint8_t *end = count > 16 ? aipc_huffman_pack_weights(at + 1, h, fse) : NULL;
+    uint8_t *end = count > 16 ? aipc_huffman_pack_weights(at + 1, h) : NULL;
     if (end && (size_t)(end - at - 1) < (count > 128 ? 128 : plain_size)) {
         *at = (uint8_t)(end - at - 1);
         return end;
@@ -5472,7 +5573,7 @@ AIPC_INLINE uint8_t *aipc_huffman_stream(const aipc_huffman_encoder *h, const ui
     for (const uint8_t *group = src + size; group > src && w.at <= limit;) {
         group -= 5;
         uint64_t bits = h->codes[group[0]], count = h->lengths[group[0]];
-#pragma GCC unroll 4
+        AIPC_UNROLL_4
         for (size_t i = 1; i < 5; i++) {
             uint64_t length = h->lengths[group[i]];
             bits = bits << length | h->codes[group[i]];
@@ -5492,7 +5593,7 @@ AIPC_DEFINE_KERNEL(uint8_t *, aipc_huffman_put,
 #endif /* ARROW_IPC_NO_ZSTD */
 
 /* == zstd encode ===============================================================================
- * One Zstd frame that old and foreign decoders accept.  Uses: checksums, match finding, entropy
+ * One Zstd frame that old and foreign decoders accept.  Uses: checksums, match planning, entropy
  * encode.  Off: ARROW_IPC_NO_ZSTD.
  * Touches nothing outside src, dst and scratch. The capacity decides only whether a frame fits.
  */
@@ -5512,16 +5613,19 @@ typedef struct {
 
 typedef struct {
     aipc_matcher matcher;
-    aipc_huffman_encoder huffman;
-    aipc_fse_encoder fse[AIPC_ZSTD_FIELDS];
+    union {
+        aipc_huffman_encoder huffman;
+        aipc_fse_encoder fse[AIPC_ZSTD_FIELDS];
+    } tables;
     uint32_t code_counts[AIPC_ZSTD_FIELDS][AIPC_ZSTD_MAX_CODES];
     size_t last_distance; /* the decoder's first repeat offset; the others are never used */
     aipc_match *matches, *matches_full;
     uint8_t *literals, *staging;
     size_t block_size;
     size_t size, done; /* of the matcher's bytes */
-    bool ends_frame;   /* whether those are the last */
-    uint8_t *at;       /* NULL once something did not fit */
+    size_t no_uniform_before;
+    bool ends_frame; /* whether the matcher's bytes are the last */
+    uint8_t *at;     /* NULL once something did not fit */
     size_t room;
 } aipc_zstd_encoder;
 
@@ -5534,7 +5638,7 @@ static uint8_t *aipc_zstd_put_plain_header(uint8_t *at, unsigned type, size_t si
 }
 
 /* Counts one part in `scale` of the bytes. If rare ones turn up, the sample has missed others, so
- * all bytes of the same half of the range get a count. */
+ * all bytes in the same half of the range get a count. */
 static void aipc_zstd_count_literals(aipc_huffman_encoder *h, const uint8_t *src, size_t size,
                                      size_t scale) {
     aipc_huffman_count(h, src, size, 16 * scale);
@@ -5546,28 +5650,41 @@ static void aipc_zstd_count_literals(aipc_huffman_encoder *h, const uint8_t *src
     aipc_huffman_sort(h);
 }
 
+/* Writes one stream, or four after their sizes. NULL as for a stream. */
+static uint8_t *aipc_zstd_put_streams(const aipc_huffman_encoder *h, const uint8_t *src,
+                                      size_t size, size_t streams, uint8_t *sizes,
+                                      const uint8_t *limit) {
+    uint8_t *at = sizes + 2 * (streams - 1);
+    for (size_t i = 0, share = (size + streams - 1) / streams; i < streams && at; i++) {
+        size_t part = AIPC_MIN(share, size - i * share);
+        uint8_t *end = AIPC_BEST_KERNEL(aipc_huffman_put)(h, src + i * share, part, at, limit);
+        if (end && i + 1 < streams) aipc_store16(sizes + 2 * i, (uint16_t)(end - at));
+        at = end;
+    }
+    return at;
+}
+
 /* Writes a Huffman literals section. NULL when that saves too little to be worth decoding. */
 static uint8_t *aipc_zstd_put_huffman(aipc_zstd_encoder *z, uint8_t *start, const uint8_t *src,
-                                      size_t size, size_t scale) {
-    aipc_huffman_encoder *h = &z->huffman;
-    size_t streams = size < 256 ? 1 : 4,
-           worthwhile = size - size / (z->matcher.how.compact ? 256 : 32);
-    unsigned format = streams == 1 ? 0 : size < 1024 ? 1 : size < 16384 ? 2 : 3;
+                                      size_t size) {
+    aipc_huffman_encoder *h = &z->tables.huffman;
+    bool compact = z->matcher.how.compact;
+    unsigned format = size < 256 ? 0 : size < 1024 ? 1 : size < 16384 ? 2 : 3;
     unsigned header = format ? format + 2 : 3;
-    aipc_zstd_count_literals(h, src, size, scale);
-    if (h->used < 2) return aipc_zstd_put_huffman(z, start, src, size, 1);
-    size_t payload = aipc_huffman_build(h, size < 2048 ? 9 : AIPC_HUFFMAN_MAX_BITS) * scale / 8;
-    if (payload + h->used / 4 + 8 >= worthwhile) return NULL;
-    uint8_t *jumps = aipc_huffman_describe(start + header, h, z->fse);
-    if (!jumps || (size_t)(jumps - start) + payload >= worthwhile) return NULL;
-    uint8_t *at = jumps + 2 * (streams - 1);
-    for (size_t i = 0, share = (size + streams - 1) / streams; i < streams; i++) {
-        size_t part = AIPC_MIN(share, size - i * share);
-        uint8_t *end =
-            AIPC_BEST_KERNEL(aipc_huffman_put)(h, src + i * share, part, at, start + size - 2);
-        if (!end) return scale > 1 ? aipc_zstd_put_huffman(z, start, src, size, 1) : NULL;
-        if (i + 1 < streams) aipc_store16(jumps + 2 * i, (uint16_t)(end - at));
-        at = end;
+    size_t worthwhile = size - size / (compact ? 256 : 32);
+    uint8_t *at = NULL;
+    /* Counting a sample is faster. Should it mislead, count everything. */
+    for (size_t scale = size < 8192 || compact ? 1 : (size / 8192 + 2) | 1; !at; scale = 1) {
+        aipc_zstd_count_literals(h, src, size, scale);
+        if (h->used < 2) continue;
+        /* Short codes make a smaller table for the decoder to fill. */
+        size_t payload =
+            aipc_huffman_build(h, size < 2048 ? 9 : (unsigned)AIPC_HUFFMAN_MAX_BITS) * scale / 8;
+        if (payload + h->used / 4 + 8 >= worthwhile) return NULL;
+        at = aipc_huffman_describe(start + header, h);
+        if (!at || (size_t)(at - start) + payload >= worthwhile) return NULL;
+        at = aipc_zstd_put_streams(h, src, size, format ? 4 : 1, at, start + size - 2);
+        if (!at && scale == 1) return NULL;
     }
     uint64_t sizes = size | (uint64_t)(at - start - header) << (4 * header - 2);
     uint64_t fields = AIPC_ZSTD_LITERALS_HUFFMAN | format << 2 | sizes << 4;
@@ -5582,11 +5699,8 @@ static uint8_t *aipc_zstd_put_literals(aipc_zstd_encoder *z, uint8_t *at, const 
         *at = *src;
         return at + 1;
     }
-    if (size >= 64) {
-        uint8_t *end = aipc_zstd_put_huffman(
-            z, at, src, size, size < 8192 || z->matcher.how.compact ? 1 : (size / 8192 + 2) | 1);
-        if (end) return end;
-    }
+    uint8_t *end = size >= 64 ? aipc_zstd_put_huffman(z, at, src, size) : NULL;
+    if (end) return end;
     at = aipc_zstd_put_plain_header(at, AIPC_ZSTD_LITERALS_RAW, size);
     memcpy(at, src, size);
     return at + size;
@@ -5626,10 +5740,9 @@ AIPC_INLINE size_t aipc_zstd_code_matches(aipc_zstd_encoder *z, size_t count, si
     for (aipc_match *match = z->matches, *stop = match + count; match < stop; match++) {
         size_t start = match->start, next = match->end, distance = match->distance;
         size_t ll = start - done, ml = next - start - AIPC_ZSTD_MIN_MATCH;
-        /* Offset 1 repeats the last distance, but only after a literal. */
-        uint32_t offset = (uint32_t)(((distance + 2) &
-                                      (0 - (size_t)(((distance ^ last) | (ll - 1) >> 24) != 0))) +
-                                     1);
+        /* Offset 1 repeats the last distance, but only after a literal. A mask avoids a branch. */
+        size_t is_new = (distance ^ last) | (ll - 1) >> 24;
+        uint32_t offset = 1 + (((uint32_t)distance + 2) & (0u - (is_new != 0)));
         size_t of = aipc_high_bit(offset);
         aipc_zstd_coded *coded = (aipc_zstd_coded *)(void *)match;
         if (AIPC_LIKELY(ll <= 32 && done < wide_end))
@@ -5659,7 +5772,7 @@ AIPC_INLINE uint8_t *aipc_zstd_stream(const aipc_zstd_encoder *z, size_t count, 
                                       const uint8_t *limit) {
     const aipc_zstd_coded *first = (const aipc_zstd_coded *)(const void *)z->matches;
     const aipc_zstd_coded *coded = first + count - 1;
-    const aipc_fse_encoder *fse = z->fse;
+    const aipc_fse_encoder *fse = z->tables.fse;
     aipc_bit_writer w = {at, 0, 0};
     uint64_t ll = aipc_fse_start(fse + AIPC_ZSTD_LL, coded->codes[AIPC_ZSTD_LL]);
     uint64_t of = aipc_fse_start(fse + AIPC_ZSTD_OF, coded->codes[AIPC_ZSTD_OF]);
@@ -5708,7 +5821,7 @@ static unsigned aipc_zstd_put_table(aipc_zstd_encoder *z, unsigned field, uint32
     unsigned symbols = format->predefined.symbols;
     while (!counts[symbols - 1]) symbols--;
     if (counts[symbols - 1] == count) {
-        aipc_fse_prepare_constant(z->fse + field, symbols - 1);
+        aipc_fse_prepare_constant(z->tables.fse + field, symbols - 1);
         *(*at)++ = (uint8_t)(symbols - 1);
         return AIPC_ZSTD_MODE_RLE;
     }
@@ -5719,12 +5832,12 @@ static unsigned aipc_zstd_put_table(aipc_zstd_encoder *z, unsigned field, uint32
         uint32_t cost =
             aipc_fse_cost(&own, counts, symbols) + (uint32_t)(end - *at) * 8 * AIPC_MATCH_BIT;
         if (cost < aipc_fse_cost(&format->predefined, counts, symbols)) {
-            aipc_fse_prepare(z->fse + field, &own);
+            aipc_fse_prepare(z->tables.fse + field, &own);
             *at = end;
             return AIPC_ZSTD_MODE_FSE;
         }
     }
-    aipc_fse_prepare(z->fse + field, &format->predefined);
+    aipc_fse_prepare(z->tables.fse + field, &format->predefined);
     return AIPC_ZSTD_MODE_PREDEFINED;
 }
 
@@ -5810,48 +5923,48 @@ static void aipc_zstd_put_block(aipc_zstd_encoder *z, size_t count, size_t end) 
 typedef struct {
     uint32_t distance;
     uint32_t first, varying; /* which of an element's bytes are literals */
-    uint32_t rate;           /* the cost of 256 bytes */
+    uint32_t rate;
 } aipc_zstd_pattern;
 
-enum { AIPC_ZSTD_UNIFORM_OVERHEAD = 11, AIPC_ZSTD_SURVEY = 256 };
+enum {
+    AIPC_ZSTD_UNIFORM_OVERHEAD = 11, /* a block's bytes other than its literals */
+    AIPC_ZSTD_SURVEY = 256,          /* elements from which a pattern is chosen */
+    AIPC_ZSTD_SURVEY_ROOM = AIPC_ZSTD_SURVEY + 32
+};
 
-/* Whether the elements from `at` on rise in equal steps that leave the low byte periodic. */
-static bool aipc_zstd_counts_up(const uint8_t *at, size_t width, size_t count) {
+/* Whether the first elements rise in equal, small steps. */
+static bool aipc_zstd_counts_up(const uint8_t *at, size_t width) {
     uint32_t step = aipc_load32(at + width) - aipc_load32(at);
-    for (size_t i = 2; i < count; i++)
+    for (size_t i = 2; i < AIPC_ZSTD_SURVEY; i++)
         if (aipc_load32(at + i * width) - aipc_load32(at + (i - 1) * width) != step) return false;
     return step - 1 < 64;
 }
 
-/* Finds the cheapest pattern for the AIPC_ZSTD_SURVEY elements after the one at `at`. */
-static aipc_zstd_pattern aipc_zstd_survey(const uint8_t *at, size_t size, uint32_t width) {
+/* Finds the cheapest pattern for `count` elements, of which there are AIPC_ZSTD_SURVEY_ROOM or more. */
+static aipc_zstd_pattern aipc_zstd_survey(const uint8_t *at, size_t count, uint32_t width) {
+    /* In a counter only the second byte differs from 256 elements back. */
+    aipc_zstd_pattern counter = {256 * width, 1, 1, 256 * 7 * AIPC_MATCH_BIT / width};
+    if (aipc_zstd_counts_up(at, width)) return counter;
     uint32_t changes[33] = {0}; /* by the number of low bytes that hold an element's change */
-    uint32_t mask = UINT32_MAX >> (32 - width), breaks = AIPC_ZSTD_SURVEY;
-    size_t apart = (size / width - 32) / AIPC_ZSTD_SURVEY;
+    size_t apart = (count - 32) / AIPC_ZSTD_SURVEY;
     for (size_t i = 0; i < AIPC_ZSTD_SURVEY; i++) {
         /* Runs of 16 elements, so that a period in the data cannot hide every change. */
         const uint8_t *element = at + (i / 16 * 16 * apart + i % 16) * width;
-        uint32_t differ = ~aipc_match_equal(element + width, element) & mask;
-        changes[differ ? aipc_high_bit(differ) + 1 : 1]++;
+        uint32_t differ = ~aipc_match_equal(element + width, element) & UINT32_MAX >> (32 - width);
+        changes[aipc_high_bit(differ | 1) + 1]++;
     }
     aipc_zstd_pattern best = {width, 0, 0, UINT32_MAX};
-    uint32_t best_size = UINT32_MAX, best_breaks = 0;
-    for (uint32_t varying = 1; varying <= AIPC_MIN(width - 3, 8); varying++) {
+    uint32_t breaks = AIPC_ZSTD_SURVEY, best_size = UINT32_MAX;
+    for (uint32_t varying = 1; varying <= AIPC_MIN(width - AIPC_ZSTD_MIN_MATCH, 8); varying++) {
         breaks -= changes[varying];
-        uint32_t bytes = AIPC_ZSTD_SURVEY * varying + breaks * (AIPC_ZSTD_UNIFORM_OVERHEAD + width);
-        if (bytes >= best_size || breaks * 10 > AIPC_ZSTD_SURVEY) continue;
-        best_size = bytes;
-        best_breaks = breaks;
+        uint32_t size = AIPC_ZSTD_SURVEY * varying + breaks * (AIPC_ZSTD_UNIFORM_OVERHEAD + width);
+        if (size >= best_size || breaks * 10 > AIPC_ZSTD_SURVEY) continue;
+        best_size = size;
         best.varying = varying;
+        best.rate = size * 8 * AIPC_MATCH_BIT / width;
     }
-    if (aipc_zstd_counts_up(at, width, AIPC_ZSTD_SURVEY)) {
-        /* 256 elements back, only the second byte differs. */
-        aipc_zstd_pattern counter = {256 * width, 1, 1, 256 * 7 * AIPC_MATCH_BIT / width};
-        return counter;
-    }
-    if (!best.varying) return best;
-    best.rate = best_size * 8 * AIPC_MATCH_BIT / width;
-    if (best_breaks) return best;
+    if (best_size != AIPC_ZSTD_SURVEY * best.varying) return best;
+    /* Without breaks, blocks are long enough for Huffman coding. */
     uint8_t sample[AIPC_MATCH_SAMPLE];
     for (size_t i = 0; i < sizeof sample; i++)
         sample[i] = at[2 * i * apart * width + i % best.varying];
@@ -5859,19 +5972,17 @@ static aipc_zstd_pattern aipc_zstd_survey(const uint8_t *at, size_t size, uint32
     return best;
 }
 
-/* How many elements from `at` on, up to `end`, keep the pattern. */
+/* How many elements from `at` on keep the pattern, up to about `end`. `fixed` has a bit for each of
+ * 32 bytes that must repeat. */
 AIPC_INLINE size_t aipc_zstd_run(const aipc_zstd_encoder *z, const aipc_zstd_pattern *pattern,
                                  uint32_t fixed, size_t at, size_t end) {
     const uint8_t *src = z->matcher.src;
     size_t begin = at;
-    for (; at + 32 <= end; at += 32) {
-        uint32_t broken = ~aipc_match_equal(src + at, src + at - pattern->distance) & fixed;
-        if (broken) {
-            at += aipc_low_bit(broken);
-            break;
-        }
-    }
-    return (at - begin) >> aipc_low_bit(z->matcher.how.width);
+    uint32_t broken = 0;
+    while (at + 32 <= end &&
+           !(broken = ~aipc_match_equal(src + at, src + at - pattern->distance) & fixed))
+        at += 32;
+    return (at + (broken ? aipc_low_bit(broken) : 0) - begin) >> aipc_low_bit(z->matcher.how.width);
 }
 
 /* Writes `count` elements that keep the pattern, then literals up to `end`, as one block. */
@@ -5880,16 +5991,15 @@ AIPC_INLINE void aipc_zstd_put_uniform_block(aipc_zstd_encoder *z, const aipc_zs
     const size_t width = z->matcher.how.width, varying = pattern->varying;
     const uint8_t *src = z->matcher.src + z->done;
     size_t rest = end - z->done - count * width, size = count * varying + rest;
-    uint8_t *attempt = aipc_zstd_open_block(z, end), *at = attempt;
+    uint8_t *attempt = aipc_zstd_open_block(z, end), *literals = z->literals;
     /* Few literals would not repay a Huffman table, so they go straight to their place. */
-    bool plain = size < 320 + 32 * pattern->first;
-    uint8_t *literal =
-        plain ? aipc_zstd_put_plain_header(at, AIPC_ZSTD_LITERALS_RAW, size) : z->literals;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) AIPC_COPY(literal + i * varying, src + i * width, 8);
-    memcpy(literal + count * varying, src + count * width, rest);
-    at = aipc_zstd_put_count(plain ? literal + size : aipc_zstd_put_literals(z, at, literal, size),
-                             count);
+    bool plain = size < 320;
+    if (plain) literals = aipc_zstd_put_plain_header(attempt, AIPC_ZSTD_LITERALS_RAW, size);
+    AIPC_UNROLL_4
+    for (size_t i = 0; i < count; i++) AIPC_COPY(literals + i * varying, src + i * width, 8);
+    memcpy(literals + count * varying, src + count * width, rest);
+    uint8_t *at = plain ? literals + size : aipc_zstd_put_literals(z, attempt, literals, size);
+    at = aipc_zstd_put_count(at, count);
     at[0] = AIPC_ZSTD_MODE_RLE << 6 | AIPC_ZSTD_MODE_RLE << 4 | AIPC_ZSTD_MODE_RLE << 2;
     at[1] = (uint8_t)varying;
     at[2] = 0; /* the first repeat offset */
@@ -5898,83 +6008,86 @@ AIPC_INLINE void aipc_zstd_put_uniform_block(aipc_zstd_encoder *z, const aipc_zs
     aipc_zstd_close_block(z, end, attempt, at + 5);
 }
 
-/* Writes an ordinary block that ends on an element and makes the pattern's distance the first
- * repeat offset, if the data lets it. */
+/* Writes an ordinary block that ends before an element's varying bytes and makes the pattern's
+ * distance the first repeat offset, if the data lets it. */
 static void aipc_zstd_lead_in(aipc_zstd_encoder *z, const aipc_zstd_pattern *pattern) {
     aipc_matcher m = z->matcher;
-    aipc_match *match = z->matches;
     m.shortest = AIPC_ZSTD_MIN_MATCH;
     m.anchor = m.at = (uint32_t)z->done;
     m.limit = (uint32_t)aipc_match_align(&m, AIPC_MAX(m.at, pattern->distance)) + pattern->first;
     m.period = m.how.width;
-    match = aipc_match_by_period(&m, m.limit, match);
+    aipc_match *end = aipc_match_by_period(&m, m.limit, z->matches);
     m.at = m.limit;
     m.limit += 16 * m.how.width;
     m.period = pattern->distance;
-    match = aipc_match_by_period(&m, m.limit, match);
-    aipc_zstd_put_block(z, (size_t)(match - z->matches), m.limit);
+    end = aipc_match_by_period(&m, m.limit, end);
+    aipc_zstd_put_block(z, (size_t)(end - z->matches), m.limit);
 }
 
-/* Writes uniform blocks until the matcher's limit, or until the pattern is lost. */
+/* Writes uniform blocks until the matcher's limit, or until they cost much more than expected. */
 static void aipc_zstd_put_uniform(aipc_zstd_encoder *z, const aipc_zstd_pattern *pattern) {
     const size_t width = z->matcher.how.width, limit = z->matcher.limit;
+    const size_t last = AIPC_MIN(limit, z->size - 8); /* gathering reads 8 bytes of each element */
     const size_t fewest = (AIPC_ZSTD_UNIFORM_OVERHEAD + width) / (width - pattern->varying);
-    if (z->last_distance != pattern->distance || z->done < pattern->distance ||
-        z->done % width != pattern->first)
-        aipc_zstd_lead_in(z, pattern);
-    if (z->last_distance != pattern->distance) return;
+    const size_t begin = z->done, room = z->room,
+                 most = pattern->rate * 3 / (16 * AIPC_MATCH_BIT) + 1;
     uint32_t fixed = 0;
     for (size_t i = 0; i < 32; i++) fixed |= (uint32_t)((i & (width - 1)) >= pattern->varying) << i;
-    /* Reading 8 bytes for each element's literals must stay inside the buffer. */
-    size_t last = AIPC_MIN(limit, z->size - 8),
-           count = aipc_zstd_run(z, pattern, fixed, z->done, last);
-    size_t room = z->room, begin = z->done;
-    while (z->at && z->done < limit &&
-           (room - z->room) * 8 * AIPC_MATCH_BIT <=
-               (z->done - begin) * pattern->rate * 3 / 512 + 65536) {
-        size_t end = z->done + count * width, next = 0,
-               patience = end + pattern->distance + 64 * width;
-        while (end + 32 <= last && end < patience &&
-               (next = aipc_zstd_run(z, pattern, fixed, end += width, last)) < fewest)
-            next = 0;
+    size_t count = aipc_zstd_run(z, pattern, fixed, begin, last);
+    do {
+        /* The last literals reach to the next run that is worth a block, if one comes soon. */
+        size_t end = z->done + count * width, patience = end + pattern->distance + 64 * width,
+               next = 0;
+        while (next < fewest && end + 32 <= last && end < patience) {
+            end += width;
+            next = aipc_zstd_run(z, pattern, fixed, end, last);
+        }
+        if (next < fewest) next = 0;
         if (end + 32 > last && limit == z->size) end = limit;
         if (count)
             aipc_zstd_put_uniform_block(z, pattern, count, end);
         else if (end > z->done)
             aipc_zstd_put_block(z, 0, end);
-        if (!(count = next)) break;
-    }
+        count = next;
+    } while (count && z->at && room - z->room <= (z->done - begin) * most / 256 + 512);
 }
 
-/* Writes uniform blocks if they cost about as little as the matcher's trial. */
+/* Writes uniform blocks if they cost about as little as the matcher's trial, and says so. */
 static bool aipc_zstd_try_uniform(aipc_zstd_encoder *z) {
     aipc_matcher *m = &z->matcher;
-    size_t width = m->how.width, begin = z->done, first = aipc_match_align(m, begin);
-    if (width < 4 || width != m->stride || first + (AIPC_ZSTD_SURVEY + 32) * width > m->limit)
+    uint32_t width = m->how.width, allowance = m->how.compact ? 0 : m->rate / 16;
+    size_t begin = z->done, first = aipc_match_align(m, begin);
+    if (width < 4 || width != m->stride || m->how.role == AIPC_ROLE_FLOATS) return false;
+    if (begin < z->no_uniform_before || first + AIPC_ZSTD_SURVEY_ROOM * width > m->limit)
         return false;
-    aipc_zstd_pattern pattern = aipc_zstd_survey(m->src + first, m->limit - first, (uint32_t)width);
-    uint32_t allowance = m->how.compact                                   ? 0
-                         : m->how.role == AIPC_ROLE_OFFSETS && width == 4 ? m->rate / 2
-                                                                          : m->rate / TUNE(11, 16);
-    if (pattern.rate > m->rate + allowance) return false;
-    if (aipc_match_scout(m, m->limit, width, 0) < m->limit) return false;
-    aipc_zstd_put_uniform(z, &pattern);
-    m->at = (uint32_t)z->done;
-    m->last_distance = 0;
-    return z->done > begin;
+    aipc_zstd_pattern pattern = aipc_zstd_survey(m->src + first, (m->limit - first) / width, width);
+    /* A sequence for every 4 bytes is slow enough to be worth much more. */
+    if (m->how.role == AIPC_ROLE_OFFSETS && width == 4) allowance *= 8;
+    if (pattern.rate > m->rate + allowance || aipc_match_scout(m, m->limit, width, 0) < m->limit)
+        return false;
+    if (z->last_distance != pattern.distance || begin < pattern.distance ||
+        begin % width != pattern.first)
+        aipc_zstd_lead_in(z, &pattern);
+    if (z->at && z->last_distance == pattern.distance) aipc_zstd_put_uniform(z, &pattern);
+    /* After a false start an ordinary block must follow, or time and size would have no bound. */
+    if (z->done < begin + 8192) z->no_uniform_before = z->done + 1;
+    m->last_distance = 0; /* the trial may have found it beyond where the blocks end */
+    return true;
 }
 
-static void aipc_zstd_next_block(aipc_zstd_encoder *z) {
+/* Writes one ordinary block, or uniform ones for as many bytes. */
+static void aipc_zstd_put_blocks(aipc_zstd_encoder *z) {
     aipc_matcher *m = &z->matcher;
     aipc_match *match = z->matches;
     m->limit = (uint32_t)AIPC_MIN(z->done + z->block_size, z->size);
     m->anchor = m->at = (uint32_t)z->done;
     if (!m->how.small_tables) {
-        if (m->lease_end < m->limit - (m->limit - m->at) / 2) m->lease_end = m->rate = 0;
-        if (!m->lease_end) match = aipc_match_next(m, match);
-        size_t searched = m->at;
+        /* A trial that is soon due comes now, so that uniform blocks compete with it. */
+        if (m->lease_end < m->limit - (m->limit - m->at) / 2) {
+            m->lease_end = m->rate = 0;
+            match = aipc_match_next(m, match);
+        }
         if (aipc_zstd_try_uniform(z)) return;
-        m->at = (uint32_t)searched;
     }
     while (m->at < m->limit && match <= z->matches_full) match = aipc_match_next(m, match);
     aipc_zstd_put_block(z, (size_t)(match - z->matches), m->at);
@@ -6033,13 +6146,13 @@ AIPC_SHARED size_t aipc_zstd_encode(const uint8_t *src, size_t size, uint8_t *ds
     size_t done = 0;
     do {
         z->size = AIPC_MIN(size - done, AIPC_ZSTD_WINDOW);
-        z->done = 0;
+        z->done = z->no_uniform_before = 0;
         z->ends_frame = z->size == size - done;
         if (!size)
             aipc_zstd_close_block(z, 0, NULL, NULL);
         else
             aipc_match_begin(&z->matcher, src + done, z->size, how, true, z + 1);
-        while (z->at && z->done < z->size) aipc_zstd_next_block(z);
+        while (z->at && z->done < z->size) aipc_zstd_put_blocks(z);
         if (!z->at) return 0;
     } while ((done += z->size) < size);
     if (how->checksum) aipc_store32(z->at, (uint32_t)aipc_xxh64(src, size));
