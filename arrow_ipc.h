@@ -4221,6 +4221,7 @@ typedef enum { AIPC_MATCH_HASHED, AIPC_MATCH_PERIODIC, AIPC_MATCH_NOTHING } aipc
 /* The hashed strategy's loops, from few matches to one at every element. */
 typedef enum {
     AIPC_MATCH_GREEDY,
+    AIPC_MATCH_HALVES,
     AIPC_MATCH_DENSE,
     AIPC_MATCH_STEADY,
     AIPC_MATCH_WHOLE
@@ -4379,13 +4380,20 @@ AIPC_INLINE uint32_t aipc_match_swap(const aipc_matcher *m, uint64_t hash, size_
     return distance;
 }
 
+AIPC_INLINE uint64_t aipc_match_short_hash(const aipc_matcher *m, size_t at) {
+    return (aipc_load64(m->src + at) & m->short_key) * AIPC_MATCH_PRIME;
+}
+
+AIPC_INLINE uint64_t aipc_match_long_hash(const aipc_matcher *m, size_t at) {
+    return aipc_load64(m->src + at) * AIPC_MATCH_PRIME + aipc_load64(m->src + at + 8) * m->long_key;
+}
+
 AIPC_INLINE uint32_t aipc_match_swap_short(const aipc_matcher *m, size_t at) {
-    return aipc_match_swap(m, (aipc_load64(m->src + at) & m->short_key) * AIPC_MATCH_PRIME, at);
+    return aipc_match_swap(m, aipc_match_short_hash(m, at), at);
 }
 
 AIPC_INLINE uint32_t aipc_match_swap_long(const aipc_matcher *m, size_t at) {
-    uint64_t first = aipc_load64(m->src + at), second = aipc_load64(m->src + at + 8);
-    return aipc_match_swap(m, first * AIPC_MATCH_PRIME + second * m->long_key, at);
+    return aipc_match_swap(m, aipc_match_long_hash(m, at), at);
 }
 
 /* Whether a distance is legal and leaves `margin` bytes before its source. */
@@ -4490,6 +4498,55 @@ AIPC_INLINE aipc_match *aipc_match_greedy(aipc_matcher *matcher, size_t stop, ai
     return out;
 }
 
+/* One of two searches that take turns, so that each works while the other waits for memory. */
+typedef struct {
+    size_t at, anchor;
+    aipc_match *out;
+} aipc_match_lane;
+
+/* The lane that is ahead records only new keys, as the other could not use its positions. */
+AIPC_INLINE uint32_t aipc_match_lane_swap(const aipc_matcher *m, uint64_t hash, size_t at,
+                                          uint32_t reach, bool ahead) {
+    uint32_t distance = aipc_match_swap(m, hash, at);
+    if (ahead) m->table[hash >> m->table_shift] -= distance & (0u - (distance - 1 < reach));
+    return distance;
+}
+
+AIPC_INLINE void aipc_match_lane_step(const aipc_matcher *m, aipc_match_lane *lane, bool ahead,
+                                      aipc_match_compare equal) {
+    size_t at = lane->at++;
+    uint32_t reach = AIPC_MIN((uint32_t)at, m->max_distance);
+    uint32_t distance = aipc_match_lane_swap(m, aipc_match_short_hash(m, at), at, reach, ahead);
+    if (AIPC_UNLIKELY(distance - 1 >= reach)) return;
+    uint32_t by_long = aipc_match_lane_swap(m, aipc_match_long_hash(m, at), at, reach, ahead);
+    distance = by_long - 1 < reach ? by_long : distance;
+    size_t start = at, end = aipc_match_phrase_end(m, at, distance, equal);
+    if (AIPC_UNLIKELY(at > lane->anchor))
+        start = aipc_match_backward(m->src, at, distance, lane->anchor);
+    if (AIPC_LIKELY(end >= start + 4))
+        aipc_match_set(lane->out++, start, lane->at = lane->anchor = end, distance);
+}
+
+/* For text in which one match follows another: searches both halves of the chunk at once. */
+AIPC_INLINE aipc_match *aipc_match_halves(aipc_matcher *matcher, size_t stop, aipc_match *out,
+                                          aipc_match_compare equal) {
+    const aipc_matcher m = *matcher;
+    const size_t middle = m.at + (stop - m.at) / 2;
+    aipc_match *later = out + (middle - m.at) / 4 + 2;
+    aipc_match_lane first = {m.at, m.anchor, out}, second = {middle, middle, later};
+    while (first.at < middle || second.at < stop) {
+        if (AIPC_LIKELY(first.at < middle)) aipc_match_lane_step(&m, &first, false, equal);
+        if (AIPC_LIKELY(second.at < stop)) aipc_match_lane_step(&m, &second, true, equal);
+    }
+    /* The first half's last match may reach into the second. */
+    while (later < second.out && later->end < first.anchor + 4) later++;
+    size_t count = (size_t)(second.out - later);
+    if (count) later->start = AIPC_MAX(later->start, (uint32_t)first.anchor);
+    memmove(first.out, later, count * sizeof *later);
+    matcher->anchor = (uint32_t)(count ? second.anchor : first.anchor);
+    return first.out + count;
+}
+
 /* How many bytes a dense probe reads before its element. */
 AIPC_INLINE size_t aipc_match_margin(const aipc_matcher *m) {
     return m->centre ? 0 : (size_t)AIPC_MATCH_BEHIND;
@@ -4589,6 +4646,7 @@ AIPC_INLINE aipc_match *aipc_match_steady(aipc_matcher *matcher, size_t stop, ai
 AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *m, size_t stop, aipc_match *out,
                                          aipc_match_compare equal) {
     if (m->kernel == AIPC_MATCH_DENSE) return aipc_match_dense(m, stop, out, equal);
+    if (m->kernel == AIPC_MATCH_HALVES) return aipc_match_halves(m, stop, out, equal);
     if (m->kernel == AIPC_MATCH_WHOLE) return aipc_match_steady(m, stop, out, true, false, equal);
     if (m->kernel == AIPC_MATCH_STEADY) {
         /* With entropy coding, a near match saves more than a slightly longer one. */
@@ -4753,21 +4811,28 @@ static void aipc_match_adapt_doubles(aipc_matcher *m, const aipc_match_tail *tai
         m->kernel = repeating ? AIPC_MATCH_WHOLE : AIPC_MATCH_STEADY;
 }
 
+/* Long keys pay when a text consists of a few words or phrases. Searching it by halves lengthens
+ * distances, which costs nothing unless they are entropy coded. */
+static void aipc_match_adapt_text(aipc_matcher *m, const aipc_match_tail *tail) {
+    bool phrases = tail->covered * 16 > tail->span * 15 && tail->covered > tail->count * 7;
+    bool many = tail->count >= 16 && tail->span < tail->count * 64;
+    bool in_haste = !m->entropy_coded && !m->how.compact;
+    m->two_keys = phrases || m->how.compact;
+    m->kernel = phrases && many && in_haste ? AIPC_MATCH_HALVES : AIPC_MATCH_GREEDY;
+}
+
 /* Picks the way to search the next chunk from the matches in the last `size` bytes. */
 static void aipc_match_adapt(aipc_matcher *m, const aipc_match *end, size_t count, size_t size) {
     aipc_match_tail tail = {end, AIPC_MIN(count / 2, 64), 0, 0};
     tail.matches -= tail.count;
     if (tail.count) tail.span = end[-1].end - tail.matches[-1].end;
     tail.covered = aipc_match_covered(tail.matches, tail.count);
-    size_t literals = tail.span - tail.covered;
     if (m->step < 3) {
-        /* Long keys pay when a text consists of a few words or phrases. */
-        m->two_keys =
-            m->how.compact || (literals * 16 < tail.span && tail.covered > tail.count * 7);
+        aipc_match_adapt_text(m, &tail);
         return;
     }
     bool crowded = count * m->step * (m->how.compact ? 64 : 4) > size;
-    bool repeating = literals * m->step * 3 < tail.span;
+    bool repeating = (tail.span - tail.covered) * m->step * 3 < tail.span;
     m->kernel = crowded ? AIPC_MATCH_DENSE : AIPC_MATCH_GREEDY;
     if (!crowded) m->step = m->stride;
     if (m->centre)
@@ -4878,17 +4943,24 @@ static void aipc_match_price(const aipc_matcher *m, aipc_match_parse *parse,
 
 /* -- trials -- */
 
-/* The distance that covers most matched bytes, if a third of the matches have it; otherwise 0. */
-static uint32_t aipc_match_vote(const aipc_match_parse *parse) {
+/* What a match suggests as a period: its distance, or else how far it ends after the last one. */
+AIPC_INLINE uint32_t aipc_match_ballot(const aipc_match *match, bool by_distance) {
+    return by_distance ? match->distance : match->end - match[-1].end;
+}
+
+/* The most popular period, if a third of the matches suggest it; otherwise 0. */
+static uint32_t aipc_match_vote(const aipc_match_parse *parse, bool by_distance) {
     uint32_t leader = 0, votes = 0;
     int32_t lead = 0;
-    for (const aipc_match *match = parse->matches; match < parse->matches + parse->count; match++) {
-        int32_t length = (int32_t)(match->end - match->start);
-        lead += match->distance == leader ? length : -length;
-        leader = lead < 0 ? match->distance : leader;
+    for (size_t i = 1; i < parse->count; i++) {
+        uint32_t ballot = aipc_match_ballot(parse->matches + i, by_distance);
+        int32_t length = (int32_t)(parse->matches[i].end - parse->matches[i].start);
+        lead += ballot == leader ? length : -length;
+        leader = lead < 0 ? ballot : leader;
         lead = lead < 0 ? -lead : lead;
     }
-    for (size_t i = 0; i < parse->count; i++) votes += parse->matches[i].distance == leader;
+    for (size_t i = 1; i < parse->count; i++)
+        votes += aipc_match_ballot(parse->matches + i, by_distance) == leader;
     return votes * 3 > parse->count ? leader : 0;
 }
 
@@ -4942,6 +5014,23 @@ static bool aipc_match_try_hashed(aipc_matcher *m, aipc_match_parse *parse) {
     return true;
 }
 
+/* Tries the width, what the matches suggest, the last winner, and 1 for values among zeros. */
+static void aipc_match_try_periods(aipc_matcher *m, aipc_match_parse *best) {
+    size_t size = best->end - best->begin;
+    bool elements = m->stride >= 4, ascending = m->how.role == AIPC_ROLE_OFFSETS;
+    /* Few matches take little time, and the hashed search copes best with change. */
+    if (!ascending && best->count * (elements ? 512 : 128) <= size) return;
+    size_t usual_gap = m->entropy_coded ? 48 : 6 * m->stride;
+    bool sparse = !ascending && best->count * usual_gap < size;
+    uint32_t periods[] = {m->how.width > 1 ? m->how.width : 0, aipc_match_vote(best, true),
+                          elements ? (uint32_t)sparse : aipc_match_vote(best, false), m->period};
+    for (size_t i = 0; i < AIPC_COUNT(periods); i++) {
+        size_t first = 0;
+        while (periods[first] != periods[i]) first++;
+        if (periods[i] && first == i) aipc_match_challenge(m, best, periods[i]);
+    }
+}
+
 /* Searches a short stretch in each way that may suit it, and leases the best. */
 static aipc_match *aipc_match_trial(aipc_matcher *m, aipc_match *out) {
     bool ascending = m->how.role == AIPC_ROLE_OFFSETS; /* such values never come back */
@@ -4954,12 +5043,7 @@ static aipc_match *aipc_match_trial(aipc_matcher *m, aipc_match *out) {
         m->rate = 0;
         return out + best.count;
     }
-    /* Few matches take little time, and the hashed search copes best with change. */
-    if (ascending || best.count * 128 > best.end - best.begin) {
-        uint32_t popular = aipc_match_vote(&best);
-        if (m->how.width > 1) aipc_match_challenge(m, &best, m->how.width);
-        if (popular && popular != m->how.width) aipc_match_challenge(m, &best, popular);
-    }
+    aipc_match_try_periods(m, &best);
     /* Text needs some history before it shows how well it matches. */
     if (m->stride > 1 || best.end >= AIPC_MIN(2 * m->chunk, m->limit))
         aipc_match_challenge(m, &best, 0);
@@ -5191,6 +5275,41 @@ AIPC_INLINE const aipc_match *aipc_lz4_put_short(aipc_lz4_writer *w, const aipc_
     return match;
 }
 
+/* Where nearly every 8-byte value has occurred before, most sequences are the same token and a
+ * distance, and writing them while searching takes half the time. Searches up to `stop`, and gives
+ * the matcher back to its planner if too many are not. False when they do not fit. */
+static bool aipc_lz4_put_values(aipc_lz4_writer *w, aipc_matcher *matcher, size_t stop) {
+    aipc_matcher m = *matcher;
+    m.long_key = 0;
+    size_t at = aipc_match_align(&m, m.at), last = 0, others = 0;
+    while (at < stop) {
+        uint8_t *out = w->at;
+        size_t plain_stop =
+            at == w->done ? AIPC_MIN(stop, at + (size_t)(w->end - out) / 4 * 8) : at;
+        size_t begin = at, start, distance;
+        while ((distance = aipc_match_whole(&m, at, &start)) != last && start == at &&
+               at + 8 < plain_stop) {
+            aipc_store32(out, (uint32_t)((8 - AIPC_LZ4_MIN_MATCH) | distance << 8));
+            out += 3;
+            at += 8;
+            last = distance;
+        }
+        w->at = out;
+        w->done += at - begin;
+        size_t end = at + 8;
+        if (distance == last && start == at)
+            end = aipc_match_forward(m.src, end, distance, m.limit, aipc_match_equal);
+        others += start != at || distance == last;
+        aipc_match match = {(uint32_t)start, (uint32_t)end, (uint32_t)(last = distance)};
+        if (start + AIPC_LZ4_MIN_MATCH <= end && !aipc_lz4_put_sequence(w, &match)) return false;
+        at = aipc_match_align(&m, end);
+    }
+    if (others * 32 > stop - m.at) matcher->kernel = AIPC_MATCH_DENSE;
+    matcher->at = (uint32_t)AIPC_MIN(at, m.limit);
+    matcher->anchor = (uint32_t)w->done;
+    return true;
+}
+
 /* Compresses the writer's bytes as one block. False when they do not fit. */
 static bool aipc_lz4_compress_block(aipc_lz4_writer *w, const aipc_encoding *how, void *scratch) {
     aipc_matcher m;
@@ -5198,6 +5317,11 @@ static bool aipc_lz4_compress_block(aipc_lz4_writer *w, const aipc_encoding *how
     aipc_match_begin(&m, w->src, w->size, how, false, matches + aipc_match_room(how, w->size));
     m.limit = (uint32_t)w->size - AIPC_LZ4_LAST_LITERALS;
     while (m.at < m.limit) {
+        size_t stop = AIPC_MIN(AIPC_MIN(m.at + m.chunk, m.lease_end), m.limit - 16);
+        if (m.strategy == AIPC_MATCH_HASHED && m.kernel == AIPC_MATCH_WHOLE && m.at < stop) {
+            if (!aipc_lz4_put_values(w, &m, stop)) return false;
+            continue;
+        }
         const aipc_match *match = matches, *end = aipc_match_next(&m, matches);
         while (end > match && end[-1].start + AIPC_LZ4_LAST_START > w->size) end--;
         for (bool phrases = m.two_keys && m.stride == 1; match < end; match++) {
@@ -5340,8 +5464,9 @@ static uint8_t *aipc_fse_describe(uint8_t *at, const aipc_fse_distribution *dist
     return w.at + (w.count != 0);
 }
 
-static void aipc_fse_prepare(aipc_fse_encoder *fse, const aipc_fse_distribution *distribution) {
-    uint8_t cells[1 << AIPC_FSE_MAX_LOG];
+/* `cells` is working space, a byte for each cell of the table. */
+static void aipc_fse_prepare(aipc_fse_encoder *fse, const aipc_fse_distribution *distribution,
+                             uint8_t *cells) {
     uint16_t next[AIPC_ZSTD_MAX_CODES];
     uint32_t size = 1u << distribution->log, taken = 0;
     aipc_fse_spread(distribution, cells);
@@ -5392,7 +5517,7 @@ typedef struct {
     union {
         uint16_t tallies[4][256];
         struct {
-            uint8_t weights[256];
+            uint8_t weights[256], cells[1 << AIPC_HUFFMAN_WEIGHT_LOG];
             aipc_fse_encoder fse;
         } description;
     } work;
@@ -5526,7 +5651,7 @@ static uint8_t *aipc_huffman_pack_weights(uint8_t *at, aipc_huffman_encoder *h) 
     if (counts[weights[0]] == count) return NULL;
     aipc_fse_distribution distribution;
     aipc_fse_normalize(&distribution, counts, AIPC_COUNT(counts), count, AIPC_HUFFMAN_WEIGHT_LOG);
-    aipc_fse_prepare(fse, &distribution);
+    aipc_fse_prepare(fse, &distribution, h->work.description.cells);
     aipc_bit_writer w = {aipc_fse_describe(at, &distribution), 0, 0};
     uint64_t later = aipc_fse_start(fse, weights[count - 1]);
     uint64_t earlier = aipc_fse_start(fse, weights[count - 2]);
@@ -5615,7 +5740,10 @@ typedef struct {
     aipc_matcher matcher;
     union {
         aipc_huffman_encoder huffman;
-        aipc_fse_encoder fse[AIPC_ZSTD_FIELDS];
+        struct {
+            aipc_fse_encoder fse[AIPC_ZSTD_FIELDS];
+            uint8_t cells[1 << AIPC_FSE_MAX_LOG];
+        } sequences;
     } tables;
     uint32_t code_counts[AIPC_ZSTD_FIELDS][AIPC_ZSTD_MAX_CODES];
     size_t last_distance; /* the decoder's first repeat offset; the others are never used */
@@ -5686,7 +5814,7 @@ static uint8_t *aipc_zstd_put_huffman(aipc_zstd_encoder *z, uint8_t *start, cons
         at = aipc_zstd_put_streams(h, src, size, format ? 4 : 1, at, start + size - 2);
         if (!at && scale == 1) return NULL;
     }
-    uint64_t sizes = size | (uint64_t)(at - start - header) << (4 * header - 2);
+    uint64_t sizes = size | ((uint64_t)(at - start) - header) << (4 * header - 2);
     uint64_t fields = AIPC_ZSTD_LITERALS_HUFFMAN | format << 2 | sizes << 4;
     for (unsigned i = 0; i < header; i++) start[i] = (uint8_t)(fields >> 8 * i);
     return at;
@@ -5772,7 +5900,7 @@ AIPC_INLINE uint8_t *aipc_zstd_stream(const aipc_zstd_encoder *z, size_t count, 
                                       const uint8_t *limit) {
     const aipc_zstd_coded *first = (const aipc_zstd_coded *)(const void *)z->matches;
     const aipc_zstd_coded *coded = first + count - 1;
-    const aipc_fse_encoder *fse = z->tables.fse;
+    const aipc_fse_encoder *fse = z->tables.sequences.fse;
     aipc_bit_writer w = {at, 0, 0};
     uint64_t ll = aipc_fse_start(fse + AIPC_ZSTD_LL, coded->codes[AIPC_ZSTD_LL]);
     uint64_t of = aipc_fse_start(fse + AIPC_ZSTD_OF, coded->codes[AIPC_ZSTD_OF]);
@@ -5817,11 +5945,12 @@ static uint32_t aipc_fse_cost(const aipc_fse_distribution *distribution, const u
 static unsigned aipc_zstd_put_table(aipc_zstd_encoder *z, unsigned field, uint32_t count,
                                     bool may_describe, uint8_t **at) {
     const uint32_t *counts = z->code_counts[field];
+    aipc_fse_encoder *fse = z->tables.sequences.fse + field;
     const aipc_zstd_field *format = aipc_zstd_fields + field;
     unsigned symbols = format->predefined.symbols;
     while (!counts[symbols - 1]) symbols--;
     if (counts[symbols - 1] == count) {
-        aipc_fse_prepare_constant(z->tables.fse + field, symbols - 1);
+        aipc_fse_prepare_constant(fse, symbols - 1);
         *(*at)++ = (uint8_t)(symbols - 1);
         return AIPC_ZSTD_MODE_RLE;
     }
@@ -5832,12 +5961,12 @@ static unsigned aipc_zstd_put_table(aipc_zstd_encoder *z, unsigned field, uint32
         uint32_t cost =
             aipc_fse_cost(&own, counts, symbols) + (uint32_t)(end - *at) * 8 * AIPC_MATCH_BIT;
         if (cost < aipc_fse_cost(&format->predefined, counts, symbols)) {
-            aipc_fse_prepare(z->tables.fse + field, &own);
+            aipc_fse_prepare(fse, &own, z->tables.sequences.cells);
             *at = end;
             return AIPC_ZSTD_MODE_FSE;
         }
     }
-    aipc_fse_prepare(z->tables.fse + field, &format->predefined);
+    aipc_fse_prepare(fse, &format->predefined, z->tables.sequences.cells);
     return AIPC_ZSTD_MODE_PREDEFINED;
 }
 
@@ -5859,7 +5988,7 @@ static uint8_t *aipc_zstd_put_sequences(aipc_zstd_encoder *z, size_t count, bool
     for (unsigned field = 0; field < AIPC_ZSTD_FIELDS; field++) {
         uint8_t *table = at;
         unsigned mode = aipc_zstd_put_table(z, field, (uint32_t)count, may_describe, &at);
-        *modes = (uint8_t)(*modes | mode << (6 - 2 * field));
+        *modes = (uint8_t)((unsigned)*modes | mode << (6 - 2 * field));
         if (mode == AIPC_ZSTD_MODE_FSE) last_table = table;
     }
     at = AIPC_BEST_KERNEL(aipc_zstd_put_stream)(z, count, at, limit);
