@@ -186,7 +186,7 @@ static void samples_round_trip_to_the_same_bytes_everywhere(void) {
         if (check_failures) printf("seed %d, %d bytes\n", (int)seed, (int)size);
         free(input.bytes);
     }
-    CHECK_INT(hash >> 1, 4176758043330795577);
+    CHECK_INT(hash >> 1, 4730673663182820574);
 }
 
 static void cpu_level_and_alignment_change_nothing(void) {
@@ -263,6 +263,12 @@ static void buffers_larger_than_a_block_or_a_window_round_trip(void) {
     free(input.bytes);
 }
 
+static void a_zstd_block_may_hold_a_sequence_for_every_4_bytes(void) {
+    sample input = make_column(SAMPLE_SMALL, 4, 16, 300000);
+    CHECK(checked_size(&zstd_encoder, &input) < 38500); /* 4 bits for each value, and little else */
+    free(input.bytes);
+}
+
 static void a_zstd_header_holds_a_size_over_4_gib(void) {
     uint8_t header[14];
     CHECK_INT(aipc_zstd_frame_header(header, 0x123456789u, false), 14);
@@ -291,6 +297,7 @@ int main(void) {
     RUN(columns_shrink_as_far_as_their_kind_allows);
     RUN(a_change_of_character_is_noticed);
     RUN(buffers_larger_than_a_block_or_a_window_round_trip);
+    RUN(a_zstd_block_may_hold_a_sequence_for_every_4_bytes);
     RUN(a_zstd_header_holds_a_size_over_4_gib);
     RUN(scratch_and_bounds_never_fall);
     return check_summary();
