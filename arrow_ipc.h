@@ -4588,10 +4588,11 @@ AIPC_INLINE aipc_match *aipc_match_dense(aipc_matcher *m, size_t stop, aipc_matc
                 end > next ? (uint32_t)(AIPC_MIN(end - to_next, stop) - at) / m->step : 0;
             at += covered * step;
             distances += covered;
+            next = end;
         }
         start = AIPC_MAX(start, anchor);
         aipc_match_set(out, start, end, distance);
-        /* A match must be long enough, and start before the next element. */
+        /* A match must be long enough, and start before the next element that is probed. */
         bool taken = start < AIPC_MIN(end - too_short, next);
         anchor = taken ? end : anchor;
         out += taken;
@@ -4786,8 +4787,8 @@ typedef struct {
 } aipc_match_tail;
 
 /* Picks keys and a kernel for integers. Once most values repeat, pairs of them get a try. */
-static void aipc_match_adapt_integers(aipc_matcher *m, const aipc_match_tail *tail,
-                                      bool repeating) {
+static void aipc_match_adapt_integers(aipc_matcher *m, const aipc_match_tail *tail) {
+    bool repeating = (tail->span - tail->covered) * m->step * 3 < tail->span;
     bool tried_pairs = m->long_key != 0;
     if (!repeating && m->kernel == AIPC_MATCH_DENSE) {
         if (tried_pairs) aipc_match_key_high_bytes(m);
@@ -4802,7 +4803,8 @@ static void aipc_match_adapt_integers(aipc_matcher *m, const aipc_match_tail *ta
 
 /* Picks a kernel for doubles. The steady ones stop at an element's end, which would waste the zero
  * bytes that begin a round number. */
-static void aipc_match_adapt_doubles(aipc_matcher *m, const aipc_match_tail *tail, bool repeating) {
+static void aipc_match_adapt_doubles(aipc_matcher *m, const aipc_match_tail *tail) {
+    bool repeating = (tail->span - tail->covered) * 8 < tail->count;
     size_t round_numbers = 0;
     if (tail->span >= tail->count * 11 || (m->how.compact && !m->entropy_coded)) return;
     for (size_t i = 0; i < tail->count; i++)
@@ -4832,13 +4834,12 @@ static void aipc_match_adapt(aipc_matcher *m, const aipc_match *end, size_t coun
         return;
     }
     bool crowded = count * m->step * (m->how.compact ? 64 : 4) > size;
-    bool repeating = (tail.span - tail.covered) * m->step * 3 < tail.span;
     m->kernel = crowded ? AIPC_MATCH_DENSE : AIPC_MATCH_GREEDY;
     if (!crowded) m->step = m->stride;
     if (m->centre)
-        aipc_match_adapt_integers(m, &tail, repeating);
+        aipc_match_adapt_integers(m, &tail);
     else if (m->step == 8 && crowded)
-        aipc_match_adapt_doubles(m, &tail, repeating);
+        aipc_match_adapt_doubles(m, &tail);
 }
 
 static aipc_match *aipc_match_hashed(aipc_matcher *m, size_t stop, aipc_match *out) {
@@ -5058,6 +5059,11 @@ static aipc_match *aipc_match_trial(aipc_matcher *m, aipc_match *out) {
     return out + best.count;
 }
 
+/* Uneven steps meet a short period sooner. */
+AIPC_INLINE size_t aipc_match_scout_step(const aipc_matcher *m, size_t at, size_t period) {
+    return period ? 512 : 192 + ((uint32_t)at * 0x9E3779B1u >> 28) * m->stride;
+}
+
 /* Probes a few positions up to `stop`, and returns the first from which the hashed search would
  * find what `period` does not, or else `stop`. A period of zero stands for no matches at all. */
 static size_t aipc_match_scout(const aipc_matcher *m, size_t stop, size_t period,
@@ -5066,7 +5072,8 @@ static size_t aipc_match_scout(const aipc_matcher *m, size_t stop, size_t period
                    enough = (48 + m->lease / 1024) * AIPC_MATCH_BIT;
     if (m->how.role == AIPC_ROLE_OFFSETS) return stop;
     size_t at = aipc_match_align(m, AIPC_MAX(m->at, period));
-    for (uint32_t gain = 0; at < stop && at + 256 <= m->limit; at += period ? 512 : 256) {
+    for (uint32_t gain = 0; at < stop && at + 256 <= m->limit;
+         at += aipc_match_scout_step(m, at, period)) {
         uint32_t distance = aipc_match_swap_short(m, at);
         if (!aipc_match_reaches(m, distance, at, 0)) continue;
         const uint8_t *here = m->src + at;
