@@ -4870,6 +4870,8 @@ static void aipc_match_fit_text(aipc_matcher *m, const aipc_match_parse *parse) 
         m->kernel = AIPC_MATCH_DENSE;
         m->two_keys = false;
         m->short_key = aipc_match_bytes(0, m->step == 3 ? 6 : m->step);
+        /* A match takes two such codes, and with a long history every other one finds enough. */
+        if (m->step == 3 && m->limit > 65536 && !m->how.compact) m->step = 6;
     } else if (parse->begin == 0 && m->limit > 65536) {
         if (covered > parse->count * 7 && !m->how.compact) m->short_key = aipc_match_bytes(0, 7);
     } else if (parse->begin == 0 && !m->entropy_coded && covered * 2 < parse->end) {
@@ -4915,6 +4917,8 @@ static uint32_t aipc_match_literal_cost(const aipc_matcher *m, const aipc_match_
  * default level each match also pays for the time it takes, both ways. */
 static uint32_t aipc_match_coded_cost(const aipc_matcher *m, const aipc_match_parse *parse) {
     uint32_t toll = m->how.compact ? 0 : m->how.role == AIPC_ROLE_BYTES ? 4 : 2;
+    /* Matching a text of codes takes four times as long as coding its letters, to save a fifth. */
+    if (m->step != m->stride) toll *= 3;
     uint32_t bits = 0, last_lengths = 0, last_distance = 0, done = 0;
     for (const aipc_match *match = parse->matches; match < parse->matches + parse->count; match++) {
         uint32_t lengths = (match->start - done) << 16 ^ (match->end - match->start);
