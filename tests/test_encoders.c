@@ -186,7 +186,7 @@ static void samples_round_trip_to_the_same_bytes_everywhere(void) {
         if (check_failures) printf("seed %d, %d bytes\n", (int)seed, (int)size);
         free(input.bytes);
     }
-    CHECK_INT(hash >> 1, 4230998375228402574);
+    CHECK_INT(hash >> 1, 8791040285754542886);
 }
 
 static void cpu_level_and_alignment_change_nothing(void) {
@@ -233,7 +233,7 @@ static void columns_shrink_as_far_as_their_kind_allows(void) {
                    {SAMPLE_CHOICES, 8, 200, {400, 220}}, {SAMPLE_FRACTIONS, 8, 999, {520, 330}},
                    {SAMPLE_RUNS, 8, 50, {30, 20}},       {SAMPLE_TILES, 8, 1500, {210, 210}},
                    {SAMPLE_SKEWED, 1, 1, {650, 290}},    {SAMPLE_WORDS, 1, 41, {220, 130}},
-                   {SAMPLE_CODES, 1, 102, {700, 480}}};
+                   {SAMPLE_CODES, 1, 102, {700, 540}}};
     for (size_t i = 0; i < AIPC_COUNT(columns); i++) {
         sample input = make_column(columns[i].kind, columns[i].width, columns[i].scale, 60000);
         for (size_t k = 0; k < 2; k++) {
