@@ -1,37 +1,673 @@
+/* arrow_ipc.h - Apache Arrow IPC streams and files in one C header.  MIT or Unlicense: see the end.
+ *
+ * USAGE
+ *
+ * Define ARROW_IPC_IMPLEMENTATION in one C or C++ file before including this header. It needs
+ * no flags and no libraries. This reads any file or stream, in any codec:
+ *
+ *     arrow_ipc_error error;
+ *     arrow_ipc_reader *reader = arrow_ipc_reader_from_path("trips.arrow", NULL, &error);
+ *     for (arrow_ipc_batch *batch; (batch = arrow_ipc_next_batch(reader));) {
+ *         const arrow_ipc_array *fare = arrow_ipc_column(batch, "fare");
+ *         for (int64_t i = 0; i < fare->length; i++)
+ *             if (!arrow_ipc_is_null(fare, i)) total += arrow_ipc_get_double(fare, i);
+ *     }
+ *     if (arrow_ipc_reader_close(reader, &error)) puts(error.message);
+ *
+ * And this writes one from your own array:
+ *
+ *     static const arrow_ipc_field fields[] = {{.name = "fare", .type = ARROW_IPC_FLOAT64}};
+ *     static const arrow_ipc_schema schema = {.field_count = 1, .fields = fields};
+ *     double fares[] = {7.5, 12.0};
+ *     arrow_ipc_array column = {.length = 2, .buffers[1] = {fares, sizeof fares}};
+ *     arrow_ipc_array table = {.length = 2, .child_count = 1, .children = &column};
+ *     arrow_ipc_writer *writer = arrow_ipc_writer_to_path("trips.arrow", &schema, NULL, &error);
+ *     arrow_ipc_write_columns(writer, &table, NULL);
+ *     if (arrow_ipc_writer_close(writer, &error)) puts(error.message);
+ *
+ * RULES THAT HOLD EVERYWHERE
+ *
+ * - A zeroed options struct, or NULL, means the defaults. An `error` argument may be NULL.
+ * - The first failure stays on its handle. Later calls do nothing and close returns it, so a
+ *   program checks once. A failed constructor returns NULL and fills `error`. Every call takes
+ *   NULL as a failed handle, and closing it leaves `error` as it is.
+ * - Nothing aborts, prints or exits. With default options any input gives right values or an error.
+ * - One thread at a time uses a handle. Getters may run on many.
+ * - Paths are UTF-8 on Windows too.
+ *
+ * SWITCHES, to define before every inclusion
+ *
+ *     ARROW_IPC_STATIC       the API is static, so several copies can live in one program
+ *     ARROW_IPC_THREADS      adds a thread pool (pthreads or Win32)
+ *     ARROW_IPC_NO_STDIO     no paths and no FILE *
+ *     ARROW_IPC_NO_MALLOC    no heap: options must give a block or an allocator
+ *     ARROW_IPC_NO_LZ4       no LZ4
+ *     ARROW_IPC_NO_ZSTD      no Zstd
+ *     ARROW_IPC_NO_SIMD      portable code only
+ *     ARROW_IPC_NO_MESSAGES  status codes only: error.message stays empty
+ *
+ * With NO_STDIO and NO_MALLOC the header calls only memcpy, memmove, memset and memcmp.
+ *
+ * INDEX
+ *
+ * Each part of the API starts at a line that holds "-- name": basics, schemas, arrays, getters,
+ * reading, batches, writing, compression, threads, builders, structs, schema text, C data,
+ * tensors, flight. Each section of the implementation starts at a line that holds "== name".
+ */
+
 #ifndef ARROW_IPC_H
 #define ARROW_IPC_H
+
+#define ARROW_IPC_VERSION_MAJOR 0
+#define ARROW_IPC_VERSION_MINOR 1
+#define ARROW_IPC_VERSION_PATCH 0
+#define ARROW_IPC_VERSION "0.1.0"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#ifndef ARROW_IPC_NO_STDIO
+#include <stdio.h>
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+#define ARROW_IPC_CHECKED __attribute__((warn_unused_result))
+#else
+#define ARROW_IPC_CHECKED
+#endif
+
+#if !defined(ARROW_IPC_STATIC)
 #define ARROW_IPC_API extern
+#elif defined(__GNUC__) || defined(__clang__)
+#define ARROW_IPC_API static __attribute__((unused))
+#else
+#define ARROW_IPC_API static
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* -- basics --------------------------------------------------------------------------------- */
+
 typedef enum arrow_ipc_status {
     ARROW_IPC_OK = 0,
-    ARROW_IPC_MALFORMED,
-    ARROW_IPC_TRUNCATED,
-    ARROW_IPC_UNSUPPORTED,
-    ARROW_IPC_LIMIT,
-    ARROW_IPC_NO_MEMORY,
-    ARROW_IPC_IO,
-    ARROW_IPC_MISMATCH,
-    ARROW_IPC_MISUSE
+    ARROW_IPC_MALFORMED,   /* the data breaks the format */
+    ARROW_IPC_TRUNCATED,   /* the input stops early: see the `recover` option */
+    ARROW_IPC_UNSUPPORTED, /* another format, a later version, or a codec that is switched off */
+    ARROW_IPC_LIMIT,       /* a limit was reached, or offsets or indices filled up */
+    ARROW_IPC_NO_MEMORY,   /* the allocator failed, or a block is too small: see `needed` */
+    ARROW_IPC_IO,          /* the system or a callback failed */
+    ARROW_IPC_MISMATCH,    /* sound data, but not the name, type or range that was asked for */
+    ARROW_IPC_MISUSE       /* a bad argument, or a call out of order */
 } arrow_ipc_status;
+
 typedef struct arrow_ipc_error {
     arrow_ipc_status status;
-    char message[256];
-    int64_t offset;
-    size_t needed;
+    char message[256]; /* what, where and why; UTF-8 that is safe to print */
+    int64_t offset;    /* where in the input the faulty message starts, or -1 */
+    size_t needed;     /* when a caller's block is too small, a lower bound on the size it needs */
 } arrow_ipc_error;
+
+/* Text or binary that someone else owns. It does not end in a NUL. */
+typedef struct arrow_ipc_bytes {
+    const char *data;
+    size_t size;
+} arrow_ipc_bytes;
+
 typedef struct arrow_ipc_buffer {
     const void *data;
-    size_t size;
+    size_t size; /* in bytes */
 } arrow_ipc_buffer;
+
+/* A handle takes all its memory from one of: the `memory` block of its options, which nothing
+ * else may use meanwhile; this allocator; or malloc. `resize` allocates when `old` is NULL, frees
+ * when `size` is 0, and otherwise acts as realloc. Its results are aligned to 8 bytes. */
+typedef struct arrow_ipc_allocator {
+    void *(*resize)(void *user, void *old, size_t old_size, size_t size);
+    void *user;
+} arrow_ipc_allocator;
+
+/* A scheduler. `run` calls job(context, i) once for each i from 0 to count - 1, on any threads
+ * and in any order, and returns when all have ended. Jobs never wait for each other or allocate. */
 typedef void (*arrow_ipc_job_fn)(void *context, int index);
 typedef struct arrow_ipc_jobs {
     void (*run)(void *user, arrow_ipc_job_fn job, void *context, int count);
     void *user;
-    int count;
+    int count; /* how many jobs can run at once */
 } arrow_ipc_jobs;
 
+/* -- schemas -------------------------------------------------------------------------------- */
+
+/* Beside each type are the members of its field that it uses. */
+typedef enum arrow_ipc_type {
+    ARROW_IPC_NULL,
+    ARROW_IPC_BOOL,
+    ARROW_IPC_INT8,
+    ARROW_IPC_INT16,
+    ARROW_IPC_INT32,
+    ARROW_IPC_INT64,
+    ARROW_IPC_UINT8,
+    ARROW_IPC_UINT16,
+    ARROW_IPC_UINT32,
+    ARROW_IPC_UINT64,
+    ARROW_IPC_FLOAT16,
+    ARROW_IPC_FLOAT32,
+    ARROW_IPC_FLOAT64,
+    ARROW_IPC_DECIMAL32,               /* precision up to 9, scale */
+    ARROW_IPC_DECIMAL64,               /* precision up to 18, scale */
+    ARROW_IPC_DECIMAL128,              /* precision up to 38, scale */
+    ARROW_IPC_DECIMAL256,              /* precision up to 76, scale */
+    ARROW_IPC_DATE32,                  /* days since 1970 */
+    ARROW_IPC_DATE64,                  /* milliseconds since 1970 */
+    ARROW_IPC_TIME32,                  /* unit: seconds or milliseconds */
+    ARROW_IPC_TIME64,                  /* unit: microseconds or nanoseconds */
+    ARROW_IPC_TIMESTAMP,               /* unit, time_zone */
+    ARROW_IPC_DURATION,                /* unit */
+    ARROW_IPC_INTERVAL_MONTHS,         /* int32_t months */
+    ARROW_IPC_INTERVAL_DAY_TIME,       /* int32_t days and milliseconds */
+    ARROW_IPC_INTERVAL_MONTH_DAY_NANO, /* laid out as arrow_ipc_interval */
+    ARROW_IPC_UTF8,
+    ARROW_IPC_LARGE_UTF8,
+    ARROW_IPC_UTF8_VIEW,
+    ARROW_IPC_BINARY,
+    ARROW_IPC_LARGE_BINARY,
+    ARROW_IPC_BINARY_VIEW,
+    ARROW_IPC_FIXED_BINARY,    /* size */
+    ARROW_IPC_LIST,            /* one child */
+    ARROW_IPC_LARGE_LIST,      /* one child */
+    ARROW_IPC_LIST_VIEW,       /* one child */
+    ARROW_IPC_LARGE_LIST_VIEW, /* one child */
+    ARROW_IPC_FIXED_LIST,      /* one child, size */
+    ARROW_IPC_MAP,             /* one child, a struct of key and value; keys_sorted */
+    ARROW_IPC_STRUCT,          /* children */
+    ARROW_IPC_SPARSE_UNION,    /* children, type_ids */
+    ARROW_IPC_DENSE_UNION,     /* children, type_ids */
+    ARROW_IPC_RUN_END          /* two children: run ends (int16, int32 or int64) and values */
+} arrow_ipc_type;
+
+typedef enum arrow_ipc_unit {
+    ARROW_IPC_SECONDS,
+    ARROW_IPC_MILLISECONDS,
+    ARROW_IPC_MICROSECONDS,
+    ARROW_IPC_NANOSECONDS,
+    ARROW_IPC_DAYS /* for getting and appending only: no field has it */
+} arrow_ipc_unit;
+
+typedef struct arrow_ipc_pair {
+    arrow_ipc_bytes key, value;
+} arrow_ipc_pair;
+
+/* Custom metadata. An extension type is its storage type with the key "ARROW:extension:name". */
+typedef struct arrow_ipc_metadata {
+    int count;
+    const arrow_ipc_pair *pairs;
+} arrow_ipc_metadata;
+
+/* A column, or a part of one. Members that do not apply are zero, so a schema can be a static
+ * table. Whatever takes a schema checks it and keeps its own copy. */
+typedef struct arrow_ipc_field {
+    const char *name;
+    arrow_ipc_type type;
+    int child_count;
+    const struct arrow_ipc_field *children;
+    arrow_ipc_unit unit;
+    int32_t size;              /* bytes of a fixed binary, or items of a fixed list */
+    int32_t precision, scale;  /* a decimal is its integer divided by 10 to the `scale` */
+    arrow_ipc_type index_type; /* an integer type makes this a dictionary of `type` values */
+    int32_t dictionary_id;     /* fields with the same id above 0 share one dictionary */
+    bool ordered;              /* the order of the dictionary's values has a meaning */
+    bool required;             /* declared to hold no nulls */
+    bool keys_sorted;
+    uint32_t name_size;     /* 0 stands for strlen(name); the library's own fields have it set */
+    const char *time_zone;  /* NULL for a wall clock whose zone is unknown */
+    const int8_t *type_ids; /* one per child of a union; NULL for 0, 1, 2 and so on */
+    arrow_ipc_metadata metadata;
+} arrow_ipc_field;
+
+typedef struct arrow_ipc_schema {
+    int field_count;
+    const arrow_ipc_field *fields;
+    arrow_ipc_metadata metadata;
+    arrow_ipc_metadata footer_metadata; /* files only: a stream has no place for it */
+} arrow_ipc_schema;
+
+/* -- arrays --------------------------------------------------------------------------------- */
+
+/* Values in Arrow's layout and the host's byte order. Slot i is item offset + i of the buffers.
+ *
+ *     type                      buffers[1]              buffers[2]
+ *     bool                      bits
+ *     numbers, times, fixed     values
+ *     any dictionary            indices
+ *     utf8, binary              length + 1 offsets      bytes
+ *     utf8 and binary view      16-byte views           (their bytes are in view_buffers)
+ *     list, map                 length + 1 offsets
+ *     list view                 offsets                 sizes
+ *     union                     int8_t type ids         int32_t offsets, if dense
+ *
+ * buffers[0] has one bit per slot, set where it is valid, or is NULL when all are. Null, union
+ * and run-end arrays never have it. Buffers that the library hands out are aligned for their items.
+ *
+ * To write your own data, zero one of these and fill in what applies, down to `version`. */
+typedef struct arrow_ipc_array {
+    int64_t length;
+    int64_t offset;
+    arrow_ipc_buffer buffers[3];
+    const struct arrow_ipc_array *children;
+    const struct arrow_ipc_array *dictionary; /* the values that the indices point at */
+    const arrow_ipc_buffer *view_buffers;
+    int child_count, view_buffer_count;
+    /* Optional, on a dictionary's values: the same number above 0 as last time promises that
+     * they only grew at the end. That spares the writer a comparison, and it sends a delta. */
+    uint64_t version;
+
+    /* Set by the library, and needed by the getters. */
+    int64_t null_count; /* of buffers[0], or -1 when not counted, as in a slice */
+    const arrow_ipc_field *field;
+    struct aipc_core *owner;
+    arrow_ipc_type stored_type; /* the field's index type for indices, otherwise its type */
+} arrow_ipc_array;
+
+/* `length` slots from `start`, in constant time, sharing the array's memory. A range outside the
+ * array gives an empty one and fails the array's reader. */
+ARROW_IPC_API arrow_ipc_array arrow_ipc_slice(const arrow_ipc_array *array, int64_t start,
+                                              int64_t length);
+
+/* -- getters --------------------------------------------------------------------------------
+ * Getters give logical values: they see through dictionaries, runs and unions, and serve every
+ * layout of a kind. On a null slot they return zero or empty. Asked for what a slot cannot give
+ * (another kind, a slot out of range, a value that does not fit exactly) they return the same,
+ * and fail the reader or builder that the array came from. Results live as long as the array.
+ */
+
+typedef enum arrow_ipc_kind {
+    ARROW_IPC_KIND_NULL,
+    ARROW_IPC_KIND_BOOL,
+    ARROW_IPC_KIND_INT,
+    ARROW_IPC_KIND_UINT,
+    ARROW_IPC_KIND_FLOAT,
+    ARROW_IPC_KIND_DECIMAL,
+    ARROW_IPC_KIND_DATE,
+    ARROW_IPC_KIND_TIME,
+    ARROW_IPC_KIND_TIMESTAMP,
+    ARROW_IPC_KIND_DURATION,
+    ARROW_IPC_KIND_INTERVAL,
+    ARROW_IPC_KIND_TEXT,
+    ARROW_IPC_KIND_BINARY,
+    ARROW_IPC_KIND_LIST,
+    ARROW_IPC_KIND_MAP,
+    ARROW_IPC_KIND_STRUCT
+} arrow_ipc_kind;
+
+/* Where a value is really stored. Pass `array` and `slot` to the getter that `kind` calls for. */
+typedef struct arrow_ipc_value {
+    const arrow_ipc_array *array;
+    int64_t slot;
+    arrow_ipc_kind kind;
+} arrow_ipc_value;
+
+/* Slots `start` to `start + length - 1` of `items`. */
+typedef struct arrow_ipc_list {
+    const arrow_ipc_array *items;
+    int64_t start, length;
+} arrow_ipc_list;
+
+typedef struct arrow_ipc_interval {
+    int32_t months, days;
+    int64_t nanoseconds;
+} arrow_ipc_interval;
+
+/* A 256-bit integer in two's complement, lowest word first. */
+typedef struct arrow_ipc_int256 {
+    uint64_t words[4];
+} arrow_ipc_int256;
+
+ARROW_IPC_API bool arrow_ipc_is_null(const arrow_ipc_array *array, int64_t slot);
+
+/* Any slot, for programs that do not know the schema. With arrow_ipc_get_list and
+ * arrow_ipc_get_member_at it walks a row of arrow_ipc_all_columns as a tree. */
+ARROW_IPC_API arrow_ipc_value arrow_ipc_get(const arrow_ipc_array *array, int64_t slot);
+
+ARROW_IPC_API bool arrow_ipc_get_bool(const arrow_ipc_array *array, int64_t slot);
+
+/* Integers, and floats that are whole, as pandas stores integers beside nulls. Producers differ
+ * in units and scales, so times and decimals are refused: their getters take the one you want. */
+ARROW_IPC_API int64_t arrow_ipc_get_int64(const arrow_ipc_array *array, int64_t slot);
+ARROW_IPC_API uint64_t arrow_ipc_get_uint64(const arrow_ipc_array *array, int64_t slot);
+
+/* Any integer, float or decimal, rounded to nearest. */
+ARROW_IPC_API double arrow_ipc_get_double(const arrow_ipc_array *array, int64_t slot);
+
+/* A decimal or integer times 10 to the `scale`: 12.5 at scale 2 gives 1250. */
+ARROW_IPC_API int64_t arrow_ipc_get_decimal(const arrow_ipc_array *array, int64_t slot,
+                                            int32_t scale);
+ARROW_IPC_API arrow_ipc_int256 arrow_ipc_get_decimal256(const arrow_ipc_array *array, int64_t slot,
+                                                        int32_t scale);
+
+/* A date or timestamp since 1970, a time since midnight, or a duration, counted in `unit`. */
+ARROW_IPC_API int64_t arrow_ipc_get_time(const arrow_ipc_array *array, int64_t slot,
+                                         arrow_ipc_unit unit);
+
+ARROW_IPC_API arrow_ipc_interval arrow_ipc_get_interval(const arrow_ipc_array *array, int64_t slot);
+
+/* Text or binary. `data` is never NULL. */
+ARROW_IPC_API arrow_ipc_bytes arrow_ipc_get_bytes(const arrow_ipc_array *array, int64_t slot);
+
+/* A list of any layout, or a map, whose items are structs with the key first and the value second. */
+ARROW_IPC_API arrow_ipc_list arrow_ipc_get_list(const arrow_ipc_array *array, int64_t slot);
+
+/* One member of a struct. Every member of a null struct is null. */
+ARROW_IPC_API arrow_ipc_value arrow_ipc_get_member(const arrow_ipc_array *array, int64_t slot,
+                                                   const char *name);
+ARROW_IPC_API arrow_ipc_value arrow_ipc_get_member_at(const arrow_ipc_array *array, int64_t slot,
+                                                      int index);
+
+/* The index of the child that a union's slot uses. The other getters give its value. */
+ARROW_IPC_API int arrow_ipc_get_variant(const arrow_ipc_array *array, int64_t slot);
+
+/* Writes a bool, number, decimal, date, time, timestamp or duration as exact text, such as
+ * "0.1", "-12.50" or "2024-02-29T13:05:00.250Z"; a null is empty. As with snprintf, the text is
+ * cut to `capacity` with its NUL, and the result is its whole size. */
+ARROW_IPC_API size_t arrow_ipc_get_formatted(const arrow_ipc_array *array, int64_t slot, char *text,
+                                             size_t capacity);
+
+/* -- reading --------------------------------------------------------------------------------
+ * The content tells a file from a stream. A file that comes through a pipe, a callback or
+ * pushes is held in memory whole, because its index is at its end. A stream that follows an end
+ * marker is read on if its schema is equal and is an error if not; other trailing bytes are ignored.
+ */
+
+typedef struct arrow_ipc_reader arrow_ipc_reader;
+typedef struct arrow_ipc_batch arrow_ipc_batch;
+
+typedef struct arrow_ipc_read_options {
+    bool trusted; /* skip the passes over values: damaged input can then crash the program */
+    void *memory; /* one block to work in, instead of an allocator */
+    size_t memory_size;
+    arrow_ipc_allocator allocator;
+    const arrow_ipc_jobs *jobs; /* decodes in parallel when several columns are loaded at once */
+    /* Also check meanings: null counts, view prefixes and fill, the order of dense union offsets,
+     * null map keys, times of day, whole days in date64, and decimal precision. */
+    bool strict;
+    bool recover;      /* read the whole batches of input that was cut off, and drop the rest */
+    bool first_stream; /* stop at the first end marker */
+    bool map;          /* map a path into memory: the file must not change while it is open */
+
+    int max_depth;       /* levels of nesting: 64 */
+    int max_fields;      /* fields at all levels: 1,000,000 */
+    size_t max_metadata; /* bytes of one message's metadata, or of a footer: 256 MiB */
+    /* Decompressed bytes held at once, with dictionaries and retained batches: the larger of
+     * 2 GiB and 1,000 times the bytes they came from. */
+    uint64_t max_decompressed;
+} arrow_ipc_read_options;
+
+/* Returns how many bytes it stored, from 1 to `size`; 0 at the end; below 0 on failure. */
+typedef ptrdiff_t (*arrow_ipc_read_fn)(void *user, void *bytes, size_t size);
+
+/* Columns point into `bytes`, which must stay unchanged until the reader is closed and every
+ * batch retained or exported from it is released. */
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_memory(const void *bytes, size_t size,
+                                                             const arrow_ipc_read_options *options,
+                                                             arrow_ipc_error *error);
+
+/* Never reads past a stream's end marker, so `read` may be a socket. */
+ARROW_IPC_API arrow_ipc_reader *
+arrow_ipc_reader_from_callback(arrow_ipc_read_fn read, void *user,
+                               const arrow_ipc_read_options *options, arrow_ipc_error *error);
+
+#ifndef ARROW_IPC_NO_STDIO
+/* Reads only the batches and columns that are asked for. */
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
+                                                           const arrow_ipc_read_options *options,
+                                                           arrow_ipc_error *error);
+
+/* Reads from the current position, in binary mode. Close `file` after the reader. */
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_stdio(FILE *file,
+                                                            const arrow_ipc_read_options *options,
+                                                            arrow_ipc_error *error);
+#endif
+
+/* A reader that never blocks: it is fed by arrow_ipc_push. */
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_pushes(const arrow_ipc_read_options *options,
+                                                             arrow_ipc_error *error);
+
+/* Lends the reader a fragment of any size and alignment. Then fetch batches or rows until there
+ * are none; only after that may the fragment be reused and the next one pushed. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_push(arrow_ipc_reader *reader, const void *bytes,
+                                              size_t size);
+
+/* Says that no fragment will follow. Fetch once more: a file's batches come only now. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_push_end(arrow_ipc_reader *reader);
+
+/* Lives as long as the reader. Never NULL: a reader that has failed to get a schema, or is
+ * still waiting for one, gives one without fields that no writer accepts. */
+ARROW_IPC_API const arrow_ipc_schema *arrow_ipc_reader_schema(arrow_ipc_reader *reader);
+
+/* Narrows the schema and all later batches to these columns, in this order; the current batch
+ * ends. Only needed before calls that take every column: others pay for a column on first use. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_reader_select(arrow_ipc_reader *reader,
+                                                       const char *const *names, int count);
+
+typedef struct arrow_ipc_reader_info {
+    arrow_ipc_status status; /* the first failure so far */
+    bool needs_more;         /* the last fetch found nothing because it waits for a push */
+    bool is_file;
+    bool has_tensors;      /* the input holds tensors, not a table */
+    int64_t batch_count;   /* from a file's footer; otherwise -1 */
+    int64_t dropped_bytes; /* what `recover` left out, known at the end */
+    size_t peak_memory;    /* the size of `memory` block that would have been enough so far */
+} arrow_ipc_reader_info;
+
+ARROW_IPC_API arrow_ipc_reader_info arrow_ipc_reader_state(const arrow_ipc_reader *reader);
+
+/* Frees the reader and returns its first failure, which includes those of getters. */
+ARROW_IPC_API ARROW_IPC_CHECKED arrow_ipc_status arrow_ipc_reader_close(arrow_ipc_reader *reader,
+                                                                        arrow_ipc_error *error);
+
+/* -- batches --------------------------------------------------------------------------------
+ * A batch belongs to its reader and lives until the next one is asked for, unless it is retained.
+ * The first request for a column reads, decompresses and validates that column alone.
+ */
+
+/* NULL at the end, on failure, or when more must be pushed. */
+ARROW_IPC_API arrow_ipc_batch *arrow_ipc_next_batch(arrow_ipc_reader *reader);
+
+/* Batch `index`, counted from 0; arrow_ipc_next_batch goes on after it. A file jumps there, a
+ * stream can only skip forward. A batch that does not exist fails the reader. */
+ARROW_IPC_API arrow_ipc_batch *arrow_ipc_batch_at(arrow_ipc_reader *reader, int64_t index);
+
+/* All remaining rows as one batch, which is empty if there are none; NULL on failure. Several
+ * batches are copied together and their dictionaries merged, which fails if 32-bit offsets or
+ * an index type fill up. */
+ARROW_IPC_API arrow_ipc_batch *arrow_ipc_read_all(arrow_ipc_reader *reader);
+
+ARROW_IPC_API int64_t arrow_ipc_batch_length(const arrow_ipc_batch *batch);
+ARROW_IPC_API arrow_ipc_metadata arrow_ipc_batch_metadata(const arrow_ipc_batch *batch);
+
+/* Never NULL: a column that is missing, damaged or shares its name is empty, and fails the reader. */
+ARROW_IPC_API const arrow_ipc_array *arrow_ipc_column(arrow_ipc_batch *batch, const char *name);
+ARROW_IPC_API const arrow_ipc_array *arrow_ipc_column_at(arrow_ipc_batch *batch, int index);
+
+/* Loads several columns at once, in parallel if the reader has `jobs`. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_load_columns(arrow_ipc_batch *batch, const int *indices,
+                                                      int count);
+
+/* Loads every column in that way, and gives them as the children of one struct array, whose
+ * slots are the rows. It is empty on failure. */
+ARROW_IPC_API const arrow_ipc_array *arrow_ipc_all_columns(arrow_ipc_batch *batch);
+
+/* Loads every column and keeps the batch until it is released, even past the reader's close.
+ * It never changes again, so any thread may use it, and release it if the allocator allows.
+ * Returns the batch, or NULL on failure. */
+ARROW_IPC_API arrow_ipc_batch *arrow_ipc_batch_retain(arrow_ipc_batch *batch);
+
+/* Undoes one retain. Returns the reader's first failure, as close does. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_batch_release(arrow_ipc_batch *batch,
+                                                       arrow_ipc_error *error);
+
+/* -- writing --------------------------------------------------------------------------------
+ * The same input and options give the same bytes on every platform. Each batch reaches the sink
+ * before its call returns. A dictionary is sent when it changes; in a file, which cannot replace
+ * one, new values are merged in and the indices remapped.
+ */
+
+typedef struct arrow_ipc_writer arrow_ipc_writer;
+
+typedef enum arrow_ipc_codec {
+    ARROW_IPC_CODEC_NONE,
+    ARROW_IPC_CODEC_LZ4,
+    ARROW_IPC_CODEC_ZSTD
+} arrow_ipc_codec;
+
+typedef enum arrow_ipc_level {
+    ARROW_IPC_LEVEL_FAST,
+    ARROW_IPC_LEVEL_COMPACT /* slower to write and smaller, for assets and archives */
+} arrow_ipc_level;
+
+typedef enum arrow_ipc_format {
+    ARROW_IPC_FORMAT_DEFAULT, /* a file for a path that does not end ".arrows", else a stream */
+    ARROW_IPC_FORMAT_STREAM,
+    ARROW_IPC_FORMAT_FILE,
+    ARROW_IPC_FORMAT_TENSORS /* tensors instead of a table: the schema is NULL */
+} arrow_ipc_format;
+
+typedef struct arrow_ipc_write_options {
+    arrow_ipc_codec codec;
+    bool trusted; /* skip the passes over values: bad arrays can then crash, or make a bad file */
+    void *memory; /* one block to work in, instead of an allocator */
+    size_t memory_size;
+    arrow_ipc_allocator allocator;
+    const arrow_ipc_jobs *jobs; /* compresses in parallel */
+    arrow_ipc_format format;
+    arrow_ipc_level level;
+    bool checksums;    /* with a codec: every buffer is a frame with a checksum of its content */
+    bool small_tables; /* compress in a few KB of memory, less well */
+    bool deltas;       /* a stream sends only what a dictionary gained; Polars cannot read that */
+    bool append; /* a path: add to what is there, finished or cut off, if the schema is equal */
+    bool atomic; /* a path: a new file too appears only at a successful close */
+    bool sync;   /* a path or FILE *: each batch is on the disk before its call returns */
+    int64_t batch_rows; /* how many rows arrow_ipc_write_rows gathers into a batch */
+} arrow_ipc_write_options;
+
+/* Returns 0 when it took all the bytes. */
+typedef int (*arrow_ipc_write_fn)(void *user, const void *bytes, size_t size);
+
+/* Output that grows. Start with it zeroed, or pass it again to reuse its capacity. It is yours,
+ * after a failure too: free `data` with free, or with the options' allocator if there is one. */
+typedef struct arrow_ipc_memory {
+    void *data;
+    size_t size, capacity;
+} arrow_ipc_memory;
+
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_memory(arrow_ipc_memory *output,
+                                                           const arrow_ipc_schema *schema,
+                                                           const arrow_ipc_write_options *options,
+                                                           arrow_ipc_error *error);
+
+/* Writes into `buffer`, keeping *size up to date. A NULL buffer only counts: without a codec, a
+ * run like that gives the exact size beforehand and copies no values. */
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_buffer(void *buffer, size_t capacity,
+                                                           size_t *size,
+                                                           const arrow_ipc_schema *schema,
+                                                           const arrow_ipc_write_options *options,
+                                                           arrow_ipc_error *error);
+
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_callback(arrow_ipc_write_fn write, void *user,
+                                                             const arrow_ipc_schema *schema,
+                                                             const arrow_ipc_write_options *options,
+                                                             arrow_ipc_error *error);
+
+#ifndef ARROW_IPC_NO_STDIO
+/* An existing regular file is replaced only at a successful close, keeping its permissions and
+ * links to it by name, so it may be the one being read. New files, appends, devices and pipes are
+ * written in place, so a crash costs at most the batch in progress. */
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_path(const char *path,
+                                                         const arrow_ipc_schema *schema,
+                                                         const arrow_ipc_write_options *options,
+                                                         arrow_ipc_error *error);
+
+/* Writes in binary mode and flushes after each batch. Close `file` after the writer. */
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_stdio(FILE *file,
+                                                          const arrow_ipc_schema *schema,
+                                                          const arrow_ipc_write_options *options,
+                                                          arrow_ipc_error *error);
+#endif
+
+/* Copies a reader's batch with its metadata. Columns meet the schema by position, and their types
+ * must be equal. A batch that fails to load fails the writer. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_write_batch(arrow_ipc_writer *writer,
+                                                     arrow_ipc_batch *batch);
+
+/* Writes one batch from a struct array whose children are the columns, or from a slice of one.
+ * The arrays are checked as a reader would check them, and go to the sink without being copied
+ * unless slicing calls for it. `metadata` may be NULL. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_write_columns(arrow_ipc_writer *writer,
+                                                       const arrow_ipc_array *columns,
+                                                       const arrow_ipc_metadata *metadata);
+
+typedef struct arrow_ipc_writer_info {
+    arrow_ipc_status status; /* the first failure so far */
+    int64_t size;            /* bytes of output so far */
+    int64_t dropped_bytes;   /* the unfinished end that `append` cut away */
+    size_t peak_memory;      /* the size of `memory` block that would have been enough so far */
+} arrow_ipc_writer_info;
+
+ARROW_IPC_API arrow_ipc_writer_info arrow_ipc_writer_state(const arrow_ipc_writer *writer);
+
+/* Finishes the output, frees the writer and returns its first failure. A failed writer ends as an
+ * aborted one does, with one exception: when a batch was refused because the `memory` block had no
+ * room for its footer entry, a file written in place is still finished with the batches before it. */
+ARROW_IPC_API ARROW_IPC_CHECKED arrow_ipc_status arrow_ipc_writer_close(arrow_ipc_writer *writer,
+                                                                        arrow_ipc_error *error);
+
+/* Frees the writer and leaves the output visibly cut off; a file that was to be replaced stays as
+ * it was. Call this, not close, when the source of a copy fails. */
+ARROW_IPC_API void arrow_ipc_writer_abort(arrow_ipc_writer *writer);
+
+/* -- compression ----------------------------------------------------------------------------
+ * The codecs on their own: standard LZ4 and Zstd frames, from memory to memory.
+ */
+
+typedef struct arrow_ipc_codec_options {
+    size_t item_size; /* the width of the values, if they have one: faster and smaller */
+    arrow_ipc_level level;
+    bool checksums, small_tables; /* as in arrow_ipc_write_options */
+    void *memory;
+    size_t memory_size;
+    arrow_ipc_allocator allocator;
+} arrow_ipc_codec_options;
+
+/* A capacity that always holds the frame of `size` bytes. */
+ARROW_IPC_API size_t arrow_ipc_compress_bound(arrow_ipc_codec codec, size_t size);
+
+/* Each sets *written, and fails with ARROW_IPC_LIMIT if `capacity` is too small. Decompression
+ * takes any number of frames and verifies their checksums. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_compress(arrow_ipc_codec codec, const void *bytes,
+                                                  size_t size, void *output, size_t capacity,
+                                                  size_t *written,
+                                                  const arrow_ipc_codec_options *options,
+                                                  arrow_ipc_error *error);
+ARROW_IPC_API arrow_ipc_status arrow_ipc_decompress(arrow_ipc_codec codec, const void *bytes,
+                                                    size_t size, void *output, size_t capacity,
+                                                    size_t *written,
+                                                    const arrow_ipc_codec_options *options,
+                                                    arrow_ipc_error *error);
+
+/* -- threads -------------------------------------------------------------------------------- */
+
+#ifdef ARROW_IPC_THREADS
+/* A scheduler for the `jobs` options, which any number of handles may share. `threads` counts the
+ * caller's; 0 means one per core. NULL on failure, which as `jobs` means one thread. */
+ARROW_IPC_API arrow_ipc_jobs *arrow_ipc_pool_open(int threads);
+
+/* Call it after closing the handles that use the pool. */
+ARROW_IPC_API void arrow_ipc_pool_close(arrow_ipc_jobs *pool);
+#endif
+
+#ifdef __cplusplus
+}
+#endif
 #endif /* ARROW_IPC_H */
 
 #if defined(ARROW_IPC_IMPLEMENTATION) && !defined(AIPC_IMPLEMENTED)
@@ -6535,3 +7171,48 @@ ARROW_IPC_API arrow_ipc_jobs *arrow_ipc_pool_open(int threads) {
 #endif /* ARROW_IPC_THREADS */
 
 #endif /* ARROW_IPC_IMPLEMENTATION */
+
+/*
+arrow_ipc.h is available under either of these two licences. Choose the one you prefer.
+
+MIT License
+
+Copyright (c) 2027 The arrow_ipc.h authors
+
+Permission is hereby granted, free of charge, to any person obtaining a copy of this software and
+associated documentation files (the "Software"), to deal in the Software without restriction,
+including without limitation the rights to use, copy, modify, merge, publish, distribute,
+sublicense, and/or sell copies of the Software, and to permit persons to whom the Software is
+furnished to do so, subject to the following conditions:
+
+The above copyright notice and this permission notice shall be included in all copies or
+substantial portions of the Software.
+
+THE SOFTWARE IS PROVIDED "AS IS", WITHOUT WARRANTY OF ANY KIND, EXPRESS OR IMPLIED, INCLUDING BUT
+NOT LIMITED TO THE WARRANTIES OF MERCHANTABILITY, FITNESS FOR A PARTICULAR PURPOSE AND
+NONINFRINGEMENT. IN NO EVENT SHALL THE AUTHORS OR COPYRIGHT HOLDERS BE LIABLE FOR ANY CLAIM,
+DAMAGES OR OTHER LIABILITY, WHETHER IN AN ACTION OF CONTRACT, TORT OR OTHERWISE, ARISING FROM, OUT
+OF OR IN CONNECTION WITH THE SOFTWARE OR THE USE OR OTHER DEALINGS IN THE SOFTWARE.
+
+The Unlicense
+
+This is free and unencumbered software released into the public domain.
+
+Anyone is free to copy, modify, publish, use, compile, sell, or distribute this software, either in
+source code form or as a compiled binary, for any purpose, commercial or non-commercial, and by any
+means.
+
+In jurisdictions that recognize copyright laws, the author or authors of this software dedicate any
+and all copyright interest in the software to the public domain. We make this dedication for the
+benefit of the public at large and to the detriment of our heirs and successors. We intend this
+dedication to be an overt act of relinquishment in perpetuity of all present and future rights to
+this software under copyright law.
+
+THE SOFTWARE IS PROVIDED "AS IS", WITHOUT WARRANTY OF ANY KIND, EXPRESS OR IMPLIED, INCLUDING BUT
+NOT LIMITED TO THE WARRANTIES OF MERCHANTABILITY, FITNESS FOR A PARTICULAR PURPOSE AND
+NONINFRINGEMENT. IN NO EVENT SHALL THE AUTHORS BE LIABLE FOR ANY CLAIM, DAMAGES OR OTHER LIABILITY,
+WHETHER IN AN ACTION OF CONTRACT, TORT OR OTHERWISE, ARISING FROM, OUT OF OR IN CONNECTION WITH THE
+SOFTWARE OR THE USE OR OTHER DEALINGS IN THE SOFTWARE.
+
+For more information, please refer to <https://unlicense.org>
+*/
