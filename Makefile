@@ -1,0 +1,79 @@
+# `make` and `make test` need only cc and make. `make help` lists the other targets.
+
+CFLAGS ?= -O2
+BUILD ?= build
+PREFIX ?= /usr/local
+
+VERSION := $(shell sed -n 's/^.define ARROW_IPC_VERSION "\(.*\)"/\1/p' arrow_ipc.h)
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow
+THREADS ?= -pthread
+COMPILE = $(CC) -std=c99 $(WARNINGS) $(CPPFLAGS) -I. $(CFLAGS) $(THREADS)
+ARROWIPC := $(abspath $(BUILD))/arrowipc
+
+.PHONY: all help clean FORCE
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+all: $(BUILD)/arrowipc ## build the arrowipc tool
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' $(MAKEFILE_LIST) | \
+	    while read -r name text; do printf '%-14s %s\n' "$$name" "$$text"; done
+
+clean: ## remove everything that was built
+	rm -rf $(BUILD)
+
+# -- the tool --
+
+$(BUILD)/arrowipc: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/*.c))
+	$(CC) $(CFLAGS) $(THREADS) $(LDFLAGS) $^ -o $@
+
+$(BUILD)/tools/%.o: tools/%.c arrow_ipc.h $(wildcard tools/*.h)
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+# -- tests --
+
+C_TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
+SHELL_TESTS := $(patsubst tests/%.sh,%,$(wildcard tests/test_*.sh))
+TESTS ?= $(C_TESTS) $(SHELL_TESTS)
+TEST_HEADERS := arrow_ipc.h $(wildcard tests/*.h)
+EXAMPLES := $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
+LOGS := $(BUILD)/logs
+
+.PHONY: test
+test: $(TESTS:%=$(LOGS)/%) ## run the tests, the examples and the README's code; TESTS= picks some
+	@sh tests/run.sh total $^
+
+$(C_TESTS:%=$(LOGS)/%): $(LOGS)/%: $(BUILD)/tests/% FORCE
+	@sh tests/run.sh one $@ $(RUNNER) $(abspath $<)
+
+$(SHELL_TESTS:%=$(LOGS)/%): $(LOGS)/%: tests/%.sh $(BUILD)/arrowipc FORCE
+	@ARROWIPC=$(ARROWIPC) EXAMPLES=$(abspath $(BUILD))/examples CC="$(CC)" \
+	    sh tests/run.sh one $@ sh $(abspath $<)
+
+$(LOGS)/test_docs: $(EXAMPLES)
+
+$(BUILD)/tests/%: tests/%.c $(TEST_HEADERS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) $< -o $@ -lm
+
+$(BUILD)/examples/%: docs/examples/%.c arrow_ipc.h $(wildcard docs/examples/*.h)
+	@mkdir -p $(@D)
+	$(COMPILE) -O0 $(LDFLAGS) $< -o $@
+
+# -- the conda-forge environment of interop, bench and lint --
+
+ENV ?= $(BUILD)/env
+PYTHON := $(abspath $(ENV))/bin/python
+
+$(PYTHON):
+	micromamba create -y -q -p $(abspath $(ENV)) -f tests/interop/environment.yml
+
+.PHONY: env interop
+env: $(PYTHON) ## create the conda-forge environment in ENV
+
+interop: $(PYTHON) $(BUILD)/arrowipc ## test against pyarrow, pandas, Polars, DuckDB, liblz4 and libzstd
+	ARROWIPC=$(ARROWIPC) CC="$(CC)" $(PYTHON) -m pytest -q -p no:cacheprovider tests/interop $(PYTEST_FLAGS)
+
+-include bench/bench.mk fuzz/fuzz.mk tests/cross/cross.mk
