@@ -57,6 +57,12 @@ static inline int check_summary(void) {
     return check_cases_failed != 0;
 }
 
+/* For the tests' own allocations, whose failure says nothing about the library. */
+static inline void *must(void *memory) {
+    if (!memory) abort();
+    return memory;
+}
+
 /* SplitMix64: the same numbers from the same seed on every platform. */
 static inline uint64_t random_next(uint64_t *state) {
     uint64_t x = *state += 0x9E3779B97F4A7C15u;
