@@ -23,6 +23,28 @@ help: ## list the targets
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
 
+# -- installing --
+
+TARBALL := $(BUILD)/arrow_ipc-$(VERSION).tar.gz
+INSTALLED := include/arrow_ipc.h bin/arrowipc share/man/man1/arrowipc.1 share/pkgconfig/arrow_ipc.pc
+TARGET := $(DESTDIR)$(PREFIX)
+
+.PHONY: install uninstall dist
+install: $(BUILD)/arrowipc ## put the header, the tool, its man page and arrow_ipc.pc under PREFIX
+	install -d $(foreach file,$(INSTALLED),"$(TARGET)/$(dir $(file))")
+	install -m 644 arrow_ipc.h "$(TARGET)/include"
+	install -m 755 $< "$(TARGET)/bin"
+	install -m 644 tools/arrowipc.1 "$(TARGET)/share/man/man1"
+	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' tools/arrow_ipc.pc.in >$(BUILD)/arrow_ipc.pc
+	install -m 644 $(BUILD)/arrow_ipc.pc "$(TARGET)/share/pkgconfig"
+
+uninstall: ## remove what install put there
+	rm -f $(foreach file,$(INSTALLED),"$(TARGET)/$(file)")
+
+dist: ## pack the last commit as a tarball in BUILD
+	@mkdir -p $(BUILD)
+	git archive --prefix=arrow_ipc-$(VERSION)/ -o $(TARBALL) HEAD
+
 # -- the tool --
 
 $(BUILD)/arrowipc: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/*.c))
@@ -76,4 +98,5 @@ env: $(PYTHON) ## create the conda-forge environment in ENV
 interop: $(PYTHON) $(BUILD)/arrowipc ## test against pyarrow, pandas, Polars, DuckDB, liblz4 and libzstd
 	ARROWIPC=$(ARROWIPC) CC="$(CC)" $(PYTHON) -m pytest -q -p no:cacheprovider tests/interop $(PYTEST_FLAGS)
 
+include tests/checks.mk
 -include bench/bench.mk fuzz/fuzz.mk tests/cross/cross.mk
