@@ -59,7 +59,7 @@ $(BUILD)/tools/%.o: tools/%.c arrow_ipc.h $(wildcard tools/*.h)
 C_TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 SHELL_TESTS := $(patsubst tests/%.sh,%,$(wildcard tests/test_*.sh))
 TESTS ?= $(C_TESTS) $(SHELL_TESTS)
-TEST_HEADERS := arrow_ipc.h $(wildcard tests/*.h)
+TEST_HEADERS := arrow_ipc.h $(wildcard tests/*.h tests/*/*.h)
 EXAMPLES := $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
 LOGS := $(BUILD)/logs
 

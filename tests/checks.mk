@@ -80,9 +80,25 @@ coverage: ## the share of the header's lines and branches that `make test` reach
 	    CFLAGS="-O0 --coverage -fprofile-update=atomic"
 	sh tests/coverage.sh $(BUILD)/coverage
 
+# -- large inputs --
+
+.PHONY: test-large
+test-large: $(BUILD)/tests/large ## buffers over 4 GB and batches of more than 2^31 rows
+	@sh tests/run.sh one $(LOGS)/large $(abspath $<)
+	@sh tests/run.sh total $(LOGS)/large
+
 # -- the install --
 
 .PHONY: check-install
 check-install: dist ## install from the tarball and from a clone, and use the result
 	@TARBALL=$(abspath $(TARBALL)) sh tests/run.sh one $(LOGS)/install sh $(abspath tests/install.sh)
 	@sh tests/run.sh total $(LOGS)/install
+
+.PHONY: compile-time
+compile-time: SHELL := bash
+compile-time: ## time the implementation's compilation
+	@gcc --version | head -n 1
+	@for level in -O0:1 -O2:6; do \
+	    TIMEFORMAT="$${level%:*}: %2U s user, %2S s system (target: $${level#*:} s)"; \
+	    time gcc $${level%:*} -x c -c -DARROW_IPC_IMPLEMENTATION arrow_ipc.h -o /dev/null || exit; \
+	done
