@@ -3189,6 +3189,71 @@ AIPC_SHARED uint64_t aipc_xxh64(const uint8_t *data, size_t size) {
 #endif /* ARROW_IPC_NO_ZSTD */
 
 #if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
+/* == hot loops =================================================================================
+ * A codec's hot loop is an inline function that is compiled once for any CPU and once for AVX2.
+ * Both give the same result.  Uses: bytes.
+ */
+
+#if AIPC_FOR_SPEED && defined(__GNUC__) && __GNUC__ >= 8
+#define AIPC_UNROLL_4 _Pragma("GCC unroll 4")
+#else
+#define AIPC_UNROLL_4
+#endif
+
+/* Bit i is set when a[i] equals b[i], for 32 bytes. */
+typedef uint32_t (*aipc_compare)(const uint8_t *a, const uint8_t *b);
+
+#if AIPC_X86
+AIPC_INLINE uint32_t aipc_equal16(const void *a, const void *b) {
+    __m128i x = _mm_loadu_si128((const __m128i *)a), y = _mm_loadu_si128((const __m128i *)b);
+    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(x, y));
+}
+#elif AIPC_NEON
+AIPC_INLINE uint32_t aipc_equal16(const uint8_t *a, const uint8_t *b) {
+    uint8x16_t places = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201u));
+    uint8x16_t bits = vandq_u8(vceqq_u8(vld1q_u8(a), vld1q_u8(b)), places);
+    return vaddv_u8(vget_low_u8(bits)) | (uint32_t)vaddv_u8(vget_high_u8(bits)) << 8;
+}
+#else
+AIPC_INLINE uint32_t aipc_equal8(const uint8_t *a, const uint8_t *b) {
+    const uint64_t low7 = 0x7F7F7F7F7F7F7F7Fu, x = aipc_load64(a) ^ aipc_load64(b);
+    return (uint32_t)(~(((x & low7) + low7) | x | low7) * 0x0002040810204081u >> 56);
+}
+AIPC_INLINE uint32_t aipc_equal16(const uint8_t *a, const uint8_t *b) {
+    return aipc_equal8(a, b) | aipc_equal8(a + 8, b + 8) << 8;
+}
+#endif
+
+AIPC_INLINE uint32_t aipc_equal32(const uint8_t *a, const uint8_t *b) {
+    return aipc_equal16(a, b) | aipc_equal16(a + 16, b + 16) << 16;
+}
+
+#if AIPC_X86 && AIPC_FOR_SPEED
+AIPC_AVX2 AIPC_INLINE uint32_t aipc_equal32_avx2(const uint8_t *a, const uint8_t *b) {
+    __m256i x = _mm256_loadu_si256((const __m256i *)(const void *)a);
+    __m256i y = _mm256_loadu_si256((const __m256i *)(const void *)b);
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(x, y));
+}
+#endif
+
+/* Defines `name` and, where there is one, its AVX2 twin. Their `body` may use `equal`. */
+#define AIPC_DEFINE_LOOP_FOR(target, compare, type, name, parameters, body) \
+    target AIPC_NOINLINE type name parameters { \
+        const aipc_compare equal = compare; \
+        (void)equal; \
+        body; \
+    }
+#if AIPC_X86 && AIPC_FOR_SPEED
+#define AIPC_DEFINE_LOOP(type, name, parameters, body) \
+    AIPC_DEFINE_LOOP_FOR(, aipc_equal32, type, name, parameters, body) \
+    AIPC_DEFINE_LOOP_FOR(AIPC_AVX2, aipc_equal32_avx2, type, name##_avx2, parameters, body)
+#define AIPC_BEST_LOOP(name) (aipc_cpu() == AIPC_CPU_AVX2 ? name##_avx2 : name)
+#else
+#define AIPC_DEFINE_LOOP(type, name, parameters, body) \
+    AIPC_DEFINE_LOOP_FOR(, aipc_equal32, type, name, parameters, body)
+#define AIPC_BEST_LOOP(name) name
+#endif
+
 /* == copies ====================================================================================
  * The literal and match copies of both decoders.  Uses: bytes.
  * A wide copy may read and write up to AIPC_COPY_SLACK bytes past its size; its caller has checked
@@ -3302,14 +3367,6 @@ typedef struct {
     uint32_t magic;
     arrow_ipc_status (*decode)(aipc_frames *io, void *scratch); /* the frame after its magic */
 } aipc_frame_format;
-
-/* A hot loop is compiled twice where that helps, the second time as `name`_avx2. */
-#define AIPC_DECODE_AVX2 (AIPC_X86 && AIPC_GNU && AIPC_FOR_SPEED)
-#if AIPC_DECODE_AVX2
-#define AIPC_PICK_AVX2(name) (aipc_cpu() == AIPC_CPU_AVX2 ? name##_avx2 : name)
-#else
-#define AIPC_PICK_AVX2(name) name
-#endif
 
 #define AIPC_FRAMES_FAIL(io, ...) AIPC_FAIL((io)->error, MALFORMED, __VA_ARGS__)
 
@@ -3654,16 +3711,9 @@ AIPC_INLINE arrow_ipc_status aipc_lz4_sequences(aipc_frames *io, const uint8_t *
     return status;
 }
 
-#if AIPC_DECODE_AVX2
-AIPC_AVX2 static arrow_ipc_status aipc_lz4_block_avx2(aipc_frames *io, const uint8_t *in,
-                                                      size_t size) {
-    return aipc_lz4_sequences(io, in, size);
-}
-#endif
-
-AIPC_NOINLINE arrow_ipc_status aipc_lz4_block(aipc_frames *io, const uint8_t *in, size_t size) {
-    return aipc_lz4_sequences(io, in, size);
-}
+AIPC_DEFINE_LOOP(arrow_ipc_status, aipc_lz4_block,
+                 (aipc_frames * io, const uint8_t *in, size_t size),
+                 return aipc_lz4_sequences(io, in, size))
 
 typedef struct {
     unsigned flags;
@@ -3707,7 +3757,7 @@ static arrow_ipc_status aipc_lz4_frame(aipc_frames *io, void *unused) {
         if (word & AIPC_LZ4_STORED)
             AIPC_TRY(aipc_frames_put(io, bytes, size));
         else
-            AIPC_TRY(AIPC_PICK_AVX2(aipc_lz4_block)(io, bytes, size));
+            AIPC_TRY(AIPC_BEST_LOOP(aipc_lz4_block)(io, bytes, size));
     }
     size_t size = (size_t)(io->out - content);
     if (header.flags & AIPC_LZ4_HAS_CONTENT_SIZE)
@@ -4240,18 +4290,10 @@ AIPC_INLINE void aipc_huffman_any_loop(const aipc_huffman_decoder *huffman, aipc
 }
 
 /* The caller has checked that each stream has the bits and the room for that many rounds. */
-AIPC_NOINLINE void aipc_huffman_run(const aipc_huffman_decoder *huffman, aipc_huffman_loop loop,
-                                    aipc_huffman_reader *const *streams, ptrdiff_t rounds) {
-    aipc_huffman_any_loop(huffman, loop, streams, rounds);
-}
-
-#if AIPC_DECODE_AVX2
-AIPC_AVX2 static void aipc_huffman_run_avx2(const aipc_huffman_decoder *huffman,
-                                            aipc_huffman_loop loop,
-                                            aipc_huffman_reader *const *streams, ptrdiff_t rounds) {
-    aipc_huffman_any_loop(huffman, loop, streams, rounds);
-}
-#endif
+AIPC_DEFINE_LOOP(void, aipc_huffman_run,
+                 (const aipc_huffman_decoder *huffman, aipc_huffman_loop loop,
+                  aipc_huffman_reader *const *streams, ptrdiff_t rounds),
+                 aipc_huffman_any_loop(huffman, loop, streams, rounds))
 
 /* How many rounds a stream surely has the bits and the room for. */
 AIPC_INLINE ptrdiff_t aipc_huffman_safe_rounds(const aipc_huffman_reader *stream, bool grouped) {
@@ -4276,7 +4318,7 @@ static void aipc_huffman_run_four(const aipc_huffman_decoder *huffman, aipc_huff
         }
         if (!count) return;
         for (; count < 4; count++) picked[count] = picked[0];
-        AIPC_PICK_AVX2(aipc_huffman_run)(huffman, loop, picked, rounds);
+        AIPC_BEST_LOOP(aipc_huffman_run)(huffman, loop, picked, rounds);
     }
 }
 
@@ -4323,7 +4365,7 @@ static void aipc_huffman_run_eight(aipc_huffman_decoder *huffman, aipc_huffman_r
             all[k] = &streams[k];
             all[4 + k] = &scouts[k];
         }
-        AIPC_PICK_AVX2(aipc_huffman_run)(huffman, AIPC_HUFFMAN_EIGHT, all, rounds);
+        AIPC_BEST_LOOP(aipc_huffman_run)(huffman, AIPC_HUFFMAN_EIGHT, all, rounds);
         joined = 0;
         for (int k = 0; k < 4; k++)
             joined += aipc_huffman_join(huffman, &streams[k], from[k], &scouts[k]);
@@ -4601,16 +4643,9 @@ AIPC_INLINE aipc_zstd_sequence aipc_zstd_any_loop(aipc_zstd_sequences *z, aipc_z
     return aipc_zstd_loop(z, AIPC_ZSTD_REPEATS);
 }
 
-AIPC_NOINLINE aipc_zstd_sequence aipc_zstd_take(aipc_zstd_sequences *z, aipc_zstd_shape shape) {
-    return aipc_zstd_any_loop(z, shape);
-}
-
-#if AIPC_DECODE_AVX2
-AIPC_AVX2 static aipc_zstd_sequence aipc_zstd_take_avx2(aipc_zstd_sequences *z,
-                                                        aipc_zstd_shape shape) {
-    return aipc_zstd_any_loop(z, shape);
-}
-#endif
+AIPC_DEFINE_LOOP(aipc_zstd_sequence, aipc_zstd_take,
+                 (aipc_zstd_sequences * z, aipc_zstd_shape shape),
+                 return aipc_zstd_any_loop(z, shape))
 
 /* Sequences that are all the same take no bits. If their offset is a multiple of their length, no
  * match copies a literal, so one long match does for many, and the literals go on top of it. */
@@ -4689,7 +4724,7 @@ static arrow_ipc_status aipc_zstd_decode_sequences(aipc_zstd_sequences *z, aipc_
         if (AIPC_FOR_SPEED) aipc_zstd_set_limits(z, io->block_end);
         if (AIPC_FOR_SPEED) aipc_zstd_take_uniform(z);
         if (!aipc_backward_load(&z->at.bits)) return aipc_zstd_bad_sequences(io);
-        aipc_zstd_sequence sequence = AIPC_PICK_AVX2(aipc_zstd_take)(z, shape);
+        aipc_zstd_sequence sequence = AIPC_BEST_LOOP(aipc_zstd_take)(z, shape);
         ptrdiff_t bits_left = aipc_backward_left(&z->at.bits);
         if (z->left ? bits_left < 0 : bits_left != 0) return aipc_zstd_bad_sequences(io);
         AIPC_TRY(aipc_zstd_copy_exact(z, io, sequence));
@@ -4835,7 +4870,7 @@ AIPC_SHARED arrow_ipc_status aipc_zstd_decode(aipc_zstd_decoder *scratch, const 
 #endif /* ARROW_IPC_NO_ZSTD */
 
 /* == match finding =============================================================================
- * Searches a chunk for repeats, for either format.  Uses: bytes, codec settings.
+ * Searches a chunk for repeats, for either format.  Uses: codec settings, hot loops.
  * A search reads src up to the matcher's limit and appends matches in order, without overlap.
  * Every CPU level finds the same matches.
  */
@@ -4891,77 +4926,15 @@ typedef struct {
     uint32_t rate, literal_cost, usual_misfits; /* what the last trial found */
 } aipc_matcher;
 
-#if AIPC_FOR_SPEED && defined(__GNUC__) && __GNUC__ >= 8
-#define AIPC_UNROLL_4 _Pragma("GCC unroll 4")
-#else
-#define AIPC_UNROLL_4
-#endif
-
 /* -- comparing -- */
 
-/* Bit i is set when a[i] equals b[i], for 32 bytes. */
-typedef uint32_t (*aipc_match_compare)(const uint8_t *a, const uint8_t *b);
-
-#if AIPC_X86
-AIPC_INLINE uint32_t aipc_match_equal16(const void *a, const void *b) {
-    __m128i x = _mm_loadu_si128((const __m128i *)a), y = _mm_loadu_si128((const __m128i *)b);
-    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(x, y));
-}
-#elif AIPC_NEON
-AIPC_INLINE uint32_t aipc_match_equal16(const uint8_t *a, const uint8_t *b) {
-    uint8x16_t places = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201u));
-    uint8x16_t bits = vandq_u8(vceqq_u8(vld1q_u8(a), vld1q_u8(b)), places);
-    return vaddv_u8(vget_low_u8(bits)) | (uint32_t)vaddv_u8(vget_high_u8(bits)) << 8;
-}
-#else
-AIPC_INLINE uint32_t aipc_match_equal8(const uint8_t *a, const uint8_t *b) {
-    const uint64_t low7 = 0x7F7F7F7F7F7F7F7Fu, x = aipc_load64(a) ^ aipc_load64(b);
-    return (uint32_t)(~(((x & low7) + low7) | x | low7) * 0x0002040810204081u >> 56);
-}
-AIPC_INLINE uint32_t aipc_match_equal16(const uint8_t *a, const uint8_t *b) {
-    return aipc_match_equal8(a, b) | aipc_match_equal8(a + 8, b + 8) << 8;
-}
-#endif
-
-AIPC_INLINE uint32_t aipc_match_equal(const uint8_t *a, const uint8_t *b) {
-    return aipc_match_equal16(a, b) | aipc_match_equal16(a + 16, b + 16) << 16;
-}
-
-#if AIPC_X86 && AIPC_FOR_SPEED
-AIPC_AVX2 AIPC_INLINE uint32_t aipc_match_equal_avx2(const uint8_t *a, const uint8_t *b) {
-    __m256i x = _mm256_loadu_si256((const __m256i *)(const void *)a);
-    __m256i y = _mm256_loadu_si256((const __m256i *)(const void *)b);
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(x, y));
-}
-#endif
-
-/* A kernel is an inline function compiled once for any CPU and once for AVX2. Its `call` may name
- * `equal`, the comparison that suits. */
-#define AIPC_DEFINE_KERNEL_FOR(target, compare, type, name, parameters, call) \
-    target AIPC_NOINLINE type name parameters { \
-        const aipc_match_compare equal = compare; \
-        (void)equal; \
-        return call; \
-    }
-#if AIPC_X86 && AIPC_FOR_SPEED
-#define AIPC_DEFINE_KERNEL(type, name, parameters, call) \
-    AIPC_DEFINE_KERNEL_FOR(, aipc_match_equal, type, name, parameters, call) \
-    AIPC_DEFINE_KERNEL_FOR(AIPC_AVX2, aipc_match_equal_avx2, type, name##_avx2, parameters, call)
-#define AIPC_BEST_KERNEL(name) (aipc_cpu() == AIPC_CPU_AVX2 ? name##_avx2 : name)
-#else
-#define AIPC_DEFINE_KERNEL(type, name, parameters, call) \
-    AIPC_DEFINE_KERNEL_FOR(, aipc_match_equal, type, name, parameters, call)
-#define AIPC_BEST_KERNEL(name) name
-#endif
-
-AIPC_INLINE uint64_t aipc_match_equal64(const uint8_t *at, size_t distance,
-                                        aipc_match_compare equal) {
+AIPC_INLINE uint64_t aipc_match_equal64(const uint8_t *at, size_t distance, aipc_compare equal) {
     return equal(at, at - distance) | (uint64_t)equal(at + 32, at + 32 - distance) << 32;
 }
 
 /* The first position from `at` on whose byte differs from the one `distance` before. */
 AIPC_INLINE size_t aipc_match_forward(const uint8_t *src, size_t at, size_t distance, size_t limit,
-                                      aipc_match_compare equal) {
+                                      aipc_compare equal) {
     for (; at + 32 <= limit; at += 32) {
         uint32_t differ = ~equal(src + at, src + at - distance);
         if (differ) return at + aipc_low_bit(differ);
@@ -4989,7 +4962,7 @@ AIPC_INLINE size_t aipc_match_high_bytes(const uint8_t *a, const uint8_t *b) {
 AIPC_INLINE size_t aipc_match_backward(const uint8_t *src, size_t at, size_t distance,
                                        size_t anchor) {
     for (; at > anchor && at >= distance + 16; at -= 16) {
-        uint32_t differ = aipc_match_equal16(src + at - 16, src + at - 16 - distance) ^ 0xFFFF;
+        uint32_t differ = aipc_equal16(src + at - 16, src + at - 16 - distance) ^ 0xFFFF;
         if (differ) return AIPC_MAX(at - 15 + aipc_high_bit(differ), anchor);
     }
     while (at > anchor && at > distance && src[at - 1] == src[at - 1 - distance]) at--;
@@ -5067,7 +5040,7 @@ AIPC_NOINLINE aipc_match *aipc_match_edge(aipc_matcher *matcher, size_t stop, ai
             distance = m.stride;
         }
         size_t start = aipc_match_backward(m.src, at, distance, anchor);
-        size_t end = aipc_match_forward(m.src, at, distance, m.limit, aipc_match_equal);
+        size_t end = aipc_match_forward(m.src, at, distance, m.limit, aipc_equal32);
         if (end - start >= m.shortest) aipc_match_set(out++, start, anchor = end, distance);
     }
     matcher->at = (uint32_t)AIPC_MAX(at, anchor);
@@ -5077,7 +5050,7 @@ AIPC_NOINLINE aipc_match *aipc_match_edge(aipc_matcher *matcher, size_t stop, ai
 
 /* The end of a match at `at`. Few phrases reach 64 bytes, so the branch is predictable. */
 AIPC_INLINE size_t aipc_match_phrase_end(const aipc_matcher *m, size_t at, size_t distance,
-                                         aipc_match_compare equal) {
+                                         aipc_compare equal) {
     if (AIPC_LIKELY(at + 64 <= m->limit)) {
         uint64_t differ = ~aipc_match_equal64(m->src + at, distance, equal);
         if (AIPC_LIKELY(differ)) return at + aipc_low_bit(differ);
@@ -5095,8 +5068,7 @@ AIPC_NOINLINE void aipc_match_record(const aipc_matcher *m, size_t at, size_t en
 
 /* For text and long matches: takes the first match, jumps over it, and hurries through misses. */
 AIPC_INLINE aipc_match *aipc_match_greedy(aipc_matcher *matcher, size_t stop, aipc_match *out,
-                                          uint32_t stride, bool two_keys,
-                                          aipc_match_compare equal) {
+                                          uint32_t stride, bool two_keys, aipc_compare equal) {
     aipc_matcher m = *matcher;
     m.stride = stride;
     const uint8_t *src = m.src;
@@ -5149,7 +5121,7 @@ AIPC_INLINE uint32_t aipc_match_lane_swap(const aipc_matcher *m, uint64_t hash, 
 }
 
 AIPC_INLINE void aipc_match_lane_step(const aipc_matcher *m, aipc_match_lane *lane, bool ahead,
-                                      aipc_match_compare equal) {
+                                      aipc_compare equal) {
     size_t at = lane->at++;
     uint32_t reach = AIPC_MIN((uint32_t)at, m->max_distance);
     uint32_t distance = aipc_match_lane_swap(m, aipc_match_short_hash(m, at), at, reach, ahead);
@@ -5165,7 +5137,7 @@ AIPC_INLINE void aipc_match_lane_step(const aipc_matcher *m, aipc_match_lane *la
 
 /* For text in which one match follows another: searches both halves of the chunk at once. */
 AIPC_INLINE aipc_match *aipc_match_halves(aipc_matcher *matcher, size_t stop, aipc_match *out,
-                                          aipc_match_compare equal) {
+                                          aipc_compare equal) {
     const aipc_matcher m = *matcher;
     const size_t middle = m.at + (stop - m.at) / 2;
     aipc_match *later = out + (middle - m.at) / 4 + 2;
@@ -5200,7 +5172,7 @@ AIPC_INLINE void aipc_match_nominate(const aipc_matcher *matcher, size_t at, siz
 /* For a short match at many elements. Probing them all, covered or not, leaves no branch to
  * mispredict and lets the processor work on many at once. */
 AIPC_INLINE aipc_match *aipc_match_dense(aipc_matcher *m, size_t stop, aipc_match *out,
-                                         aipc_match_compare equal) {
+                                         aipc_compare equal) {
     const uint8_t *src = m->src;
     const uint32_t *distances = m->distances;
     const size_t step = m->step, to_next = step - m->centre, too_short = m->shortest - 1;
@@ -5251,7 +5223,7 @@ AIPC_INLINE size_t aipc_match_whole(const aipc_matcher *m, size_t at, size_t *st
 
 /* For one match at nearly every 8-byte element, where branches are predictable. */
 AIPC_INLINE aipc_match *aipc_match_steady(aipc_matcher *matcher, size_t stop, aipc_match *out,
-                                          bool whole, bool two_keys, aipc_match_compare equal) {
+                                          bool whole, bool two_keys, aipc_compare equal) {
     aipc_matcher m = *matcher;
     m.long_key = 0;
     size_t anchor = m.anchor, last = 0;
@@ -5281,7 +5253,7 @@ AIPC_INLINE aipc_match *aipc_match_steady(aipc_matcher *matcher, size_t stop, ai
 }
 
 AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *m, size_t stop, aipc_match *out,
-                                         aipc_match_compare equal) {
+                                         aipc_compare equal) {
     if (m->kernel == AIPC_MATCH_DENSE) return aipc_match_dense(m, stop, out, equal);
     if (m->kernel == AIPC_MATCH_HALVES) return aipc_match_halves(m, stop, out, equal);
     if (m->kernel == AIPC_MATCH_WHOLE) return aipc_match_steady(m, stop, out, true, false, equal);
@@ -5295,9 +5267,9 @@ AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *m, size_t stop, aipc_matc
     return aipc_match_greedy(m, stop, out, 1, false, equal);
 }
 
-AIPC_DEFINE_KERNEL(aipc_match *, aipc_match_by_kernel,
-                   (aipc_matcher * m, size_t stop, aipc_match *out),
-                   aipc_match_probe(m, stop, out, equal))
+AIPC_DEFINE_LOOP(aipc_match *, aipc_match_by_kernel,
+                 (aipc_matcher * m, size_t stop, aipc_match *out),
+                 return aipc_match_probe(m, stop, out, equal))
 
 /* Searches up to `stop` with the matcher's kernel, and plainly where that has no room. */
 static aipc_match *aipc_match_by_key(aipc_matcher *m, size_t stop, aipc_match *out) {
@@ -5306,7 +5278,7 @@ static aipc_match *aipc_match_by_key(aipc_matcher *m, size_t stop, aipc_match *o
     if (m->at < behind) out = aipc_match_edge(m, AIPC_MIN(behind, stop), out);
     if (m->at < stop && m->at + ahead < m->limit) {
         size_t safe = AIPC_MIN(stop, m->limit - ahead);
-        out = AIPC_BEST_KERNEL(aipc_match_by_kernel)(m, safe, out);
+        out = AIPC_BEST_LOOP(aipc_match_by_kernel)(m, safe, out);
         m->at = (uint32_t)AIPC_MAX(safe, m->anchor);
     }
     if (m->at < stop) out = aipc_match_edge(m, stop, out);
@@ -5319,7 +5291,7 @@ static aipc_match *aipc_match_by_key(aipc_matcher *m, size_t stop, aipc_match *o
 
 /* A bit for each of up to 64 bytes from `at` on that keeps the period. */
 AIPC_INLINE uint64_t aipc_match_in_period(const uint8_t *src, size_t at, size_t period,
-                                          size_t limit, aipc_match_compare equal) {
+                                          size_t limit, aipc_compare equal) {
     if (AIPC_LIKELY(at + 64 <= limit)) return aipc_match_equal64(src + at, period, equal);
     if (period + 64 <= limit)
         return aipc_match_equal64(src + limit - 64, period, equal) >> (at + 64 - limit);
@@ -5329,7 +5301,7 @@ AIPC_INLINE uint64_t aipc_match_in_period(const uint8_t *src, size_t at, size_t 
 }
 
 AIPC_INLINE aipc_match *aipc_match_runs(aipc_matcher *m, size_t stop, aipc_match *out,
-                                        aipc_match_compare equal) {
+                                        aipc_compare equal) {
     const uint64_t top = (uint64_t)1 << 63;
     const uint8_t *src = m->src;
     const size_t period = m->period, overlap = m->shortest > 3 ? 3 : 2, limit = m->limit;
@@ -5363,9 +5335,9 @@ AIPC_INLINE aipc_match *aipc_match_runs(aipc_matcher *m, size_t stop, aipc_match
     return out;
 }
 
-AIPC_DEFINE_KERNEL(aipc_match *, aipc_match_by_period,
-                   (aipc_matcher * m, size_t stop, aipc_match *out),
-                   aipc_match_runs(m, stop, out, equal))
+AIPC_DEFINE_LOOP(aipc_match *, aipc_match_by_period,
+                 (aipc_matcher * m, size_t stop, aipc_match *out),
+                 return aipc_match_runs(m, stop, out, equal))
 #endif /* either codec */
 
 /* == match planning ============================================================================
@@ -5627,7 +5599,7 @@ static void aipc_match_challenge(aipc_matcher *m, aipc_match_parse *best, uint32
     rival.limit = (uint32_t)best->end;
     rival.period = period;
     if (period) {
-        aipc_match *end = AIPC_BEST_KERNEL(aipc_match_by_period)(&rival, best->end, parse.matches);
+        aipc_match *end = AIPC_BEST_LOOP(aipc_match_by_period)(&rival, best->end, parse.matches);
         parse.count = (size_t)(end - parse.matches);
     }
     aipc_match_price(m, &parse, best);
@@ -5717,8 +5689,8 @@ static size_t aipc_match_scout(const aipc_matcher *m, size_t stop, size_t period
         uint32_t distance = aipc_match_swap_short(m, at);
         if (!aipc_match_reaches(m, distance, at, 0)) continue;
         const uint8_t *here = m->src + at;
-        uint32_t found = aipc_match_equal(here, here - distance);
-        uint32_t missed = period ? ~aipc_match_equal(here, here - period) : UINT32_MAX;
+        uint32_t found = aipc_equal32(here, here - distance);
+        uint32_t missed = period ? ~aipc_equal32(here, here - period) : UINT32_MAX;
         if (!~found && missed && !memcmp(here, here - distance, 256)) return at;
         found &= ~(found + 1); /* only the bytes before the first difference */
         gain += AIPC_MAX(aipc_popcount(found & missed) * literal_cost, match_cost) - match_cost;
@@ -5737,7 +5709,7 @@ static aipc_match *aipc_match_on_lease(aipc_matcher *m, aipc_match *out) {
         m->at = (uint32_t)stop;
         return out;
     }
-    aipc_match *end = AIPC_BEST_KERNEL(aipc_match_by_period)(m, stop, out);
+    aipc_match *end = AIPC_BEST_LOOP(aipc_match_by_period)(m, stop, out);
     if (m->misfits * 2 <= m->usual_misfits * 3 + 8) return end;
     m->at = m->anchor = (uint32_t)begin;
     m->lease_end = 0;
@@ -5819,8 +5791,7 @@ static void aipc_match_begin(aipc_matcher *m, const uint8_t *src, size_t size,
 static aipc_match *aipc_match_next(aipc_matcher *m, aipc_match *out) {
     /* A match that a block or a trial cut short may go on. */
     if (m->anchor == m->at && m->last_distance) {
-        size_t end =
-            aipc_match_forward(m->src, m->at, m->last_distance, m->limit, aipc_match_equal);
+        size_t end = aipc_match_forward(m->src, m->at, m->last_distance, m->limit, aipc_equal32);
         if (end >= m->at + 32) {
             aipc_match_set(out, m->at, end, m->last_distance);
             m->at = m->anchor = (uint32_t)end;
@@ -5945,7 +5916,7 @@ static bool aipc_lz4_put_values(aipc_lz4_writer *w, aipc_matcher *matcher, size_
         w->done += at - begin;
         size_t end = at + 8;
         if (distance == last && start == at)
-            end = aipc_match_forward(m.src, end, distance, m.limit, aipc_match_equal);
+            end = aipc_match_forward(m.src, end, distance, m.limit, aipc_equal32);
         others += start != at || distance == last;
         aipc_match match = {(uint32_t)start, (uint32_t)end, (uint32_t)(last = distance)};
         if (start + AIPC_LZ4_MIN_MATCH <= end && !aipc_lz4_put_sequence(w, &match)) return false;
@@ -6358,10 +6329,10 @@ AIPC_INLINE uint8_t *aipc_huffman_stream(const aipc_huffman_encoder *h, const ui
     return w.at <= limit ? aipc_bits_close(&w) : NULL;
 }
 
-AIPC_DEFINE_KERNEL(uint8_t *, aipc_huffman_put,
-                   (const aipc_huffman_encoder *h, const uint8_t *src, size_t size, uint8_t *at,
-                    const uint8_t *limit),
-                   aipc_huffman_stream(h, src, size, at, limit))
+AIPC_DEFINE_LOOP(uint8_t *, aipc_huffman_put,
+                 (const aipc_huffman_encoder *h, const uint8_t *src, size_t size, uint8_t *at,
+                  const uint8_t *limit),
+                 return aipc_huffman_stream(h, src, size, at, limit))
 #endif /* ARROW_IPC_NO_ZSTD */
 
 /* == zstd encode ===============================================================================
@@ -6432,7 +6403,7 @@ static uint8_t *aipc_zstd_put_streams(const aipc_huffman_encoder *h, const uint8
     uint8_t *at = sizes + 2 * (streams - 1);
     for (size_t i = 0, share = (size + streams - 1) / streams; i < streams && at; i++) {
         size_t part = AIPC_MIN(share, size - i * share);
-        uint8_t *end = AIPC_BEST_KERNEL(aipc_huffman_put)(h, src + i * share, part, at, limit);
+        uint8_t *end = AIPC_BEST_LOOP(aipc_huffman_put)(h, src + i * share, part, at, limit);
         if (end && i + 1 < streams) aipc_store16(sizes + 2 * i, (uint16_t)(end - at));
         at = end;
     }
@@ -6573,11 +6544,11 @@ AIPC_INLINE uint8_t *aipc_zstd_stream(const aipc_zstd_encoder *z, size_t count, 
     return aipc_bits_close(&w);
 }
 
-AIPC_DEFINE_KERNEL(size_t, aipc_zstd_code, (aipc_zstd_encoder * z, size_t count, size_t end),
-                   aipc_zstd_code_matches(z, count, end))
-AIPC_DEFINE_KERNEL(uint8_t *, aipc_zstd_put_stream,
-                   (const aipc_zstd_encoder *z, size_t count, uint8_t *at, const uint8_t *limit),
-                   aipc_zstd_stream(z, count, at, limit))
+AIPC_DEFINE_LOOP(size_t, aipc_zstd_code, (aipc_zstd_encoder * z, size_t count, size_t end),
+                 return aipc_zstd_code_matches(z, count, end))
+AIPC_DEFINE_LOOP(uint8_t *, aipc_zstd_put_stream,
+                 (const aipc_zstd_encoder *z, size_t count, uint8_t *at, const uint8_t *limit),
+                 return aipc_zstd_stream(z, count, at, limit))
 
 static uint32_t aipc_fse_cost(const aipc_fse_distribution *distribution, const uint32_t *counts,
                               unsigned symbols) {
@@ -6638,7 +6609,7 @@ static uint8_t *aipc_zstd_put_sequences(aipc_zstd_encoder *z, size_t count, bool
         *modes = (uint8_t)((unsigned)*modes | mode << (6 - 2 * field));
         if (mode == AIPC_ZSTD_MODE_FSE) last_table = table;
     }
-    at = AIPC_BEST_KERNEL(aipc_zstd_put_stream)(z, count, at, limit);
+    at = AIPC_BEST_LOOP(aipc_zstd_put_stream)(z, count, at, limit);
     /* Old decoders read 4 bytes where a table starts. */
     if (at && at - last_table < 4 && may_describe)
         return aipc_zstd_put_sequences(z, count, false, modes, limit);
@@ -6681,7 +6652,7 @@ static void aipc_zstd_put_block(aipc_zstd_encoder *z, size_t count, size_t end) 
     size_t literal_size = end - z->done;
     if (count) {
         memset(z->code_counts, 0, sizeof z->code_counts);
-        literal_size = AIPC_BEST_KERNEL(aipc_zstd_code)(z, count, end);
+        literal_size = AIPC_BEST_LOOP(aipc_zstd_code)(z, count, end);
         literals = z->literals;
     }
     uint8_t *attempt = aipc_zstd_open_block(z, end);
@@ -6726,7 +6697,7 @@ static aipc_zstd_pattern aipc_zstd_survey(const uint8_t *at, size_t count, uint3
     for (size_t i = 0; i < AIPC_ZSTD_SURVEY; i++) {
         /* Runs of 16 elements, so that a period in the data cannot hide every change. */
         const uint8_t *element = at + (i / 16 * 16 * apart + i % 16) * width;
-        uint32_t differ = ~aipc_match_equal(element + width, element) & UINT32_MAX >> (32 - width);
+        uint32_t differ = ~aipc_equal32(element + width, element) & UINT32_MAX >> (32 - width);
         changes[aipc_high_bit(differ | 1) + 1]++;
     }
     aipc_zstd_pattern best = {width, 0, 0, UINT32_MAX};
@@ -6756,7 +6727,7 @@ AIPC_INLINE size_t aipc_zstd_run(const aipc_zstd_encoder *z, const aipc_zstd_pat
     size_t begin = at;
     uint32_t broken = 0;
     while (at + 32 <= end &&
-           !(broken = ~aipc_match_equal(src + at, src + at - pattern->distance) & fixed))
+           !(broken = ~aipc_equal32(src + at, src + at - pattern->distance) & fixed))
         at += 32;
     return (at + (broken ? aipc_low_bit(broken) : 0) - begin) >> aipc_low_bit(z->matcher.how.width);
 }
