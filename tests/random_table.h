@@ -30,6 +30,7 @@ typedef struct random_dictionary {
 
 typedef struct {
     arrow_ipc_schema schema;
+    bool no_offsets; /* set it for arrays that all start at item 0, as they do in a message */
     uint64_t state, versions;
     int batch, names;
     random_block *blocks;
@@ -350,7 +351,7 @@ static inline void random_nesting(random_table *table, const arrow_ipc_field *fi
 static inline void random_runs(random_table *table, const arrow_ipc_field *field, int64_t count,
                                arrow_ipc_array *below) {
     size_t width = integer_width(field->children->type);
-    below->offset = pick(table, 2);
+    below->offset = table->no_offsets ? 0 : pick(table, 2);
     uint8_t *ends = random_buffer(table, below->buffers + 1, below->offset + count, width);
     for (int64_t end = 0; end < count; below->length++)
         store_int(ends, width, below->offset + below->length, end += 1 + pick(table, 4));
@@ -362,7 +363,7 @@ static inline void random_array(random_table *table, const arrow_ipc_field *fiel
                                 arrow_ipc_array *array, int64_t length) {
     arrow_ipc_type type = field->type;
     array->length = length;
-    array->offset = pick(table, 3) ? 0 : pick(table, 11);
+    array->offset = table->no_offsets || pick(table, 3) ? 0 : pick(table, 11);
     int64_t count = array->offset + length + !pick(table, 4);
     if ((field->index_type || has_validity(type)) && !field->required && pick(table, 3))
         random_bits(table, array->buffers, count);
