@@ -4895,7 +4895,8 @@ typedef enum {
     AIPC_MATCH_HALVES,
     AIPC_MATCH_DENSE,
     AIPC_MATCH_STEADY,
-    AIPC_MATCH_WHOLE
+    AIPC_MATCH_WHOLE, /* whole values repeat */
+    AIPC_MATCH_HIGH   /* only their high bytes do: LZ4 has a loop for that, or else it is dense */
 } aipc_match_kernel;
 
 typedef struct {
@@ -5157,7 +5158,7 @@ AIPC_INLINE aipc_match *aipc_match_halves(aipc_matcher *matcher, size_t stop, ai
 
 /* How many bytes a dense probe reads before its element. */
 AIPC_INLINE size_t aipc_match_margin(const aipc_matcher *m) {
-    return m->centre ? 0 : (size_t)AIPC_MATCH_BEHIND;
+    return AIPC_MATCH_BEHIND - AIPC_MIN(m->centre, (size_t)AIPC_MATCH_BEHIND);
 }
 
 /* Looking up a whole chunk first keeps the dense loop's dependency chains short. */
@@ -5254,7 +5255,8 @@ AIPC_INLINE aipc_match *aipc_match_steady(aipc_matcher *matcher, size_t stop, ai
 
 AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *m, size_t stop, aipc_match *out,
                                          aipc_compare equal) {
-    if (m->kernel == AIPC_MATCH_DENSE) return aipc_match_dense(m, stop, out, equal);
+    if (m->kernel == AIPC_MATCH_DENSE || m->kernel == AIPC_MATCH_HIGH)
+        return aipc_match_dense(m, stop, out, equal);
     if (m->kernel == AIPC_MATCH_HALVES) return aipc_match_halves(m, stop, out, equal);
     if (m->kernel == AIPC_MATCH_WHOLE) return aipc_match_steady(m, stop, out, true, false, equal);
     if (m->kernel == AIPC_MATCH_STEADY) {
@@ -5369,6 +5371,11 @@ static uint32_t aipc_match_covered(const aipc_match *matches, size_t count) {
 
 /* -- keys and kernels -- */
 
+/* LZ4's default level, which gives up the most size for speed. */
+AIPC_INLINE bool aipc_match_in_haste(const aipc_matcher *m) {
+    return !m->entropy_coded && !m->how.compact;
+}
+
 /* A mask for the bytes of a word from `first` up to `end`, which is 1 to 8. */
 AIPC_INLINE uint64_t aipc_match_bytes(size_t first, size_t end) {
     return UINT64_MAX << 8 * first & UINT64_MAX >> 8 * (8 - end);
@@ -5399,7 +5406,11 @@ static void aipc_match_adapt_integers(aipc_matcher *m, const aipc_match_tail *ta
     bool repeating = (tail->span - tail->covered) * m->step * 3 < tail->span;
     bool tried_pairs = m->long_key != 0;
     if (!repeating && m->kernel == AIPC_MATCH_DENSE) {
+        bool each_alone = tail->span * 16 < tail->count * m->step * 17;
+        bool noisy = (tail->span - tail->covered) * 2 > tail->count * 3;
         if (tried_pairs) aipc_match_key_high_bytes(m);
+        if (each_alone && noisy && m->step <= 16 && aipc_match_in_haste(m))
+            m->kernel = AIPC_MATCH_HIGH;
         return;
     }
     m->short_key = UINT64_MAX;
@@ -5426,9 +5437,8 @@ static void aipc_match_adapt_doubles(aipc_matcher *m, const aipc_match_tail *tai
 static void aipc_match_adapt_text(aipc_matcher *m, const aipc_match_tail *tail) {
     bool phrases = tail->covered * 16 > tail->span * 15 && tail->covered > tail->count * 7;
     bool many = tail->count >= 16 && tail->span < tail->count * 64;
-    bool in_haste = !m->entropy_coded && !m->how.compact;
     m->two_keys = phrases || m->how.compact;
-    m->kernel = phrases && many && in_haste ? AIPC_MATCH_HALVES : AIPC_MATCH_GREEDY;
+    m->kernel = phrases && many && aipc_match_in_haste(m) ? AIPC_MATCH_HALVES : AIPC_MATCH_GREEDY;
 }
 
 /* Picks the way to search the next chunk from the matches in the last `size` bytes. */
@@ -5444,7 +5454,7 @@ static void aipc_match_adapt(aipc_matcher *m, const aipc_match *end, size_t coun
     bool crowded = count * m->step * (m->how.compact ? 64 : 4) > size;
     m->kernel = crowded ? AIPC_MATCH_DENSE : AIPC_MATCH_GREEDY;
     if (!crowded) m->step = m->stride;
-    if (m->centre)
+    if (m->centre >= 8)
         aipc_match_adapt_integers(m, &tail);
     else if (m->step == 8 && crowded)
         aipc_match_adapt_doubles(m, &tail);
@@ -5617,7 +5627,7 @@ static bool aipc_match_try_hashed(aipc_matcher *m, aipc_match_parse *parse) {
     size_t stop = parse->end;
     m->anchor = m->at;
     if (m->stride >= 4) m->kernel = AIPC_MATCH_DENSE;
-    if (m->centre && !m->long_key) aipc_match_key_high_bytes(m);
+    if (m->centre >= 8 && !m->long_key) aipc_match_key_high_bytes(m);
     parse->count = (size_t)(aipc_match_hashed(m, stop, parse->matches) - parse->matches);
     parse->end = m->at;
     if (m->at > stop + m->chunk / 4) return false;
@@ -5699,12 +5709,19 @@ static size_t aipc_match_scout(const aipc_matcher *m, size_t stop, size_t period
     return stop;
 }
 
+/* The end of the next chunk on lease. The lease ends there if a scout calls for a new trial. */
+static size_t aipc_match_leased_stop(aipc_matcher *m) {
+    size_t stop = AIPC_MIN(m->at + m->chunk, m->limit);
+    if (m->strategy == AIPC_MATCH_HASHED) return stop;
+    size_t promising = aipc_match_scout(m, stop, m->period, m->literal_cost);
+    if (promising < stop) m->lease_end = (uint32_t)promising;
+    return promising;
+}
+
 /* Searches a chunk with the leased strategy, unless the data calls for a new trial. */
 static aipc_match *aipc_match_on_lease(aipc_matcher *m, aipc_match *out) {
-    size_t begin = m->at, stop = AIPC_MIN(begin + m->chunk, m->limit);
+    size_t begin = m->at, stop = aipc_match_leased_stop(m);
     if (m->strategy == AIPC_MATCH_HASHED) return aipc_match_hashed(m, stop, out);
-    size_t promising = aipc_match_scout(m, stop, m->period, m->literal_cost);
-    if (promising < stop) m->lease_end = (uint32_t)(stop = promising);
     if (m->strategy == AIPC_MATCH_NOTHING) {
         m->at = (uint32_t)stop;
         return out;
@@ -5748,13 +5765,15 @@ static void aipc_match_expect(aipc_matcher *m, size_t size) {
     m->two_keys = m->stride >= 4;
     m->kernel = m->stride >= 4 ? AIPC_MATCH_DENSE : AIPC_MATCH_GREEDY;
     /* An integer's constant bytes come last, and a double's fraction comes first. */
-    m->centre = integers && m->stride >= 8 ? m->stride : 0;
-    size_t key = m->stride < 4 ? 6 : AIPC_MIN(m->stride, 8);
-    if (floats && (width == 8 || (width == 4 && size > 65536))) key = 5;
-    m->short_key = aipc_match_bytes(0, key);
+    m->centre = integers && (width == 4 || m->stride >= 8) ? m->stride : 0;
+    /* A match of one 4-byte element saves little, so their keys take in a byte of a neighbour. */
+    bool five = floats && (width == 8 || (width == 4 && size > 65536));
+    m->short_key = m->centre == 4 ? aipc_match_bytes(3, 8)
+                                  : aipc_match_bytes(0, five            ? 5
+                                                        : m->stride < 4 ? 6
+                                                                        : AIPC_MIN(m->stride, 8));
     m->long_key = floats || integers || m->stride == 4 ? 0 : AIPC_MATCH_OTHER_PRIME;
-    /* A match of one 4-byte element saves little, and often spoils a longer one. */
-    m->shortest = width == 4 && (!floats || key == 5) ? 5 : 4;
+    m->shortest = width == 4 && (floats ? five : m->entropy_coded) ? 5 : 4;
 }
 
 /* Begins on at most 8 MiB, with no history. */
@@ -5893,40 +5912,99 @@ AIPC_INLINE const aipc_match *aipc_lz4_put_short(aipc_lz4_writer *w, const aipc_
     return match;
 }
 
-/* Where nearly every 8-byte value has occurred before, most sequences are the same token and a
- * distance, and writing them while searching takes half the time. Searches up to `stop`, and gives
- * the matcher back to its planner if too many are not. False when they do not fit. */
-static bool aipc_lz4_put_values(aipc_lz4_writer *w, aipc_matcher *matcher, size_t stop) {
+/* -- one sequence for each element --
+ * Most integers are an earlier one with other low bytes. Writing their sequences while searching
+ * takes half the time. */
+
+enum { AIPC_LZ4_ITEM_MARGIN = 24 }; /* an element must start this far before the matcher's limit */
+
+/* Whether that suits the search that the planner has leased. */
+AIPC_INLINE bool aipc_lz4_goes_by_items(const aipc_matcher *m) {
+    if (m->at >= m->lease_end || m->at + AIPC_LZ4_ITEM_MARGIN >= m->limit) return false;
+    if (m->strategy == AIPC_MATCH_HASHED) return m->kernel >= AIPC_MATCH_WHOLE;
+    if (m->period != 8 || m->stride != 8 || m->how.compact) return false;
+    /* Under 3 bytes for each element, they come in runs, which the periodic search finds faster. */
+    return m->how.role == AIPC_ROLE_OFFSETS || (m->centre && m->rate >= 3 * 256 * AIPC_MATCH_BIT);
+}
+
+/* Writes the match around `at`, the end of an element, if there is one. Returns the next element to
+ * search, or 0 when the sequence does not fit. */
+AIPC_NOINLINE size_t aipc_lz4_put_item(aipc_lz4_writer *w, const aipc_matcher *m, size_t at,
+                                       size_t distance, size_t limit) {
+    aipc_match match;
+    aipc_match_set(&match, aipc_match_backward(m->src, at, distance, w->done),
+                   aipc_match_forward(m->src, at, distance, limit, aipc_equal32), distance);
+    if (match.start + AIPC_LZ4_MIN_MATCH > match.end) return at;
+    return aipc_lz4_put_sequence(w, &match) ? aipc_match_align(m, match.end) : 0;
+}
+
+/* Finds the element's distance and literals, and says whether its match is short and ends with it.
+ * A kernel other than WHOLE and HIGH stands for the element before. */
+AIPC_INLINE bool aipc_lz4_find_item(const aipc_matcher *m, size_t at, aipc_match_kernel kernel,
+                                    size_t width, size_t *distance, size_t *literals) {
+    if (kernel == AIPC_MATCH_WHOLE) {
+        size_t last = *distance, start;
+        *distance = aipc_match_whole(m, at, &start);
+        *literals = 0;
+        return start == at && *distance != last;
+    }
+    *distance = kernel == AIPC_MATCH_HIGH ? aipc_match_nominee(m, at, 0, false) : width;
+    const uint8_t *here = m->src + at, *there = here - *distance;
+    bool next_is_equal = aipc_load64(here + 8) == aipc_load64(there + 8);
+    *literals = 8 - aipc_match_high_bytes(here, there) - (aipc_load64(here) == aipc_load64(there));
+    return width == 8 ? *literals <= 4 && !next_is_equal : *literals && next_is_equal;
+}
+
+/* Searches up to `stop`, and gives the matcher back to its planner if too many elements were
+ * irregular. False when the sequences do not fit. Short of room, the slow way gives the same bytes. */
+AIPC_INLINE bool aipc_lz4_items(aipc_lz4_writer *w, aipc_matcher *matcher, size_t stop,
+                                aipc_match_kernel kernel, size_t width) {
     aipc_matcher m = *matcher;
+    size_t at = aipc_match_align(&m, AIPC_MAX(m.at, 1)), distance = 0, irregular = 0, literals;
     m.long_key = 0;
-    size_t at = aipc_match_align(&m, m.at), last = 0, others = 0;
     while (at < stop) {
         uint8_t *out = w->at;
-        size_t plain_stop =
-            at == w->done ? AIPC_MIN(stop, at + (size_t)(w->end - out) / 4 * 8) : at;
-        size_t begin = at, start, distance;
-        while ((distance = aipc_match_whole(&m, at, &start)) != last && start == at &&
-               at + 8 < plain_stop) {
-            aipc_store32(out, (uint32_t)((8 - AIPC_LZ4_MIN_MATCH) | distance << 8));
-            out += 3;
-            at += 8;
-            last = distance;
+        size_t plain = AIPC_MIN(stop, at + (size_t)(w->end - out)), begin = at;
+        plain = at == w->done ? plain - AIPC_MIN(plain, 16) : 0;
+        bool regular;
+        for (; (regular = aipc_lz4_find_item(&m, at, kernel, width, &distance, &literals)) &&
+               at < plain;
+             at += width) {
+            *out = (uint8_t)(15 * literals + width - AIPC_LZ4_MIN_MATCH);
+            if (kernel != AIPC_MATCH_WHOLE) AIPC_COPY(out + 1, m.src + at, 8);
+            aipc_store16(out + 1 + literals, (uint16_t)distance);
+            out += literals + 3;
         }
         w->at = out;
         w->done += at - begin;
-        size_t end = at + 8;
-        if (distance == last && start == at)
-            end = aipc_match_forward(m.src, end, distance, m.limit, aipc_equal32);
-        others += start != at || distance == last;
-        aipc_match match = {(uint32_t)start, (uint32_t)end, (uint32_t)(last = distance)};
-        if (start + AIPC_LZ4_MIN_MATCH <= end && !aipc_lz4_put_sequence(w, &match)) return false;
-        at = aipc_match_align(&m, end);
+        irregular += !regular;
+        at += width;
+        at = aipc_lz4_put_item(w, matcher, at, distance, regular ? at : m.limit);
+        if (!at) return false;
     }
-    if (others * 32 > stop - m.at) matcher->kernel = AIPC_MATCH_DENSE;
+    if (irregular * width * 4 > stop - m.at) matcher->kernel = AIPC_MATCH_DENSE;
     matcher->at = (uint32_t)AIPC_MIN(at, m.limit);
     matcher->anchor = (uint32_t)w->done;
     return true;
 }
+
+/* Writes one chunk, and ends the lease if that cost half as much again as its trial. */
+AIPC_NOINLINE bool aipc_lz4_put_items(aipc_lz4_writer *w, aipc_matcher *m) {
+    const uint8_t *out = w->at;
+    size_t begin = m->at, leased = aipc_match_leased_stop(m),
+           limit = m->limit - AIPC_LZ4_ITEM_MARGIN;
+    size_t stop = AIPC_MIN(leased, limit), done = w->done;
+    bool fits = m->strategy != AIPC_MATCH_HASHED ? aipc_lz4_items(w, m, stop, AIPC_MATCH_DENSE, 8)
+                : m->kernel == AIPC_MATCH_WHOLE  ? aipc_lz4_items(w, m, stop, AIPC_MATCH_WHOLE, 8)
+                : m->stride == 8                 ? aipc_lz4_items(w, m, stop, AIPC_MATCH_HIGH, 8)
+                                                 : aipc_lz4_items(w, m, stop, AIPC_MATCH_HIGH, 16);
+    uint64_t size = (size_t)(w->at - out) + (m->at - w->done) - (begin - done);
+    if (m->rate && size * 8 * AIPC_MATCH_BIT * 256 > (uint64_t)(m->at - begin) * m->rate * 3 / 2)
+        m->lease_end = 0;
+    return fits;
+}
+
+/* -- blocks and frames -- */
 
 /* Compresses the writer's bytes as one block. False when they do not fit. */
 static bool aipc_lz4_compress_block(aipc_lz4_writer *w, const aipc_encoding *how, void *scratch) {
@@ -5935,9 +6013,8 @@ static bool aipc_lz4_compress_block(aipc_lz4_writer *w, const aipc_encoding *how
     aipc_match_begin(&m, w->src, w->size, how, false, matches + aipc_match_room(how, w->size));
     m.limit = (uint32_t)w->size - AIPC_LZ4_LAST_LITERALS;
     while (m.at < m.limit) {
-        size_t stop = AIPC_MIN(AIPC_MIN(m.at + m.chunk, m.lease_end), m.limit - 16);
-        if (m.strategy == AIPC_MATCH_HASHED && m.kernel == AIPC_MATCH_WHOLE && m.at < stop) {
-            if (!aipc_lz4_put_values(w, &m, stop)) return false;
+        if (aipc_lz4_goes_by_items(&m)) {
+            if (!aipc_lz4_put_items(w, &m)) return false;
             continue;
         }
         const aipc_match *match = matches, *end = aipc_match_next(&m, matches);
