@@ -223,6 +223,7 @@ typedef struct arrow_ipc_field {
     const char *time_zone;  /* NULL for a wall clock whose zone is unknown */
     const int8_t *type_ids; /* one per child of a union; NULL for 0, 1, 2 and so on */
     arrow_ipc_metadata metadata;
+    int32_t dictionary_slot; /* the library's own */
 } arrow_ipc_field;
 
 typedef struct arrow_ipc_schema {
@@ -367,7 +368,7 @@ ARROW_IPC_API arrow_ipc_value arrow_ipc_get_member_at(const arrow_ipc_array *arr
 ARROW_IPC_API int arrow_ipc_get_variant(const arrow_ipc_array *array, int64_t slot);
 
 /* Writes a bool, number, decimal, date, time, timestamp or duration as exact text, such as
- * "0.1", "-12.50" or "2024-02-29T13:05:00.250Z"; a null is empty. As with snprintf, the text is
+ * "0.1", "-12.50", "2024-02-29T13:05:00.250Z" or "90ms"; a null is empty. As with snprintf, it is
  * cut to `capacity` with its NUL, and the result is its whole size. */
 ARROW_IPC_API size_t arrow_ipc_get_formatted(const arrow_ipc_array *array, int64_t slot, char *text,
                                              size_t capacity);
@@ -394,7 +395,7 @@ typedef struct arrow_ipc_read_options {
     bool first_stream; /* stop at the first end marker */
     bool map;          /* map a path into memory: the file must not change while it is open */
 
-    int max_depth;       /* levels of nesting: 64 */
+    int max_depth;       /* nested types around a value: 64 */
     int max_fields;      /* fields at all levels: 1,000,000 */
     size_t max_metadata; /* bytes of one message's metadata, or of a footer: 256 MiB */
     /* Decompressed bytes held at once, with dictionaries and retained batches: the larger of
@@ -456,7 +457,7 @@ typedef struct arrow_ipc_reader_info {
     bool has_tensors;      /* the input holds tensors, not a table */
     int64_t batch_count;   /* from a file's footer; otherwise -1 */
     int64_t dropped_bytes; /* what `recover` left out, known at the end */
-    size_t peak_memory;    /* the size of `memory` block that would have been enough so far */
+    size_t peak_memory;    /* most bytes held; in a `memory` block, the size that was enough */
 } arrow_ipc_reader_info;
 
 ARROW_IPC_API arrow_ipc_reader_info arrow_ipc_reader_state(const arrow_ipc_reader *reader);
@@ -610,7 +611,7 @@ typedef struct arrow_ipc_writer_info {
     arrow_ipc_status status; /* the first failure so far */
     int64_t size;            /* bytes of output so far */
     int64_t dropped_bytes;   /* the unfinished end that `append` cut away */
-    size_t peak_memory;      /* the size of `memory` block that would have been enough so far */
+    size_t peak_memory;      /* most bytes held; in a `memory` block, the size that was enough */
 } arrow_ipc_writer_info;
 
 ARROW_IPC_API arrow_ipc_writer_info arrow_ipc_writer_state(const arrow_ipc_writer *writer);
@@ -1115,7 +1116,8 @@ AIPC_SHARED int aipc_unsaid(const void *error, const char *format, ...) { return
 
 /* An expression of value ARROW_IPC_<kind>: return AIPC_FAIL(error, MALFORMED, "why", ...). */
 #define AIPC_FAIL(error, kind, ...) \
-    (aipc_set_error(error, ARROW_IPC_##kind), AIPC_SAY(error, __VA_ARGS__), ARROW_IPC_##kind)
+    (aipc_set_error(error, ARROW_IPC_##kind), AIPC_SAY(error, __VA_ARGS__), \
+     (arrow_ipc_status)ARROW_IPC_##kind)
 
 #define AIPC_TRY(call) \
     do { \
@@ -1160,6 +1162,408 @@ AIPC_SHARED void aipc_advise_huge(void *start, size_t size) {
 #else
 AIPC_INLINE void aipc_advise_huge(void *start, size_t size) { (void)start, (void)size; }
 #endif
+
+/* == memory ====================================================================================
+ * One interface over malloc, the caller's allocator and a fixed block; vectors and arenas on it.
+ * Uses: errors, system.  Callers pass the size back when they free, so nothing has a header.
+ * Where things go in a block never depends on its size: `needed` and the peak are exact.
+ */
+
+typedef struct aipc_hole {
+    struct aipc_hole *next;
+    size_t size;
+} aipc_hole;
+
+typedef struct {
+    arrow_ipc_allocator allocator; /* zero for malloc */
+    uint8_t *block;                /* NULL unless it is fixed */
+    aipc_hole *holes;              /* the free ranges below `used`, by address */
+    size_t size, used, peak;
+} aipc_memory;
+
+static arrow_ipc_status aipc_memory_init(aipc_memory *memory, void *block, size_t size,
+                                         arrow_ipc_allocator allocator, arrow_ipc_error *error) {
+    aipc_memory fresh = {allocator, (uint8_t *)block, NULL, size, (0 - (uintptr_t)block) % 8, 0};
+    *memory = fresh;
+#ifdef ARROW_IPC_NO_MALLOC
+    if (!block && !allocator.resize)
+        return AIPC_FAIL(error, MISUSE, "there is no heap: give `memory` or an `allocator`");
+#endif
+    (void)error;
+    return ARROW_IPC_OK;
+}
+
+static size_t aipc_block_round(size_t size) {
+    return aipc_add_sizes(size, sizeof(aipc_hole) - 1) & ~(sizeof(aipc_hole) - 1);
+}
+
+static void aipc_block_give(aipc_memory *memory, void *start, size_t size) {
+    aipc_hole **link = &memory->holes, *hole = (aipc_hole *)start;
+    while (*link && (uint8_t *)*link + (*link)->size < (uint8_t *)start) link = &(*link)->next;
+    aipc_hole *next = *link;
+    if (next && next < hole) { /* it ends where this one starts */
+        size += next->size;
+        hole = next;
+        next = next->next;
+    }
+    if ((uint8_t *)hole + size == (uint8_t *)next) {
+        size += next->size;
+        next = next->next;
+    }
+    hole->next = next;
+    hole->size = size;
+    bool last = (uint8_t *)hole + size == memory->block + memory->used;
+    if (last) memory->used -= size;
+    *link = last ? NULL : hole;
+}
+
+/* Moves the end of the used part. The peak counts a failed attempt too. */
+static void *aipc_block_extend(aipc_memory *memory, size_t size) {
+    size_t end = aipc_add_sizes(memory->used, size);
+    memory->peak = AIPC_MAX(memory->peak, end);
+    if (end > memory->size) return NULL;
+    memory->used = end;
+    return memory->block + end - size;
+}
+
+static void *aipc_block_take(aipc_memory *memory, size_t size) {
+    for (aipc_hole **link = &memory->holes, *hole; (hole = *link) != NULL; link = &hole->next) {
+        if (hole->size < size) continue;
+        hole->size -= size;
+        if (!hole->size) *link = hole->next;
+        return (uint8_t *)hole + hole->size;
+    }
+    return aipc_block_extend(memory, size);
+}
+
+static void *aipc_block_resize(aipc_memory *memory, void *old, size_t old_size, size_t size) {
+    old_size = aipc_block_round(old_size);
+    size = aipc_block_round(size);
+    if (old && size >= old_size && (uint8_t *)old + old_size == memory->block + memory->used)
+        return aipc_block_extend(memory, size - old_size) ? old : NULL;
+    void *fresh = size ? aipc_block_take(memory, size) : NULL;
+    if (old && fresh) memcpy(fresh, old, AIPC_MIN(old_size, size));
+    if (old && (fresh || !size)) aipc_block_give(memory, old, old_size);
+    return fresh;
+}
+
+static void *aipc_heap_resize(arrow_ipc_allocator allocator, void *old, size_t old_size,
+                              size_t size) {
+    if (size > PTRDIFF_MAX) return NULL;
+    if (allocator.resize) return allocator.resize(allocator.user, old, old_size, size);
+    void *fresh = NULL;
+#ifndef ARROW_IPC_NO_MALLOC
+    if (!size) free(old);
+    if (size) fresh = old ? realloc(old, size) : malloc(size);
+    if (fresh && size >> 22) aipc_advise_huge(fresh, size);
+#endif
+    return fresh;
+}
+
+AIPC_COLD arrow_ipc_status aipc_no_room(arrow_ipc_error *error, const char *what, size_t size,
+                                        size_t needed) {
+    (void)AIPC_FAIL(error, NO_MEMORY, "the %s of %zu bytes is too small: at least %zu are needed",
+                    what, size, needed);
+    if (error) error->needed = needed;
+    return ARROW_IPC_NO_MEMORY;
+}
+
+/* As realloc, to a size above 0. NULL means that `error` has ARROW_IPC_NO_MEMORY. */
+static void *aipc_resize(aipc_memory *memory, void *old, size_t old_size, size_t size,
+                         arrow_ipc_error *error) {
+    void *fresh;
+    if (memory->block) {
+        fresh = aipc_block_resize(memory, old, old_size, size);
+        if (!fresh) aipc_no_room(error, "block", memory->size, memory->peak);
+    } else if ((fresh = aipc_heap_resize(memory->allocator, old, old_size, size)) != NULL) {
+        size_t used = aipc_atomic_add(&memory->used, size - old_size) + (size - old_size);
+        memory->peak = AIPC_MAX(memory->peak, used);
+    } else {
+        (void)AIPC_FAIL(error, NO_MEMORY, "out of memory: %zu bytes were asked for", size);
+    }
+    return fresh;
+}
+
+static void *aipc_allocate_zeroed(aipc_memory *memory, size_t size, arrow_ipc_error *error) {
+    void *fresh = aipc_resize(memory, NULL, 0, size, error);
+    return fresh ? memset(fresh, 0, size) : NULL;
+}
+
+static void aipc_free(aipc_memory *memory, void *old, size_t size) {
+    if (!old) return;
+    if (memory->block) {
+        aipc_block_resize(memory, old, size, 0);
+    } else {
+        aipc_atomic_add(&memory->used, 0 - size);
+        aipc_heap_resize(memory->allocator, old, size, 0);
+    }
+}
+
+AIPC_INLINE size_t aipc_size_of(uint64_t count, size_t width) {
+    return aipc_clamp_size(aipc_times(count, (uint32_t)width));
+}
+
+/* Bytes that grow. Zeroed, it is empty. */
+typedef struct {
+    uint8_t *data;
+    size_t size, capacity;
+} aipc_vector;
+
+#define AIPC_ITEMS(type, vector) ((type *)(void *)(vector).data)
+
+AIPC_INLINE size_t aipc_grown(size_t capacity, size_t needed) {
+    size_t roomy = aipc_add_sizes(capacity, capacity / 2);
+    return AIPC_MAX(AIPC_MAX(needed, roomy), 32);
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_vector_grow(aipc_memory *memory, aipc_vector *vector,
+                                                size_t more, arrow_ipc_error *error) {
+    size_t capacity = aipc_grown(vector->capacity, aipc_add_sizes(vector->size, more));
+    void *data = aipc_resize(memory, vector->data, vector->capacity, capacity, error);
+    if (!data) return ARROW_IPC_NO_MEMORY;
+    vector->data = (uint8_t *)data;
+    vector->capacity = capacity;
+    return ARROW_IPC_OK;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_vector_reserve(aipc_memory *memory, aipc_vector *vector,
+                                                 size_t more, arrow_ipc_error *error) {
+    if (AIPC_LIKELY(more <= vector->capacity - vector->size)) return ARROW_IPC_OK;
+    return aipc_vector_grow(memory, vector, more, error);
+}
+
+/* Adds `size` bytes, above 0, and returns them unset; NULL when memory is out. */
+AIPC_INLINE void *aipc_vector_add(aipc_memory *memory, aipc_vector *vector, size_t size,
+                                  arrow_ipc_error *error) {
+    if (aipc_vector_reserve(memory, vector, size, error)) return NULL;
+    vector->size += size;
+    return vector->data + vector->size - size;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_vector_put(aipc_memory *memory, aipc_vector *vector,
+                                             const void *bytes, size_t size,
+                                             arrow_ipc_error *error) {
+    if (!size) return ARROW_IPC_OK;
+    void *at = aipc_vector_add(memory, vector, size, error);
+    if (!at) return ARROW_IPC_NO_MEMORY;
+    memcpy(at, bytes, size);
+    return ARROW_IPC_OK;
+}
+
+static void aipc_vector_free(aipc_memory *memory, aipc_vector *vector) {
+    aipc_free(memory, vector->data, vector->capacity);
+    memset(vector, 0, sizeof *vector);
+}
+
+typedef struct aipc_chunk {
+    struct aipc_chunk *next;
+    size_t size; /* with this header */
+} aipc_chunk;
+
+/* Memory that never moves and is given up all at once. After a reset the same requests meet the
+ * same chunks, so they allocate nothing. Zeroed, it is empty. */
+typedef struct {
+    aipc_chunk *first, *current;
+    uint8_t *at;
+    size_t left;
+    size_t capacity, walked, most_walked; /* bytes of all chunks, and of those entered */
+} aipc_arena;
+
+AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, size_t size,
+                                      arrow_ipc_error *error) {
+    aipc_chunk **link = arena->current ? &arena->current->next : &arena->first, *chunk = *link;
+    size_t needed = aipc_add_sizes(size, sizeof *chunk);
+    if (!chunk || chunk->size < needed) {
+        aipc_chunk *rest = chunk ? chunk->next : NULL;
+        size_t roomy =
+            chunk ? aipc_add_sizes(needed, needed / 4) : AIPC_MIN(arena->walked, 1 << 20);
+        size_t fresh_size = memory->block ? needed : AIPC_MAX(AIPC_MAX(needed, roomy), 1000);
+        arena->capacity -= chunk ? chunk->size : 0;
+        aipc_free(memory, chunk, chunk ? chunk->size : 0);
+        *link = rest;
+        chunk = (aipc_chunk *)aipc_resize(memory, NULL, 0, fresh_size, error);
+        if (!chunk) return false;
+        chunk->next = rest;
+        arena->capacity += chunk->size = fresh_size;
+    }
+    arena->current = *link = chunk;
+    arena->at = (uint8_t *)(chunk + 1);
+    arena->left = (chunk->size - sizeof *chunk) & ~(size_t)7;
+    arena->walked += needed;
+    return true;
+}
+
+/* Unset bytes, aligned to 8. NULL means that `error` has ARROW_IPC_NO_MEMORY. */
+AIPC_INLINE void *aipc_arena_take(aipc_memory *memory, aipc_arena *arena, size_t size,
+                                  arrow_ipc_error *error) {
+    size = aipc_add_sizes(size + !size, 7) & ~(size_t)7;
+    if (size > arena->left && !aipc_arena_advance(memory, arena, size, error)) return NULL;
+    arena->left -= size;
+    arena->at += size;
+    return arena->at - size;
+}
+
+static void *aipc_arena_zeroed(aipc_memory *memory, aipc_arena *arena, size_t count, size_t width,
+                               arrow_ipc_error *error) {
+    void *fresh = aipc_arena_take(memory, arena, aipc_size_of(count, width), error);
+    return fresh ? memset(fresh, 0, count * width) : NULL;
+}
+
+static void aipc_arena_free(aipc_memory *memory, aipc_arena *arena) {
+    for (aipc_chunk *chunk = arena->first, *next; chunk; chunk = next) {
+        next = chunk->next;
+        aipc_free(memory, chunk, chunk->size);
+    }
+    memset(arena, 0, sizeof *arena);
+}
+
+AIPC_INLINE void aipc_arena_reset(aipc_memory *memory, aipc_arena *arena) {
+    if (!arena->current) return;
+    arena->most_walked = AIPC_MAX(arena->most_walked, arena->walked);
+    /* Each chunk grows to the largest request it meets, which odd input could multiply. */
+    if (arena->capacity / 4 > arena->most_walked + (16u << 20)) aipc_arena_free(memory, arena);
+    arena->current = NULL;
+    arena->left = arena->walked = 0;
+}
+
+/* == handles ===================================================================================
+ * What readers, writers and builders start with: memory, the first error and a reference count.
+ * Uses: memory.  Errors and references may come from any thread.
+ */
+
+typedef struct aipc_core {
+    aipc_memory memory;
+    size_t size; /* of the handle that starts with this */
+    size_t references;
+    size_t failures, status;                /* `status` is set once `error` is whole */
+    void (*finish)(struct aipc_core *core); /* frees what the handle owns */
+    arrow_ipc_error error;
+} aipc_core;
+
+/* A zeroed handle of `size` bytes with one reference, or NULL. */
+static aipc_core *aipc_core_open(size_t size, void *block, size_t block_size,
+                                 arrow_ipc_allocator allocator, arrow_ipc_error *error) {
+    aipc_memory memory;
+    aipc_set_error(error, ARROW_IPC_OK);
+    if (aipc_memory_init(&memory, block, block_size, allocator, error)) return NULL;
+    aipc_core *core = (aipc_core *)aipc_allocate_zeroed(&memory, size, error);
+    if (!core) return NULL;
+    core->memory = memory;
+    core->size = size;
+    core->references = 1;
+    return core;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_core_status(const aipc_core *core) {
+    return core ? (arrow_ipc_status)aipc_atomic_load(&core->status) : ARROW_IPC_MISUSE;
+}
+
+/* Keeps `error` if it is the first. Returns its status. */
+AIPC_COLD arrow_ipc_status aipc_core_keep(aipc_core *core, const arrow_ipc_error *error) {
+    if (core && !aipc_atomic_load(&core->status) && !aipc_atomic_add(&core->failures, 1)) {
+        core->error = *error;
+        aipc_atomic_store(&core->status, error->status);
+    }
+    return error->status;
+}
+
+AIPC_COLD arrow_ipc_status aipc_misuse(aipc_core *core, const char *message) {
+    arrow_ipc_error error;
+    (void)AIPC_FAIL(&error, MISUSE, "%s", message);
+    return aipc_core_keep(core, &error);
+}
+
+/* Ends a public call, whose work gave `status` and described any failure in `error`. */
+AIPC_INLINE arrow_ipc_status aipc_core_settle(aipc_core *core, arrow_ipc_status status,
+                                              const arrow_ipc_error *error) {
+    if (AIPC_UNLIKELY(status)) aipc_core_keep(core, error);
+    return status;
+}
+
+/* Copies out the first failure. A NULL handle leaves the one that its constructor gave. */
+static arrow_ipc_status aipc_core_report(const aipc_core *core, arrow_ipc_error *error) {
+    if (!core) return error && error->status ? error->status : ARROW_IPC_MISUSE;
+    arrow_ipc_status status = aipc_core_status(core);
+    if (status && error) *error = core->error;
+    return status ? status : aipc_set_error(error, ARROW_IPC_OK);
+}
+
+/* Whether the reference was the last. The last holder need not write to find that out. */
+AIPC_INLINE bool aipc_drop_reference(size_t *references) {
+    return aipc_atomic_load(references) == 1 || aipc_atomic_add(references, SIZE_MAX) == 1;
+}
+
+static void aipc_core_release(aipc_core *core) {
+    if (!core || !aipc_drop_reference(&core->references)) return;
+    if (core->finish) core->finish(core);
+    if (!core->memory.block) aipc_heap_resize(core->memory.allocator, core, core->size, 0);
+}
+
+/* == tasks =====================================================================================
+ * Sorting, and spreading independent tasks over the caller's scheduler.  Uses: errors.
+ */
+
+typedef bool (*aipc_before_fn)(const void *a, const void *b);
+
+static void aipc_exchange(uint8_t *a, uint8_t *b, size_t width) {
+    for (size_t i = 0; i < width; i += 4) {
+        uint32_t kept = aipc_host32(a + i);
+        aipc_set_host32(a + i, aipc_host32(b + i));
+        aipc_set_host32(b + i, kept);
+    }
+}
+
+/* Heap sort: no input makes it slow or deep. `width` is a multiple of 4. */
+AIPC_SHARED void aipc_sort(void *items, size_t count, size_t width, aipc_before_fn before) {
+    uint8_t *at = (uint8_t *)items;
+    for (size_t unheaped = count / 2; count > 1;) {
+        if (unheaped)
+            unheaped--;
+        else
+            aipc_exchange(at, at + --count * width, width);
+        for (size_t parent = unheaped, child; (child = 2 * parent + 1) < count; parent = child) {
+            child += child + 1 < count && before(at + child * width, at + (child + 1) * width);
+            if (!before(at + parent * width, at + child * width)) break;
+            aipc_exchange(at + parent * width, at + child * width, width);
+        }
+    }
+}
+
+/* A task may be run twice. `worker` is below the number of workers, and picks its scratch. */
+typedef arrow_ipc_status (*aipc_task_fn)(void *context, size_t index, size_t worker,
+                                         arrow_ipc_error *error);
+
+typedef struct {
+    aipc_task_fn run;
+    void *context;
+    size_t count, next, failed;
+} aipc_tasks;
+
+/* Waking threads costs more than a small amount of work. */
+AIPC_SHARED size_t aipc_worker_count(const arrow_ipc_jobs *jobs, size_t tasks, uint64_t bytes) {
+    if (!jobs || jobs->count < 2 || tasks < 2 || bytes < 65536) return 1;
+    return AIPC_MIN(tasks, (size_t)jobs->count);
+}
+
+static void aipc_tasks_work(void *context, int worker) {
+    aipc_tasks *tasks = (aipc_tasks *)context;
+    for (size_t index; (index = aipc_atomic_add(&tasks->next, 1)) < tasks->count;)
+        if (tasks->run(tasks->context, index, (size_t)worker, NULL))
+            aipc_atomic_store(&tasks->failed, 1);
+}
+
+/* After a failure in parallel the tasks run again in order, so the error is always the same. */
+AIPC_SHARED arrow_ipc_status aipc_tasks_run(const arrow_ipc_jobs *jobs, size_t workers,
+                                            aipc_task_fn run, void *context, size_t count,
+                                            arrow_ipc_error *error) {
+    if (workers > 1) {
+        aipc_tasks tasks = {run, context, count, 0, 0};
+        jobs->run(jobs->user, aipc_tasks_work, &tasks, (int)workers);
+        if (!tasks.failed) return ARROW_IPC_OK;
+    }
+    for (size_t i = 0; i < count; i++) AIPC_TRY(run(context, i, 0, error));
+    return ARROW_IPC_OK;
+}
 
 /* == vectors ===================================================================================
  * The few operations that the kernels need, on AVX2 or on NEON, so that each is written once.
@@ -2058,10 +2462,7 @@ AIPC_SHARED char *aipc_put_timestamp(char *out, int64_t ticks, int fraction_digi
  * Uses: errors, number text.  Everyday values fit one word; the rest go through aipc_big.
  */
 
-/* Two's complement, low word first. */
-typedef struct {
-    uint64_t words[4];
-} aipc_wide;
+typedef arrow_ipc_int256 aipc_wide;
 
 AIPC_INLINE aipc_wide aipc_wide_from_int(int64_t x) {
     uint64_t sign = x < 0 ? UINT64_MAX : 0;
@@ -2893,6 +3294,19 @@ AIPC_SHARED arrow_ipc_status aipc_file_open(aipc_file *file, const char *path, i
     aipc_file_fail(error, "open", path);
     aipc_file_close(file);
     return ARROW_IPC_IO;
+}
+
+/* Whether there is a file to append to. A pipe or device cannot be read back, so it fails. */
+AIPC_SHARED arrow_ipc_status aipc_file_exists(const char *path, bool *exists,
+                                              arrow_ipc_error *error) {
+    aipc_os_facts facts;
+    aipc_handle handle = aipc_os_open(AIPC_OS_HERE, path, AIPC_OS_WRITE);
+    if (handle == -1)
+        return errno == ENOENT ? ARROW_IPC_OK : aipc_file_fail(error, "append to", path);
+    *exists = aipc_os_describe(handle, &facts) && facts.size >= 0;
+    aipc_os_close(handle);
+    if (*exists) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, UNSUPPORTED, "only a regular file can be appended to");
 }
 
 /* One read, at `at` or, if that is negative, where the last ended. `got` is 0 at the end. */
@@ -6983,6 +7397,5896 @@ AIPC_SHARED size_t aipc_zstd_encode(const uint8_t *src, size_t size, uint8_t *ds
     return (size_t)(z->at - dst) + trailer;
 }
 #endif /* ARROW_IPC_NO_ZSTD */
+
+/* == codecs ====================================================================================
+ * One way in to both codecs, for the reader, the writer and the public calls.
+ * Uses: memory, lz4, zstd.  Only aipc_codec_check may be given a codec that is switched off.
+ */
+
+#if !defined(ARROW_IPC_NO_LZ4) && !defined(ARROW_IPC_NO_ZSTD)
+#define AIPC_BY_CODEC(codec, lz4, zstd) ((codec) == ARROW_IPC_CODEC_LZ4 ? (lz4) : (zstd))
+#elif !defined(ARROW_IPC_NO_LZ4)
+#define AIPC_BY_CODEC(codec, lz4, zstd) ((void)(codec), (lz4))
+#elif !defined(ARROW_IPC_NO_ZSTD)
+#define AIPC_BY_CODEC(codec, lz4, zstd) ((void)(codec), (zstd))
+#else
+#define AIPC_BY_CODEC(codec, lz4, zstd) ((void)(codec), ARROW_IPC_OK)
+#endif
+
+#if defined(ARROW_IPC_NO_LZ4) && defined(ARROW_IPC_NO_ZSTD)
+#define AIPC_CODECS 0
+#else
+#define AIPC_CODECS 1
+#endif
+
+static arrow_ipc_status aipc_codec_check(arrow_ipc_codec codec, arrow_ipc_error *error) {
+#ifndef ARROW_IPC_NO_LZ4
+    if (codec == ARROW_IPC_CODEC_LZ4) return ARROW_IPC_OK;
+#endif
+#ifndef ARROW_IPC_NO_ZSTD
+    if (codec == ARROW_IPC_CODEC_ZSTD) return ARROW_IPC_OK;
+#endif
+    if (codec != ARROW_IPC_CODEC_LZ4 && codec != ARROW_IPC_CODEC_ZSTD)
+        return AIPC_FAIL(error, MISUSE, "the codec must be LZ4 or Zstd");
+    return AIPC_FAIL(error, UNSUPPORTED, "this build leaves the codec out: ARROW_IPC_NO_%s is set",
+                     codec == ARROW_IPC_CODEC_LZ4 ? "LZ4" : "ZSTD");
+}
+
+AIPC_SHARED size_t aipc_decoder_size(arrow_ipc_codec codec) {
+    return aipc_pad8(AIPC_BY_CODEC(codec, 0, sizeof(aipc_zstd_decoder)));
+}
+
+AIPC_SHARED void aipc_decoder_init(arrow_ipc_codec codec, void *scratch) {
+    (void)scratch;
+    (void)AIPC_BY_CODEC(codec, 0, (aipc_zstd_decoder_init((aipc_zstd_decoder *)scratch), 0));
+}
+
+AIPC_SHARED arrow_ipc_status aipc_decode(arrow_ipc_codec codec, void *scratch, const uint8_t *src,
+                                         size_t size, uint8_t *dst, size_t capacity,
+                                         size_t *written, arrow_ipc_error *error) {
+    (void)scratch, (void)src, (void)size, (void)dst, (void)capacity, (void)error;
+    *written = 0;
+    return AIPC_BY_CODEC(
+        codec, aipc_lz4_decode(src, size, dst, capacity, written, error),
+        aipc_zstd_decode((aipc_zstd_decoder *)scratch, src, size, dst, capacity, written, error));
+}
+
+AIPC_SHARED size_t aipc_encoder_size(arrow_ipc_codec codec, const aipc_encoding *how, size_t size) {
+    (void)how, (void)size;
+    return aipc_pad8(
+        AIPC_BY_CODEC(codec, aipc_lz4_scratch_size(how, size), aipc_zstd_scratch_size(how, size)));
+}
+
+/* Returns the frame's size, or 0 if it does not fit. */
+AIPC_SHARED size_t aipc_encode(arrow_ipc_codec codec, void *scratch, const aipc_encoding *how,
+                               const uint8_t *src, size_t size, uint8_t *dst, size_t capacity) {
+    (void)scratch, (void)how, (void)src, (void)size, (void)dst, (void)capacity;
+    return AIPC_BY_CODEC(codec, aipc_lz4_encode(src, size, dst, capacity, how, scratch),
+                         aipc_zstd_encode(src, size, dst, capacity, how, scratch));
+}
+
+ARROW_IPC_API size_t arrow_ipc_compress_bound(arrow_ipc_codec codec, size_t size) {
+    if (aipc_codec_check(codec, NULL)) return size;
+    return AIPC_BY_CODEC(codec, aipc_lz4_bound(size), aipc_zstd_bound(size));
+}
+
+static const arrow_ipc_codec_options aipc_codec_defaults = {
+    0, ARROW_IPC_LEVEL_FAST, false, false, NULL, 0, {NULL, NULL}};
+
+/* Starts a public call by getting its scratch, which stays NULL if `size` is 0. */
+static arrow_ipc_status aipc_codec_scratch(const arrow_ipc_codec_options *options,
+                                           aipc_memory *memory, size_t size, void **scratch,
+                                           arrow_ipc_error *error) {
+    *scratch = NULL;
+    aipc_set_error(error, ARROW_IPC_OK);
+    if (!size) return ARROW_IPC_OK;
+    AIPC_TRY(
+        aipc_memory_init(memory, options->memory, options->memory_size, options->allocator, error));
+    *scratch = aipc_resize(memory, NULL, 0, size, error);
+    return *scratch ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_compress(arrow_ipc_codec codec, const void *bytes,
+                                                  size_t size, void *output, size_t capacity,
+                                                  size_t *written,
+                                                  const arrow_ipc_codec_options *options,
+                                                  arrow_ipc_error *error) {
+    if (!options) options = &aipc_codec_defaults;
+    bool items = options->item_size > 1 && options->item_size <= INT32_MAX;
+    aipc_encoding how = {items ? (uint32_t)options->item_size : 1,
+                         (uint8_t)(items ? AIPC_ROLE_VALUES : AIPC_ROLE_BYTES),
+                         options->level == ARROW_IPC_LEVEL_COMPACT, options->small_tables,
+                         options->checksums};
+    aipc_memory memory;
+    void *scratch;
+    *written = 0;
+    AIPC_TRY(aipc_codec_check(codec, error));
+    size_t scratch_size = aipc_encoder_size(codec, &how, size);
+    AIPC_TRY(aipc_codec_scratch(options, &memory, scratch_size, &scratch, error));
+    *written = aipc_encode(codec, scratch, &how, (const uint8_t *)(size ? bytes : aipc_zeros), size,
+                           (uint8_t *)output, capacity);
+    aipc_free(&memory, scratch, scratch_size);
+    if (*written) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, LIMIT, "the frame does not fit in %zu bytes", capacity);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_decompress(arrow_ipc_codec codec, const void *bytes,
+                                                    size_t size, void *output, size_t capacity,
+                                                    size_t *written,
+                                                    const arrow_ipc_codec_options *options,
+                                                    arrow_ipc_error *error) {
+    aipc_memory memory;
+    void *scratch;
+    *written = 0;
+    AIPC_TRY(aipc_codec_check(codec, error));
+    AIPC_TRY(aipc_codec_scratch(options ? options : &aipc_codec_defaults, &memory,
+                                aipc_decoder_size(codec), &scratch, error));
+    aipc_decoder_init(codec, scratch);
+    arrow_ipc_status status = aipc_decode(codec, scratch, (const uint8_t *)bytes, size,
+                                          (uint8_t *)output, capacity, written, error);
+    aipc_free(&memory, scratch, aipc_decoder_size(codec));
+    return status;
+}
+
+/* == flatbuffers ===============================================================================
+ * Walking and building FlatBuffers.  Uses: bytes, memory.
+ * The walker checks each step against the buffer and demands no alignment. A bad step gives an
+ * absent value and sets `damaged`, so callers read on and ask once, before they blame a value.
+ */
+
+typedef struct {
+    const uint8_t *data;
+    uint32_t size; /* below 2^31 */
+    bool damaged;
+} aipc_flat;
+
+/* `at` is 0 for an absent table. */
+typedef struct {
+    uint32_t at, vtable, vtable_size;
+} aipc_table;
+
+typedef struct {
+    const uint8_t *items;
+    uint32_t count;
+} aipc_flat_list;
+
+/* The table that the reference at `from` points to. */
+AIPC_INLINE aipc_table aipc_flat_follow(aipc_flat *flat, uint32_t from) {
+    aipc_table table, absent = {0, 0, 0};
+    uint32_t distance = aipc_load32(flat->data + from), last = flat->size - 4;
+    if (distance - 1 >= last - from) return flat->damaged = true, absent;
+    table.at = from + distance;
+    table.vtable = table.at - aipc_load32(flat->data + table.at);
+    if (table.vtable > last) return flat->damaged = true, absent;
+    table.vtable_size = aipc_load16(flat->data + table.vtable);
+    if (table.vtable_size > flat->size - table.vtable) return flat->damaged = true, absent;
+    return table;
+}
+
+AIPC_INLINE aipc_table aipc_flat_root(aipc_flat *flat, const uint8_t *data, size_t size) {
+    flat->damaged = size < 4;
+    flat->data = size < 4 ? (const uint8_t *)aipc_zeros : data;
+    flat->size = size < 4 ? 4 : (uint32_t)size;
+    return aipc_flat_follow(flat, 0);
+}
+
+/* Where a slot of `width` bytes is, or 0. */
+AIPC_INLINE uint32_t aipc_flat_slot(aipc_flat *flat, const aipc_table *table, uint32_t slot,
+                                    uint32_t width) {
+    if (6 + 2 * slot > table->vtable_size) return 0;
+    uint32_t offset = aipc_load16(flat->data + table->vtable + 4 + 2 * slot);
+    if (!offset) return 0;
+    if (table->at + offset + width > flat->size) return flat->damaged = true, 0;
+    return table->at + offset;
+}
+
+/* A signed number of 2, 4 or 8 bytes, or an unsigned byte. */
+AIPC_INLINE int64_t aipc_flat_int(aipc_flat *flat, const aipc_table *table, uint32_t slot,
+                                  uint32_t width, int32_t absent) {
+    uint32_t at = aipc_flat_slot(flat, table, slot, width);
+    if (!at) return absent;
+    if (width == 8) return (int64_t)aipc_load64(flat->data + at);
+    if (width == 4) return (int32_t)aipc_load32(flat->data + at);
+    return width == 2 ? (int16_t)aipc_load16(flat->data + at) : flat->data[at];
+}
+
+AIPC_INLINE aipc_table aipc_flat_table(aipc_flat *flat, const aipc_table *table, uint32_t slot) {
+    aipc_table absent = {0, 0, 0};
+    uint32_t at = aipc_flat_slot(flat, table, slot, 4);
+    return at ? aipc_flat_follow(flat, at) : absent;
+}
+
+/* A vector of items of `width` bytes, or a string. `items` is NULL if it is absent. */
+AIPC_INLINE aipc_flat_list aipc_flat_vector(aipc_flat *flat, const aipc_table *table, uint32_t slot,
+                                            uint32_t width) {
+    aipc_flat_list list, absent = {NULL, 0};
+    uint32_t at = aipc_flat_slot(flat, table, slot, 4);
+    if (!at) return absent;
+    uint32_t distance = aipc_load32(flat->data + at), room = flat->size - 4 - at;
+    if (distance - 1 >= room) return flat->damaged = true, absent;
+    list.items = flat->data + at + distance + 4;
+    list.count = aipc_load32(list.items - 4);
+    if ((uint64_t)list.count * width > room - distance) return flat->damaged = true, absent;
+    return list;
+}
+
+AIPC_INLINE aipc_table aipc_flat_item(aipc_flat *flat, aipc_flat_list tables, uint32_t index) {
+    return aipc_flat_follow(flat, (uint32_t)(tables.items - flat->data) + 4 * index);
+}
+
+AIPC_COLD arrow_ipc_status aipc_flat_fail(arrow_ipc_error *error) {
+    return AIPC_FAIL(error, MALFORMED, "the metadata is damaged: an offset points outside it");
+}
+
+/* The builder writes forward: a table first, then what it refers to, each linked into its slot.
+ * Places count from the start of `bytes`, and 0 is none. After a failure calls do nothing. */
+typedef struct {
+    aipc_memory *memory;
+    aipc_vector *bytes; /* the flatbuffer starts at a multiple of 8 in it */
+    arrow_ipc_error *error;
+    arrow_ipc_status status;
+} aipc_flat_builder;
+
+/* Adds `size` zeros, placed so that the byte `lead` into them is aligned to `alignment`. */
+static size_t aipc_flat_add(aipc_flat_builder *out, size_t size, size_t lead, size_t alignment) {
+    if (out->status) return 0;
+    size_t pad = (0 - out->bytes->size - lead) & (alignment - 1), total = aipc_add_sizes(pad, size);
+    if (total > INT32_MAX - 64 - out->bytes->size)
+        out->status = AIPC_FAIL(out->error, LIMIT, "the metadata would be over 2 GiB");
+    else
+        out->status = aipc_vector_reserve(out->memory, out->bytes, total, out->error);
+    if (out->status) return 0;
+    if (total) memset(out->bytes->data + out->bytes->size, 0, total);
+    out->bytes->size += total;
+    return out->bytes->size - size;
+}
+
+static void aipc_flat_store(aipc_flat_builder *out, size_t at, size_t width, uint64_t value) {
+    if (out->status) return;
+    for (size_t i = 0; i < width; i++, value >>= 8) out->bytes->data[at + i] = (uint8_t)value;
+}
+
+static void aipc_flat_link(aipc_flat_builder *out, size_t from, size_t to) {
+    aipc_flat_store(out, from, 4, to - from);
+}
+
+/* Adds a table, linked from `from`. `shape` has one character for each slot: '0' leaves it out,
+ * '1', '2', '4' and '8' are widths, and '@' is an inline Buffer. `slots` gets their places. */
+static void aipc_flat_add_table(aipc_flat_builder *out, size_t from, const char *shape,
+                                size_t *slots) {
+    size_t count = 0, size = 4;
+    bool wide = false;
+    for (; shape[count]; count++) {
+        size_t width = (size_t)(shape[count] - '0'), alignment = AIPC_MIN(width, 8);
+        if (width) size += (4 - size) & (alignment - 1);
+        slots[count] = width ? size : 0;
+        size += width;
+        wide |= width >= 8;
+    }
+    size_t vtable = aipc_flat_add(out, 4 + 2 * count, 0, 2);
+    size_t table = aipc_flat_add(out, size, 4, wide ? 8 : 4);
+    aipc_flat_store(out, vtable, 4, (4 + 2 * count) | size << 16);
+    aipc_flat_store(out, table, 4, table - vtable);
+    aipc_flat_link(out, from, table);
+    for (size_t i = 0; i < count; i++) {
+        aipc_flat_store(out, vtable + 4 + 2 * i, 2, slots[i]);
+        slots[i] += table;
+    }
+}
+
+/* Adds `count` zeroed items, linked from `from`, and returns the place of the first. */
+static size_t aipc_flat_add_vector(aipc_flat_builder *out, size_t from, size_t count,
+                                   size_t width) {
+    size_t size = aipc_add_sizes(aipc_size_of(count, width), width == 1 ? 5 : 4);
+    size_t at = aipc_flat_add(out, size, 4, width >= 8 ? 8 : 4);
+    aipc_flat_store(out, at, 4, count);
+    aipc_flat_link(out, from, at);
+    return at + 4;
+}
+
+static void aipc_flat_add_string(aipc_flat_builder *out, size_t from, const char *text,
+                                 size_t size) {
+    size_t at = aipc_flat_add_vector(out, from, size, 1);
+    if (size && !out->status) memcpy(out->bytes->data + at, text, size);
+}
+
+/* == layouts ===================================================================================
+ * The one description of each type's buffers. All other code switches on a row's shape, of which
+ * there are few, and never on the type.  Uses: codec settings.
+ */
+
+enum {
+    AIPC_SHAPE_NULL,
+    AIPC_SHAPE_BITS,
+    AIPC_SHAPE_FIXED,
+    AIPC_SHAPE_STRING,
+    AIPC_SHAPE_VIEW,
+    AIPC_SHAPE_LIST, /* this and all below have children */
+    AIPC_SHAPE_LIST_VIEW,
+    AIPC_SHAPE_FIXED_LIST,
+    AIPC_SHAPE_STRUCT,
+    AIPC_SHAPE_SPARSE, /* these three hold the values of their children */
+    AIPC_SHAPE_DENSE,
+    AIPC_SHAPE_RUNS
+};
+
+typedef struct {
+    uint8_t tag; /* in the Type union of Schema.fbs */
+    uint8_t kind;
+    uint8_t shape;
+    uint8_t width;      /* of an item of buffers[1]; 0 in a fixed binary, whose field has it */
+    uint8_t first, end; /* the buffers it has */
+    uint8_t roles[2];   /* of buffers[1] and buffers[2] */
+} aipc_layout;
+
+/* clang-format off */
+#define AIPC_LAYOUT(tag, kind, shape, width, first, end, role1, role2) \
+    {tag, ARROW_IPC_KIND_##kind, AIPC_SHAPE_##shape, width, first, end, \
+     {AIPC_ROLE_##role1, AIPC_ROLE_##role2}}
+#define AIPC_FIXED(tag, kind, width) AIPC_LAYOUT(tag, kind, FIXED, width, 0, 2, VALUES, NONE)
+#define AIPC_FLOAT(width) AIPC_LAYOUT(3, FLOAT, FIXED, width, 0, 2, FLOATS, NONE)
+#define AIPC_STRING(tag, kind, width) AIPC_LAYOUT(tag, kind, STRING, width, 0, 3, OFFSETS, BYTES)
+
+static const aipc_layout aipc_layouts[] = { /* in the order of arrow_ipc_type */
+    AIPC_LAYOUT(1, NULL, NULL, 0, 0, 0, NONE, NONE),
+    AIPC_LAYOUT(6, BOOL, BITS, 1, 0, 2, BITS, NONE),
+    AIPC_FIXED(2, INT, 1), AIPC_FIXED(2, INT, 2), AIPC_FIXED(2, INT, 4), AIPC_FIXED(2, INT, 8),
+    AIPC_FIXED(2, UINT, 1), AIPC_FIXED(2, UINT, 2), AIPC_FIXED(2, UINT, 4), AIPC_FIXED(2, UINT, 8),
+    AIPC_FLOAT(2), AIPC_FLOAT(4), AIPC_FLOAT(8),
+    AIPC_FIXED(7, DECIMAL, 4), AIPC_FIXED(7, DECIMAL, 8),
+    AIPC_FIXED(7, DECIMAL, 16), AIPC_FIXED(7, DECIMAL, 32),
+    AIPC_FIXED(8, DATE, 4), AIPC_FIXED(8, DATE, 8),
+    AIPC_FIXED(9, TIME, 4), AIPC_FIXED(9, TIME, 8),
+    AIPC_FIXED(10, TIMESTAMP, 8),
+    AIPC_FIXED(18, DURATION, 8),
+    AIPC_FIXED(11, INTERVAL, 4), AIPC_FIXED(11, INTERVAL, 8), AIPC_FIXED(11, INTERVAL, 16),
+    AIPC_STRING(5, TEXT, 4), AIPC_STRING(20, TEXT, 8),
+    AIPC_LAYOUT(24, TEXT, VIEW, 16, 0, 2, VIEWS, NONE),
+    AIPC_STRING(4, BINARY, 4), AIPC_STRING(19, BINARY, 8),
+    AIPC_LAYOUT(23, BINARY, VIEW, 16, 0, 2, VIEWS, NONE),
+    AIPC_FIXED(15, BINARY, 0),
+    AIPC_LAYOUT(12, LIST, LIST, 4, 0, 2, OFFSETS, NONE),
+    AIPC_LAYOUT(21, LIST, LIST, 8, 0, 2, OFFSETS, NONE),
+    AIPC_LAYOUT(25, LIST, LIST_VIEW, 4, 0, 3, VALUES, VALUES),
+    AIPC_LAYOUT(26, LIST, LIST_VIEW, 8, 0, 3, VALUES, VALUES),
+    AIPC_LAYOUT(16, LIST, FIXED_LIST, 0, 0, 1, NONE, NONE),
+    AIPC_LAYOUT(17, MAP, LIST, 4, 0, 2, OFFSETS, NONE),
+    AIPC_LAYOUT(13, STRUCT, STRUCT, 0, 0, 1, NONE, NONE),
+    AIPC_LAYOUT(14, NULL, SPARSE, 1, 1, 2, VALUES, NONE),
+    AIPC_LAYOUT(14, NULL, DENSE, 1, 1, 3, VALUES, VALUES),
+    AIPC_LAYOUT(22, NULL, RUNS, 0, 0, 0, NONE, NONE)};
+/* clang-format on */
+
+AIPC_SHARED const char *aipc_type_name(arrow_ipc_type type) {
+    const char *name =
+        "null\0bool\0int8\0int16\0int32\0int64\0uint8\0uint16\0uint32\0uint64\0float16\0float32\0"
+        "float64\0decimal32\0decimal64\0decimal128\0decimal256\0date32\0date64\0time32\0time64\0"
+        "timestamp\0duration\0interval_months\0interval_day_time\0interval_month_day_nano\0utf8\0"
+        "large_utf8\0utf8_view\0binary\0large_binary\0binary_view\0fixed_binary\0list\0large_list\0"
+        "list_view\0large_list_view\0fixed_list\0map\0struct\0sparse_union\0dense_union\0run_end";
+    for (int i = 0; i < (int)type; i++) name += aipc_text_size(name) + 1;
+    return name;
+}
+
+AIPC_INLINE bool aipc_is_integer(arrow_ipc_type type) {
+    return type >= ARROW_IPC_INT8 && type <= ARROW_IPC_UINT64;
+}
+
+/* What a field's own buffers hold. A dictionary's `values` have the field but not its indices. */
+AIPC_INLINE arrow_ipc_type aipc_stored_type(const arrow_ipc_field *field, bool values) {
+    return field->index_type && !values ? field->index_type : field->type;
+}
+
+/* For the arrays that the library hands out. */
+AIPC_INLINE const aipc_layout *aipc_layout_of(const arrow_ipc_array *array) {
+    return &aipc_layouts[array->stored_type];
+}
+
+AIPC_INLINE int aipc_child_count(const arrow_ipc_field *field, const aipc_layout *layout) {
+    return layout->shape >= AIPC_SHAPE_LIST ? field->child_count : 0;
+}
+
+AIPC_INLINE int aipc_buffer_role(const aipc_layout *layout, int buffer) {
+    return buffer ? layout->roles[buffer - 1] : (int)AIPC_ROLE_BITS;
+}
+
+/* Bytes of one item of a buffer; 1 for bits. */
+AIPC_INLINE uint32_t aipc_item_width(const arrow_ipc_field *field, const aipc_layout *layout,
+                                     int buffer) {
+    if (buffer == 1) return layout->width ? layout->width : (uint32_t)field->size;
+    if (buffer == 0 || layout->shape == AIPC_SHAPE_STRING) return 1;
+    return layout->shape == AIPC_SHAPE_DENSE ? 4 : layout->width;
+}
+
+/* The bytes that `count` slots take in a buffer. Offsets decide that for the bytes of strings. */
+AIPC_INLINE uint64_t aipc_bytes_for(const arrow_ipc_field *field, const aipc_layout *layout,
+                                    int buffer, uint64_t count) {
+    int role = aipc_buffer_role(layout, buffer);
+    if (role == AIPC_ROLE_BITS) return (count + 7) / 8;
+    if (role == AIPC_ROLE_BYTES) return 0;
+    count += role == AIPC_ROLE_OFFSETS;
+    uint32_t width = aipc_item_width(field, layout, buffer);
+    return AIPC_LIKELY(!(count >> 32)) ? count * width : aipc_times(count, width);
+}
+
+AIPC_INLINE const uint8_t *aipc_items(const arrow_ipc_array *array, int buffer) {
+    return (const uint8_t *)array->buffers[buffer].data;
+}
+
+/* Whether item `at`, which counts the array's offset, has its validity bit. */
+AIPC_INLINE bool aipc_is_set(const arrow_ipc_array *array, int64_t at) {
+    return !array->buffers[0].data || aipc_bit(array->buffers[0].data, (uint64_t)at);
+}
+
+/* The bytes of a view that is known to be sound. */
+AIPC_INLINE arrow_ipc_bytes aipc_view_bytes(const arrow_ipc_array *array, const uint8_t *view) {
+    arrow_ipc_bytes bytes = {(const char *)view + 4, aipc_host32(view)};
+    if (bytes.size > AIPC_VIEW_INLINE_MAX)
+        bytes.data =
+            (const char *)array->view_buffers[aipc_host32(view + 8)].data + aipc_host32(view + 12);
+    return bytes;
+}
+
+/* The child of a union that has this type id, or -1. */
+AIPC_INLINE int aipc_union_child(const arrow_ipc_field *field, int id) {
+    if (!field->type_ids) return id >= 0 && id < field->child_count ? id : -1;
+    int child = field->child_count - 1;
+    while (child >= 0 && field->type_ids[child] != id) child--;
+    return child;
+}
+
+AIPC_INLINE int64_t aipc_run_end(const arrow_ipc_field *field, const arrow_ipc_array *array,
+                                 int64_t run) {
+    const arrow_ipc_array *ends = &array->children[0];
+    return aipc_int_at(ends->buffers[1].data, (size_t)(ends->offset + run),
+                       aipc_layouts[field->children[0].type].width);
+}
+
+/* The run that holds position `at`, which counts the array's offset. */
+AIPC_SHARED int64_t aipc_find_run(const arrow_ipc_field *field, const arrow_ipc_array *array,
+                                  int64_t at) {
+    int64_t low = 0;
+    for (int64_t count = array->children[0].length; count > 1; count -= count / 2)
+        if (aipc_run_end(field, array, low + count / 2 - 1) <= at) low += count / 2;
+    return low;
+}
+
+/* Reverses the byte order of a buffer of `size` bytes. `dst` may be `src`. Views are told apart
+ * by their length, which is in the host's order before the swap if `from_host`. */
+AIPC_SHARED void aipc_swap_buffer(const aipc_layout *layout, int buffer, uint8_t *dst,
+                                  const uint8_t *src, size_t size, bool from_host) {
+    size_t width = buffer == 2 && layout->shape == AIPC_SHAPE_DENSE ? 4 : layout->width;
+    if (layout->shape == AIPC_SHAPE_VIEW) {
+        for (size_t at = 0; at + 16 <= size; at += 16) {
+            uint32_t length = aipc_host32(src + at), swapped = aipc_swap32(length);
+            uint64_t rest = aipc_host64(src + at + 8), both = aipc_swap64(rest);
+            bool inside = (from_host ? length : swapped) <= AIPC_VIEW_INLINE_MAX;
+            aipc_set_host32(dst + at + 4, aipc_host32(src + at + 4));
+            aipc_set_host32(dst + at, swapped);
+            aipc_set_host64(dst + at + 8, inside ? rest : both << 32 | both >> 32);
+        }
+    } else if (layout->kind == ARROW_IPC_KIND_INTERVAL) {
+        aipc_swap_items(dst, src, size / 4, 4);
+        for (size_t at = 8; width == 16 && at + 8 <= size; at += 16) {
+            uint64_t halves = aipc_host64(dst + at); /* the nanoseconds are one number */
+            aipc_set_host64(dst + at, halves << 32 | halves >> 32);
+        }
+    } else {
+        aipc_swap_items(dst, src, size / width, width);
+    }
+}
+
+/* What a buffer's address must be a multiple of. Above 1, the buffer also has a byte order. */
+AIPC_INLINE size_t aipc_buffer_alignment(const arrow_ipc_field *field, const aipc_layout *layout,
+                                         int buffer) {
+    if (!layout->width) return 1;
+    uint32_t width = aipc_item_width(field, layout, buffer);
+    return AIPC_MIN(width, 8);
+}
+
+/* == schemas ===================================================================================
+ * Checking, comparing and copying fields, and numbering their dictionaries.
+ * Uses: memory, tasks, layouts.  A checked tree is at most a limit deep, so walks may recurse.
+ */
+
+enum { AIPC_MAX_DEPTH = 64, AIPC_MAX_FIELDS = 1000000 };
+
+typedef struct {
+    int64_t id;
+    arrow_ipc_field *field;
+    size_t order;
+} aipc_dictionary_use;
+
+/* A checked schema in which every name is set, and members that do not apply are zero. */
+typedef struct {
+    arrow_ipc_schema shown;
+    arrow_ipc_field root;     /* a struct whose children are the columns */
+    aipc_vector dictionaries; /* of aipc_dictionary_use: by id, one for each dictionary_slot */
+} aipc_schema;
+
+/* What a reader gives when it has no schema. */
+static const arrow_ipc_schema aipc_no_schema = {0, NULL, {0, NULL}, {0, NULL}};
+
+/* Making a tree of fields. */
+typedef struct {
+    aipc_memory *memory;
+    aipc_arena *arena;
+    aipc_schema *schema;
+    arrow_ipc_error *error;
+    int depth, max_depth, max_fields;
+    size_t fields;
+} aipc_schema_work;
+
+AIPC_INLINE size_t aipc_dictionary_count(const aipc_schema *schema) {
+    return schema->dictionaries.size / sizeof(aipc_dictionary_use);
+}
+
+AIPC_INLINE const arrow_ipc_field *aipc_dictionary_field(const aipc_schema *schema, size_t slot) {
+    return AIPC_ITEMS(aipc_dictionary_use, schema->dictionaries)[slot].field;
+}
+
+AIPC_SHARED size_t aipc_name_size(const arrow_ipc_field *field) {
+    return field->name_size || !field->name ? field->name_size : aipc_text_size(field->name);
+}
+
+AIPC_INLINE bool aipc_has_name(const arrow_ipc_field *field, const char *name, size_t size) {
+    return field->name_size == size && !memcmp(field->name, name, size);
+}
+
+/* Puts a field in front of the place that a message names: column "tags.item", slot 17: ... */
+AIPC_COLD arrow_ipc_status aipc_say_field(arrow_ipc_error *error, const arrow_ipc_field *field,
+                                          arrow_ipc_status status) {
+#ifndef ARROW_IPC_NO_MESSAGES
+    static const char lead[] = "column \"";
+    if (!error) return status;
+    char *message = error->message;
+    size_t size = aipc_text_size(message), skip = sizeof lead - 1;
+    bool inner = size > skip && !memcmp(message, lead, skip);
+    if (inner && size > 170) return status; /* a deep path must not crowd out the cause */
+    if (inner) memmove(message, message + skip, size - skip + 1);
+    const char *after = inner ? "." : size > 5 && !memcmp(message, "slot ", 5) ? "\", " : "\": ";
+    AIPC_SAY_BEFORE(error, "%s%.*s%s", lead, (int)AIPC_MIN(aipc_name_size(field), 60), field->name,
+                    after);
+#endif
+    (void)error, (void)field;
+    return status;
+}
+
+/* Puts a batch or dictionary in front of that. */
+AIPC_COLD void aipc_say_place(arrow_ipc_error *error, const char *what, int64_t index) {
+    AIPC_SAY_BEFORE(error, "%s %lld%s", what, (long long)index,
+                    aipc_text_size(error->message) > 8 && !memcmp(error->message, "column \"", 8)
+                        ? ", "
+                        : ": ");
+}
+
+/* Fails for a name that `count` of the fields have, where one was wanted. */
+AIPC_COLD arrow_ipc_status aipc_name_fail(arrow_ipc_error *error, const arrow_ipc_field *parent,
+                                          const char *what, const char *name, size_t count) {
+    if (count) return AIPC_FAIL(error, MISMATCH, "more than one %s is named \"%s\"", what, name);
+    (void)AIPC_FAIL(error, MISMATCH, "no %s \"%s\"; there are%s", what, name,
+                    parent->child_count ? ": " : " none");
+    for (int i = 0; i < AIPC_MIN(parent->child_count, 128); i++)
+        AIPC_SAY(error, "%s%.*s", i ? ", " : "", (int)parent->children[i].name_size,
+                 parent->children[i].name);
+    return ARROW_IPC_MISMATCH;
+}
+
+/* The one child that has this name. */
+AIPC_SHARED arrow_ipc_status aipc_find_child(const arrow_ipc_field *parent, const char *what,
+                                             const char *name, int *index, arrow_ipc_error *error) {
+    size_t size = aipc_text_size(name), count = 0;
+    for (int i = 0; i < parent->child_count; i++)
+        if (aipc_has_name(&parent->children[i], name, size)) *index = i, count++;
+    if (count == 1) return ARROW_IPC_OK;
+    aipc_name_fail(error, parent, what, name, count);
+    return ARROW_IPC_MISMATCH;
+}
+
+static arrow_ipc_status aipc_check_union(const arrow_ipc_field *field, arrow_ipc_error *error) {
+    uint32_t seen[4] = {0};
+    if (field->child_count > 128)
+        return AIPC_FAIL(error, MALFORMED, "a union has over 128 children");
+    for (int i = 0; field->type_ids && i < field->child_count; i++) {
+        int id = (uint8_t)field->type_ids[i];
+        if (id > 127 || seen[id / 32] >> id % 32 & 1)
+            return AIPC_FAIL(error, MALFORMED, "union type ids must be distinct, from 0 to 127");
+        seen[id / 32] |= (uint32_t)1 << id % 32;
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_check_children(const arrow_ipc_field *field, arrow_ipc_error *error) {
+    int shape = aipc_layouts[field->type].shape;
+    if (shape == AIPC_SHAPE_STRUCT) return ARROW_IPC_OK;
+    if (shape == AIPC_SHAPE_SPARSE || shape == AIPC_SHAPE_DENSE)
+        return aipc_check_union(field, error);
+    int wanted = shape == AIPC_SHAPE_RUNS ? 2 : shape >= AIPC_SHAPE_LIST;
+    if (field->child_count != wanted)
+        return AIPC_FAIL(error, MALFORMED, "%s takes %d children, not %d",
+                         aipc_type_name(field->type), wanted, field->child_count);
+    const arrow_ipc_field *child = field->children;
+    if (field->type == ARROW_IPC_MAP &&
+        (child->type != ARROW_IPC_STRUCT || child->child_count != 2 || child->index_type))
+        return AIPC_FAIL(error, MALFORMED, "the child of a map must be a struct of key and value");
+    if (shape == AIPC_SHAPE_RUNS &&
+        (child->type < ARROW_IPC_INT16 || child->type > ARROW_IPC_INT64 || child->index_type))
+        return AIPC_FAIL(error, MALFORMED, "run ends must be int16, int32 or int64");
+    return ARROW_IPC_OK;
+}
+
+/* Checks one field whose type is in range and whose children are checked. */
+static arrow_ipc_status aipc_check_field(const arrow_ipc_field *field, arrow_ipc_error *error) {
+    const aipc_layout *layout = &aipc_layouts[field->type];
+    int digits = layout->width == 4 ? 9 : layout->width == 8 ? 18 : layout->width / 16 * 38;
+    if (layout->kind == ARROW_IPC_KIND_DECIMAL &&
+        (field->precision < 1 || field->precision > digits))
+        return AIPC_FAIL(error, MALFORMED, "the precision of %s must be from 1 to %d, not %d",
+                         aipc_type_name(field->type), digits, (int)field->precision);
+    if (field->size < 0)
+        return AIPC_FAIL(error, MALFORMED, "the fixed size %d is negative", (int)field->size);
+    if (layout->kind == ARROW_IPC_KIND_TIME &&
+        (field->unit >= ARROW_IPC_MICROSECONDS) != (layout->width == 8))
+        return AIPC_FAIL(error, MALFORMED, "the unit of time32 is s or ms, and of time64 us or ns");
+    if (layout->shape < AIPC_SHAPE_LIST && !field->child_count) return ARROW_IPC_OK;
+    return aipc_check_children(field, error);
+}
+
+/* Gives `field` zeroed children, within the limits. */
+static arrow_ipc_status aipc_add_children(aipc_schema_work *work, arrow_ipc_field *field,
+                                          size_t count, arrow_ipc_field **children) {
+    if (work->depth > work->max_depth)
+        return AIPC_FAIL(work->error, LIMIT, "nesting is deeper than max_depth, %d levels",
+                         work->max_depth);
+    if (count > (size_t)work->max_fields - work->fields)
+        return AIPC_FAIL(work->error, LIMIT, "the schema has more fields than max_fields, %d",
+                         work->max_fields);
+    work->fields += count;
+    field->children = *children = (arrow_ipc_field *)aipc_arena_zeroed(
+        work->memory, work->arena, count, sizeof *field, work->error);
+    field->child_count = (int)count;
+    return *children ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
+}
+
+static arrow_ipc_status aipc_add_dictionary_use(aipc_schema_work *work, arrow_ipc_field *field,
+                                                int64_t id) {
+    aipc_dictionary_use use = {id, field, aipc_dictionary_count(work->schema)};
+    return aipc_vector_put(work->memory, &work->schema->dictionaries, &use, sizeof use,
+                           work->error);
+}
+
+/* What the children of two fields must share besides types: dictionaries, or names and flags. */
+enum { AIPC_SAME_SLOTS, AIPC_SAME_NAMES };
+
+static bool aipc_same_text(const char *a, const char *b) {
+    if (!a || !b) return a == b;
+    size_t size = aipc_text_size(a);
+    return size == aipc_text_size(b) && !memcmp(a, b, size);
+}
+
+/* Compares the values' types of checked fields, without their children. */
+AIPC_INLINE bool aipc_same_parameters(const arrow_ipc_field *a, const arrow_ipc_field *b) {
+    if (a->type != b->type || a->child_count != b->child_count || a->unit != b->unit ||
+        a->size != b->size || a->precision != b->precision || a->scale != b->scale)
+        return false;
+    for (int i = 0; (a->type_ids || b->type_ids) && i < a->child_count; i++)
+        if ((a->type_ids ? a->type_ids[i] : i) != (b->type_ids ? b->type_ids[i] : i)) return false;
+    return a->time_zone == b->time_zone || aipc_same_text(a->time_zone, b->time_zone);
+}
+
+/* The same with their children. Their own names and indices do not count. */
+static bool aipc_same_type(const arrow_ipc_field *a, const arrow_ipc_field *b, int how) {
+    if (!aipc_same_parameters(a, b)) return false;
+    for (int i = 0; i < a->child_count; i++) {
+        const arrow_ipc_field *x = &a->children[i], *y = &b->children[i];
+        if (x->index_type != y->index_type || !aipc_same_type(x, y, how)) return false;
+        if (how == AIPC_SAME_SLOTS && x->dictionary_slot != y->dictionary_slot) return false;
+        if (how == AIPC_SAME_NAMES && (!aipc_has_name(x, y->name, y->name_size) ||
+                                       x->required != y->required || x->ordered != y->ordered))
+            return false;
+    }
+    return true;
+}
+
+static bool aipc_use_before(const void *a, const void *b) {
+    const aipc_dictionary_use *x = (const aipc_dictionary_use *)a;
+    const aipc_dictionary_use *y = (const aipc_dictionary_use *)b;
+    return x->id != y->id ? x->id < y->id : x->order < y->order;
+}
+
+/* Gives each id a slot, and keeps its first use. Only shared dictionaries keep a public id, so
+ * that fields from several schemas can be put together. */
+AIPC_NOINLINE arrow_ipc_status aipc_number_dictionaries(aipc_schema *schema,
+                                                        arrow_ipc_error *error) {
+    aipc_dictionary_use *uses = AIPC_ITEMS(aipc_dictionary_use, schema->dictionaries);
+    size_t count = aipc_dictionary_count(schema), kept = 0;
+    int32_t slot = -1;
+    aipc_sort(uses, count, sizeof *uses, aipc_use_before);
+    for (size_t i = 0; i < count; i++) {
+        bool repeat = i && uses[i].id == uses[i - 1].id;
+        bool shared = repeat || (i + 1 < count && uses[i].id == uses[i + 1].id);
+        uses[i].field->dictionary_slot = slot += !repeat;
+        uses[i].field->dictionary_id = shared ? slot + 1 : 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!kept || uses[i].id != uses[kept - 1].id)
+            uses[kept++] = uses[i];
+        else if (!aipc_same_type(uses[i].field, uses[kept - 1].field, AIPC_SAME_SLOTS))
+            return aipc_say_field(
+                error, uses[i].field,
+                AIPC_FAIL(error, MALFORMED, "it shares a dictionary with a field of another type"));
+    }
+    schema->dictionaries.size = kept * sizeof *uses;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_schema_finish(aipc_schema *schema, arrow_ipc_error *error) {
+    schema->root.name = "";
+    schema->root.type = ARROW_IPC_STRUCT;
+    schema->shown.field_count = schema->root.child_count;
+    schema->shown.fields = schema->root.children;
+    return schema->dictionaries.size ? aipc_number_dictionaries(schema, error) : ARROW_IPC_OK;
+}
+
+/* A copy that ends in a NUL, or NULL when memory is out. */
+static const char *aipc_copy_text(aipc_schema_work *work, const void *text, size_t size) {
+    if (!size) return "";
+    char *copy =
+        (char *)aipc_arena_take(work->memory, work->arena, aipc_add_sizes(size, 1), work->error);
+    if (!copy) return NULL;
+    copy[size] = 0;
+    return (const char *)memcpy(copy, text, size);
+}
+
+static arrow_ipc_status aipc_check_metadata(arrow_ipc_metadata metadata, arrow_ipc_error *error) {
+    bool sound = metadata.count == 0 || (metadata.count > 0 && metadata.pairs);
+    for (int i = 0; sound && i < metadata.count; i++) {
+        const arrow_ipc_pair *pair = &metadata.pairs[i];
+        sound = (pair->key.data || !pair->key.size) && (pair->value.data || !pair->value.size);
+    }
+    return sound ? ARROW_IPC_OK : AIPC_FAIL(error, MISUSE, "metadata has a count but no content");
+}
+
+static arrow_ipc_status aipc_copy_metadata(aipc_schema_work *work, arrow_ipc_metadata from,
+                                           arrow_ipc_metadata *to) {
+    AIPC_TRY(aipc_check_metadata(from, work->error));
+    if (!from.count) return ARROW_IPC_OK;
+    arrow_ipc_pair *pairs = (arrow_ipc_pair *)aipc_arena_zeroed(
+        work->memory, work->arena, (size_t)from.count, sizeof *pairs, work->error);
+    for (int i = 0; i < from.count; i++) {
+        if (!pairs) return ARROW_IPC_NO_MEMORY;
+        arrow_ipc_pair *pair = &pairs[i];
+        *pair = from.pairs[i];
+        pair->key.data = aipc_copy_text(work, pair->key.data, pair->key.size);
+        pair->value.data = aipc_copy_text(work, pair->value.data, pair->value.size);
+        if (!pair->key.data || !pair->value.data) return ARROW_IPC_NO_MEMORY;
+    }
+    to->count = from.count;
+    to->pairs = pairs;
+    return ARROW_IPC_OK;
+}
+
+/* Copies the members that apply to the type, all but the children. */
+AIPC_NOINLINE arrow_ipc_status aipc_copy_members(aipc_schema_work *work,
+                                                 const arrow_ipc_field *from, arrow_ipc_field *to) {
+    if ((unsigned)from->type > ARROW_IPC_RUN_END)
+        return AIPC_FAIL(work->error, MISUSE, "%d is not a type", (int)from->type);
+    if (from->index_type && !aipc_is_integer(from->index_type))
+        return AIPC_FAIL(work->error, MISUSE, "the index type of a dictionary must be an integer");
+    const aipc_layout *layout = &aipc_layouts[to->type = from->type];
+    if (layout->kind >= ARROW_IPC_KIND_TIME && layout->kind <= ARROW_IPC_KIND_DURATION)
+        to->unit = from->unit;
+    if ((unsigned)to->unit > ARROW_IPC_NANOSECONDS)
+        return AIPC_FAIL(work->error, MISUSE, "the unit must be s, ms, us or ns");
+    if (to->type == ARROW_IPC_FIXED_BINARY || to->type == ARROW_IPC_FIXED_LIST)
+        to->size = from->size;
+    if (layout->kind == ARROW_IPC_KIND_DECIMAL)
+        to->precision = from->precision, to->scale = from->scale;
+    to->required = from->required;
+    to->keys_sorted = from->keys_sorted && to->type == ARROW_IPC_MAP;
+    to->index_type = from->index_type;
+    to->ordered = from->ordered && to->index_type;
+    to->name_size = from->name ? (uint32_t)aipc_name_size(from) : 0;
+    if (!(to->name = aipc_copy_text(work, from->name, to->name_size))) return ARROW_IPC_NO_MEMORY;
+    if (!aipc_classify_utf8((const uint8_t *)to->name, to->name_size))
+        return AIPC_FAIL(work->error, MISUSE, "the name is not valid UTF-8");
+    if (to->type == ARROW_IPC_TIMESTAMP && from->time_zone && from->time_zone[0] &&
+        !(to->time_zone = aipc_copy_text(work, from->time_zone, aipc_text_size(from->time_zone))))
+        return ARROW_IPC_NO_MEMORY;
+    if ((layout->shape == AIPC_SHAPE_SPARSE || layout->shape == AIPC_SHAPE_DENSE) &&
+        from->type_ids && from->child_count > 0) {
+        size_t count = (size_t)AIPC_MIN(from->child_count, 128);
+        to->type_ids = (const int8_t *)aipc_copy_text(work, from->type_ids, count);
+        if (!to->type_ids) return ARROW_IPC_NO_MEMORY;
+    }
+    int64_t own_id = ((int64_t)1 << 31) + (int64_t)aipc_dictionary_count(work->schema);
+    if (to->index_type)
+        AIPC_TRY(aipc_add_dictionary_use(work, to,
+                                         from->dictionary_id > 0 ? from->dictionary_id : own_id));
+    return aipc_copy_metadata(work, from->metadata, &to->metadata);
+}
+
+static arrow_ipc_status aipc_copy_children(aipc_schema_work *work, const arrow_ipc_field *from,
+                                           int count, arrow_ipc_field *parent) {
+    arrow_ipc_field *to;
+    if (!count) return ARROW_IPC_OK;
+    if (count < 0 || !from) return AIPC_FAIL(work->error, MISUSE, "a count of fields has none");
+    AIPC_TRY(aipc_add_children(work, parent, (size_t)count, &to));
+    work->depth++;
+    for (int i = 0; i < count; i++) {
+        arrow_ipc_status status = aipc_copy_members(work, &from[i], &to[i]);
+        if (!status)
+            status = aipc_copy_children(work, from[i].children, from[i].child_count, &to[i]);
+        if (!status) status = aipc_check_field(&to[i], work->error);
+        if (status) return aipc_say_field(work->error, &from[i], status);
+        /* Other readers insist on these flags. The children are this copy's own. */
+        arrow_ipc_field *child = (arrow_ipc_field *)(uintptr_t)to[i].children;
+        if (to[i].type == ARROW_IPC_MAP || to[i].type == ARROW_IPC_RUN_END) child->required = true;
+        if (to[i].type == ARROW_IPC_MAP && child->children->type != ARROW_IPC_NULL)
+            ((arrow_ipc_field *)(uintptr_t)child->children)->required = true;
+    }
+    work->depth--;
+    return ARROW_IPC_OK;
+}
+
+/* Checks a caller's schema and copies it into `to`, which is zeroed. Whatever the result, the
+ * caller frees `arena` and to->dictionaries. */
+static arrow_ipc_status aipc_schema_copy(aipc_memory *memory, aipc_arena *arena,
+                                         const arrow_ipc_schema *from, aipc_schema *to,
+                                         arrow_ipc_error *error) {
+    aipc_schema_work work = {memory, arena, to, error, 0, AIPC_MAX_DEPTH, AIPC_MAX_FIELDS, 0};
+    if (!from || from == &aipc_no_schema)
+        return AIPC_FAIL(error, MISUSE, "there is no schema: its source failed or has none yet");
+    arrow_ipc_status status = aipc_copy_children(&work, from->fields, from->field_count, &to->root);
+    if (!status) status = aipc_copy_metadata(&work, from->metadata, &to->shown.metadata);
+    if (!status)
+        status = aipc_copy_metadata(&work, from->footer_metadata, &to->shown.footer_metadata);
+    if (!status) status = aipc_schema_finish(to, error);
+    if (status != ARROW_IPC_MALFORMED) return status;
+    if (error) error->status = ARROW_IPC_MISUSE;
+    return ARROW_IPC_MISUSE;
+}
+
+/* == schema wire ===============================================================================
+ * Schemas from and to their FlatBuffers form.  Uses: flatbuffers, schemas.
+ * What is read points into the flatbuffer. Tables and strings may be shared there, so the tree's
+ * size is held to a multiple of the buffer's.
+ */
+
+enum {
+    AIPC_TAG_INT = 2,
+    AIPC_TAG_FLOAT = 3,
+    AIPC_TAG_DECIMAL = 7,
+    AIPC_TAG_DATE = 8,
+    AIPC_TAG_TIME = 9,
+    AIPC_TAG_TIMESTAMP = 10,
+    AIPC_TAG_INTERVAL = 11,
+    AIPC_TAG_UNION = 14,
+    AIPC_TAG_FIXED_BINARY = 15,
+    AIPC_TAG_FIXED_LIST = 16,
+    AIPC_TAG_MAP = 17,
+    AIPC_TAG_DURATION = 18
+};
+
+typedef struct {
+    aipc_schema_work work;
+    aipc_flat *flat;
+    uint64_t spent; /* of a budget that a table takes 256 from, and a byte of text 1 */
+} aipc_wire;
+
+static arrow_ipc_status aipc_wire_spend(aipc_wire *wire, uint64_t tables, uint64_t bytes) {
+    wire->spent += 256 * tables + bytes;
+    if (wire->flat->damaged) return aipc_flat_fail(wire->work.error);
+    if (wire->spent <= 64 * (uint64_t)wire->flat->size + (1u << 20)) return ARROW_IPC_OK;
+    return AIPC_FAIL(wire->work.error, LIMIT,
+                     "the metadata describes more fields or text than its %u bytes can hold",
+                     (unsigned)wire->flat->size);
+}
+
+static arrow_ipc_bytes aipc_wire_text(aipc_wire *wire, const aipc_table *table, uint32_t slot) {
+    aipc_flat *flat = wire->flat;
+    aipc_flat_list list = aipc_flat_vector(flat, table, slot, 1);
+    arrow_ipc_bytes text = {"", 0};
+    if (!list.count) return text;
+    if (list.items + list.count == flat->data + flat->size || list.items[list.count])
+        return flat->damaged = true, text;
+    text.data = (const char *)list.items;
+    wire->spent += text.size = list.count;
+    return text;
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_wire_pairs(aipc_wire *wire, aipc_flat_list list,
+                                               arrow_ipc_metadata *metadata) {
+    aipc_schema_work *work = &wire->work;
+    AIPC_TRY(aipc_wire_spend(wire, list.count, 0));
+    arrow_ipc_pair *pairs = (arrow_ipc_pair *)aipc_arena_zeroed(
+        work->memory, work->arena, list.count, sizeof *pairs, work->error);
+    if (!pairs) return ARROW_IPC_NO_MEMORY;
+    for (uint32_t i = 0; i < list.count; i++) {
+        aipc_table pair = aipc_flat_item(wire->flat, list, i);
+        pairs[i].key = aipc_wire_text(wire, &pair, 0);
+        pairs[i].value = aipc_wire_text(wire, &pair, 1);
+    }
+    metadata->count = (int)list.count;
+    metadata->pairs = pairs;
+    return aipc_wire_spend(wire, 0, 0);
+}
+
+AIPC_INLINE arrow_ipc_status aipc_wire_metadata(aipc_wire *wire, const aipc_table *table,
+                                                uint32_t slot, arrow_ipc_metadata *metadata) {
+    aipc_flat_list list = aipc_flat_vector(wire->flat, table, slot, 4);
+    return list.count ? aipc_wire_pairs(wire, list, metadata) : aipc_wire_spend(wire, 0, 0);
+}
+
+/* Types that share a tag follow each other. Returns which of `count` doubling widths `bits` is. */
+static int aipc_wire_width(int64_t bits, int least, int count) {
+    while (--count >= 0 && bits != least << count) {
+    }
+    return count;
+}
+
+/* Sets a field's type and its parameters, but for those of timestamps and unions that point. */
+static arrow_ipc_status aipc_wire_type(aipc_flat *flat, int tag, const aipc_table *table,
+                                       arrow_ipc_field *field, arrow_ipc_error *error) {
+    static const uint8_t first_of_tag[] = {ARROW_IPC_NULL,
+                                           ARROW_IPC_INT8,
+                                           ARROW_IPC_FLOAT16,
+                                           ARROW_IPC_BINARY,
+                                           ARROW_IPC_UTF8,
+                                           ARROW_IPC_BOOL,
+                                           ARROW_IPC_DECIMAL32,
+                                           ARROW_IPC_DATE32,
+                                           ARROW_IPC_TIME32,
+                                           ARROW_IPC_TIMESTAMP,
+                                           ARROW_IPC_INTERVAL_MONTHS,
+                                           ARROW_IPC_LIST,
+                                           ARROW_IPC_STRUCT,
+                                           ARROW_IPC_SPARSE_UNION,
+                                           ARROW_IPC_FIXED_BINARY,
+                                           ARROW_IPC_FIXED_LIST,
+                                           ARROW_IPC_MAP,
+                                           ARROW_IPC_DURATION,
+                                           ARROW_IPC_LARGE_BINARY,
+                                           ARROW_IPC_LARGE_UTF8,
+                                           ARROW_IPC_LARGE_LIST,
+                                           ARROW_IPC_RUN_END,
+                                           ARROW_IPC_BINARY_VIEW,
+                                           ARROW_IPC_UTF8_VIEW,
+                                           ARROW_IPC_LIST_VIEW,
+                                           ARROW_IPC_LARGE_LIST_VIEW};
+    if (tag < 1 || tag > (int)sizeof first_of_tag)
+        return AIPC_FAIL(error, UNSUPPORTED, "type id %d is not an Arrow type known here", tag);
+    int64_t variant = 0, variants = 1, unit = 0, bits = 0;
+    switch (tag) {
+    case AIPC_TAG_INT:
+        variant = aipc_wire_width(bits = aipc_flat_int(flat, table, 0, 4, 0), 8, 4), variants = 8;
+        if (variant >= 0 && !aipc_flat_int(flat, table, 1, 1, 0)) variant += 4;
+        break;
+    case AIPC_TAG_DECIMAL:
+        field->precision = (int32_t)aipc_flat_int(flat, table, 0, 4, 0);
+        field->scale = (int32_t)aipc_flat_int(flat, table, 1, 4, 0);
+        variant = aipc_wire_width(bits = aipc_flat_int(flat, table, 2, 4, 128), 32, 4),
+        variants = 4;
+        break;
+    case AIPC_TAG_TIME:
+        variant = aipc_wire_width(bits = aipc_flat_int(flat, table, 1, 4, 32), 32, 2), variants = 2;
+        unit = aipc_flat_int(flat, table, 0, 2, 1);
+        break;
+    case AIPC_TAG_TIMESTAMP:
+    case AIPC_TAG_DURATION:
+        unit = aipc_flat_int(flat, table, 0, 2, tag == AIPC_TAG_DURATION);
+        break;
+    case AIPC_TAG_FLOAT:
+    case AIPC_TAG_INTERVAL:
+    case AIPC_TAG_DATE:
+    case AIPC_TAG_UNION:
+        variant = (uint16_t)aipc_flat_int(flat, table, 0, 2, tag == AIPC_TAG_DATE);
+        variants = tag == AIPC_TAG_FLOAT || tag == AIPC_TAG_INTERVAL ? 3 : 2;
+        break;
+    case AIPC_TAG_FIXED_BINARY:
+    case AIPC_TAG_FIXED_LIST: field->size = (int32_t)aipc_flat_int(flat, table, 0, 4, 0); break;
+    case AIPC_TAG_MAP: field->keys_sorted = aipc_flat_int(flat, table, 0, 1, 0) != 0; break;
+    default: break;
+    }
+    if (flat->damaged) return aipc_flat_fail(error);
+    if (variant < 0)
+        return AIPC_FAIL(error, MALFORMED, "the type has a width of %d bits, which Arrow lacks",
+                         (int)bits);
+    if (variant >= variants || unit < 0 || unit > ARROW_IPC_NANOSECONDS)
+        return AIPC_FAIL(error, MALFORMED, "the type has an unknown unit, precision or mode");
+    field->type = (arrow_ipc_type)(first_of_tag[tag - 1] + variant);
+    field->unit = (arrow_ipc_unit)unit;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_wire_type_ids(aipc_wire *wire, const aipc_table *type,
+                                           uint32_t children, arrow_ipc_field *field) {
+    aipc_schema_work *work = &wire->work;
+    aipc_flat_list list = aipc_flat_vector(wire->flat, type, 1, 4);
+    if (!list.count) return ARROW_IPC_OK;
+    if (list.count != children)
+        return AIPC_FAIL(work->error, MALFORMED, "a union has %u type ids for %u children",
+                         (unsigned)list.count, (unsigned)children);
+    int8_t *ids = (int8_t *)aipc_arena_take(work->memory, work->arena, list.count, work->error);
+    if (!ids) return ARROW_IPC_NO_MEMORY;
+    for (uint32_t i = 0; i < list.count; i++) {
+        uint32_t id = aipc_load32(list.items + 4 * (size_t)i);
+        ids[i] = (int8_t)(id > 127 ? -1 : (int)id);
+        if (id != i) field->type_ids = ids;
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_wire_encoding(aipc_wire *wire, const aipc_table *encoding,
+                                           arrow_ipc_field *field) {
+    aipc_table indices = aipc_flat_table(wire->flat, encoding, 1);
+    arrow_ipc_field index;
+    index.type = ARROW_IPC_INT32;
+    if (indices.at)
+        AIPC_TRY(aipc_wire_type(wire->flat, AIPC_TAG_INT, &indices, &index, wire->work.error));
+    if (aipc_flat_int(wire->flat, encoding, 3, 2, 0))
+        return AIPC_FAIL(wire->work.error, UNSUPPORTED, "the kind of dictionary is unknown");
+    field->index_type = index.type;
+    field->ordered = aipc_flat_int(wire->flat, encoding, 2, 1, 0) != 0;
+    return aipc_add_dictionary_use(&wire->work, field,
+                                   aipc_flat_int(wire->flat, encoding, 0, 8, 0));
+}
+
+/* Reads field `index` of a list, all but its children. */
+AIPC_NOINLINE arrow_ipc_status aipc_wire_members(aipc_wire *wire, aipc_flat_list fields,
+                                                 uint32_t index, arrow_ipc_field *field,
+                                                 aipc_flat_list *children) {
+    aipc_flat *flat = wire->flat;
+    aipc_table table = aipc_flat_item(flat, fields, index);
+    arrow_ipc_bytes name = aipc_wire_text(wire, &table, 0);
+    field->name = name.data;
+    field->name_size = (uint32_t)name.size;
+    field->required = !aipc_flat_int(flat, &table, 1, 1, 0);
+    int tag = (int)aipc_flat_int(flat, &table, 2, 1, 0);
+    aipc_table type = aipc_flat_table(flat, &table, 3), encoding = aipc_flat_table(flat, &table, 4);
+    *children = aipc_flat_vector(flat, &table, 5, 4);
+    if (flat->damaged) return aipc_flat_fail(wire->work.error);
+    AIPC_TRY(aipc_wire_type(flat, tag, &type, field, wire->work.error));
+    if (tag == AIPC_TAG_TIMESTAMP) {
+        arrow_ipc_bytes zone = aipc_wire_text(wire, &type, 1);
+        if (zone.size && zone.data[0]) field->time_zone = zone.data;
+    }
+    if (tag == AIPC_TAG_UNION) AIPC_TRY(aipc_wire_type_ids(wire, &type, children->count, field));
+    if (encoding.at) AIPC_TRY(aipc_wire_encoding(wire, &encoding, field));
+    return aipc_wire_metadata(wire, &table, 6, &field->metadata);
+}
+
+static arrow_ipc_status aipc_wire_fields(aipc_wire *wire, aipc_flat_list list,
+                                         arrow_ipc_field *parent) {
+    arrow_ipc_field *fields;
+    AIPC_TRY(aipc_wire_spend(wire, list.count, 0));
+    AIPC_TRY(aipc_add_children(&wire->work, parent, list.count, &fields));
+    wire->work.depth++;
+    for (uint32_t i = 0; i < list.count; i++) {
+        aipc_flat_list children;
+        arrow_ipc_status status = aipc_wire_members(wire, list, i, &fields[i], &children);
+        if (!status && children.count) status = aipc_wire_fields(wire, children, &fields[i]);
+        if (!status) status = aipc_check_field(&fields[i], wire->work.error);
+        if (status) return aipc_say_field(wire->work.error, &fields[i], status);
+    }
+    wire->work.depth--;
+    return ARROW_IPC_OK;
+}
+
+/* Fills wire->work.schema, which is zeroed, from a Schema table. */
+static arrow_ipc_status aipc_wire_schema(aipc_wire *wire, const aipc_table *table,
+                                         bool *big_endian) {
+    aipc_schema *schema = wire->work.schema;
+    int64_t endianness = aipc_flat_int(wire->flat, table, 0, 2, 0);
+    aipc_flat_list fields = aipc_flat_vector(wire->flat, table, 1, 4);
+    if (fields.count) AIPC_TRY(aipc_wire_fields(wire, fields, &schema->root));
+    AIPC_TRY(aipc_wire_metadata(wire, table, 2, &schema->shown.metadata));
+    if (endianness != 0 && endianness != 1)
+        return AIPC_FAIL(wire->work.error, MALFORMED, "the schema has an unknown endianness");
+    *big_endian = endianness == 1;
+    return aipc_schema_finish(schema, wire->work.error);
+}
+
+static void aipc_build_metadata(aipc_flat_builder *out, size_t from, arrow_ipc_metadata metadata) {
+    if (!metadata.count) return;
+    size_t items = aipc_flat_add_vector(out, from, (size_t)metadata.count, 4), slots[2];
+    for (int i = 0; i < metadata.count; i++) {
+        const arrow_ipc_pair *pair = &metadata.pairs[i];
+        aipc_flat_add_table(out, items + 4 * (size_t)i, "44", slots);
+        aipc_flat_add_string(out, slots[0], pair->key.data, pair->key.size);
+        aipc_flat_add_string(out, slots[1], pair->value.data, pair->value.size);
+    }
+}
+
+/* Adds the table of `type`, linked from `from`. `field` has its parameters, if it takes any. */
+AIPC_NOINLINE void aipc_build_type(aipc_flat_builder *out, size_t from, arrow_ipc_type type,
+                                   const arrow_ipc_field *field) {
+    const aipc_layout *layout = &aipc_layouts[type];
+    uint32_t variant = 0, bits = 8u * layout->width, values[3] = {0, 0, 0};
+    while (variant < (uint32_t)type && aipc_layouts[type - variant - 1].tag == layout->tag)
+        variant++;
+    const char *shape = "";
+    switch (layout->tag) {
+    case AIPC_TAG_INT: shape = "41", values[0] = bits, values[1] = variant < 4; break;
+    case AIPC_TAG_DECIMAL:
+        shape = "444", values[0] = (uint32_t)field->precision;
+        values[1] = (uint32_t)field->scale, values[2] = bits;
+        break;
+    case AIPC_TAG_TIME: shape = "24", values[0] = field->unit, values[1] = bits; break;
+    case AIPC_TAG_TIMESTAMP:
+    case AIPC_TAG_DURATION: shape = field->time_zone ? "24" : "2", values[0] = field->unit; break;
+    case AIPC_TAG_FLOAT:
+    case AIPC_TAG_INTERVAL:
+    case AIPC_TAG_DATE: shape = "2", values[0] = variant; break;
+    case AIPC_TAG_UNION: shape = "24", values[0] = variant; break;
+    case AIPC_TAG_FIXED_BINARY:
+    case AIPC_TAG_FIXED_LIST: shape = "4", values[0] = (uint32_t)field->size; break;
+    case AIPC_TAG_MAP: shape = "1", values[0] = field->keys_sorted; break;
+    default: break;
+    }
+    size_t slots[3] = {0, 0, 0};
+    aipc_flat_add_table(out, from, shape, slots);
+    for (size_t i = 0; shape[i]; i++)
+        aipc_flat_store(out, slots[i], (size_t)(shape[i] - '0'), values[i]);
+    if (layout->tag == AIPC_TAG_TIMESTAMP && field->time_zone)
+        aipc_flat_add_string(out, slots[1], field->time_zone, aipc_text_size(field->time_zone));
+    if (layout->tag != AIPC_TAG_UNION) return;
+    size_t count = (size_t)field->child_count, ids = aipc_flat_add_vector(out, slots[1], count, 4);
+    for (size_t i = 0; i < count; i++)
+        aipc_flat_store(out, ids + 4 * i, 4, field->type_ids ? (size_t)field->type_ids[i] : i);
+}
+
+/* Adds a Field table, all but its children, and returns the slot for them. */
+AIPC_NOINLINE size_t aipc_build_members(aipc_flat_builder *out, size_t from,
+                                        const arrow_ipc_field *field) {
+    char shape[] = "4114444";
+    size_t slots[7], encoding[3];
+    if (!field->index_type) shape[4] = '0';
+    if (!field->metadata.count) shape[6] = 0;
+    aipc_flat_add_table(out, from, shape, slots);
+    aipc_flat_add_string(out, slots[0], field->name, field->name_size);
+    aipc_flat_store(out, slots[1], 1, !field->required);
+    aipc_flat_store(out, slots[2], 1, aipc_layouts[field->type].tag);
+    aipc_build_type(out, slots[3], field->type, field);
+    if (field->index_type) {
+        aipc_flat_add_table(out, slots[4], "841", encoding);
+        aipc_flat_store(out, encoding[0], 8, (uint64_t)field->dictionary_slot);
+        aipc_flat_store(out, encoding[2], 1, field->ordered);
+        aipc_build_type(out, encoding[1], field->index_type, field);
+    }
+    if (field->metadata.count) aipc_build_metadata(out, slots[6], field->metadata);
+    return slots[5];
+}
+
+static void aipc_build_fields(aipc_flat_builder *out, size_t from, const arrow_ipc_field *parent) {
+    size_t items = aipc_flat_add_vector(out, from, (size_t)parent->child_count, 4);
+    for (int i = 0; i < parent->child_count; i++) {
+        const arrow_ipc_field *field = &parent->children[i];
+        aipc_build_fields(out, aipc_build_members(out, items + 4 * (size_t)i, field), field);
+    }
+}
+
+/* Dictionary slots become the ids. */
+static void aipc_build_schema(aipc_flat_builder *out, size_t from, const aipc_schema *schema) {
+    size_t slots[3] = {0, 0, 0};
+    aipc_flat_add_table(out, from, schema->shown.metadata.count ? "044" : "04", slots);
+    aipc_build_fields(out, slots[1], &schema->root);
+    aipc_build_metadata(out, slots[2], schema->shown.metadata);
+}
+
+/* == validation ================================================================================
+ * Checks of one array, without its children, for the reader and the writer alike.
+ * Uses: kernels, wide numbers, layouts.  Sizes are checked first, in constant time. A pass over
+ * values tries a kernel, and goes slot by slot only to excuse nulls or to name the fault.
+ */
+
+/* Items `start` to `start + count - 1` of an array's buffers: `start` counts its offset. */
+typedef struct {
+    const arrow_ipc_field *field;
+    const aipc_layout *layout;
+    const arrow_ipc_array *array;
+    int64_t start, count;
+} aipc_span;
+
+#define AIPC_SLOT_FAIL(error, span, i, format, ...) \
+    AIPC_FAIL(error, MALFORMED, "slot %lld: " format, \
+              (long long)((span)->start - (span)->array->offset + (int64_t)(i)), __VA_ARGS__)
+
+AIPC_INLINE const uint8_t *aipc_span_items(const aipc_span *span, int buffer, size_t width) {
+    return aipc_items(span->array, buffer) + (size_t)span->start * width;
+}
+
+AIPC_INLINE bool aipc_span_is_set(const aipc_span *span, size_t i) {
+    return aipc_is_set(span->array, span->start + (int64_t)i);
+}
+
+AIPC_COLD arrow_ipc_status aipc_short_buffer(arrow_ipc_error *error, int role, size_t size,
+                                             uint64_t slots, uint64_t needed) {
+    return AIPC_FAIL(error, MALFORMED, "the %s buffer has %zu bytes, but %llu slots need %llu",
+                     role == AIPC_ROLE_NONE      ? "validity"
+                     : role == AIPC_ROLE_OFFSETS ? "offsets"
+                                                 : "values",
+                     size, (unsigned long long)slots, (unsigned long long)needed);
+}
+
+static arrow_ipc_status aipc_check_child_lengths(const arrow_ipc_field *field, int shape,
+                                                 const arrow_ipc_array *array, uint64_t end,
+                                                 arrow_ipc_error *error) {
+    if (shape == AIPC_SHAPE_RUNS && array->children[1].length < array->children[0].length)
+        return AIPC_FAIL(error, MALFORMED, "there are fewer values than run ends");
+    if (shape > AIPC_SHAPE_SPARSE) return ARROW_IPC_OK;
+    if (shape == AIPC_SHAPE_FIXED_LIST) end = aipc_times(end, (uint32_t)field->size);
+    for (int i = 0; i < field->child_count; i++)
+        if (array->children[i].length < 0 || (uint64_t)array->children[i].length < end)
+            return AIPC_FAIL(error, MALFORMED, "child \"%s\" has length %lld, but needs %llu",
+                             field->children[i].name, (long long)array->children[i].length,
+                             (unsigned long long)end);
+    return ARROW_IPC_OK;
+}
+
+/* Whether buffers and children reach the array's end. Its length and offset are not negative. */
+AIPC_INLINE arrow_ipc_status aipc_check_sizes(const arrow_ipc_field *field,
+                                              const aipc_layout *layout,
+                                              const arrow_ipc_array *array,
+                                              arrow_ipc_error *error) {
+    uint64_t end = (uint64_t)array->offset + (uint64_t)array->length;
+    if (!array->length) return ARROW_IPC_OK;
+    for (int i = layout->first || !array->buffers[0].data; i < layout->end; i++) {
+        uint64_t needed = aipc_bytes_for(field, layout, i, end);
+        if (AIPC_UNLIKELY(array->buffers[i].size < needed))
+            return aipc_short_buffer(error, i ? layout->roles[i - 1] : 0, array->buffers[i].size,
+                                     end, needed);
+    }
+    if (layout->shape < AIPC_SHAPE_FIXED_LIST) return ARROW_IPC_OK;
+    return aipc_check_child_lengths(field, layout->shape, array, end, error);
+}
+
+static arrow_ipc_status aipc_check_offsets(const aipc_span *span, uint64_t limit,
+                                           arrow_ipc_error *error) {
+    size_t width = span->layout->width, count = (size_t)span->count;
+    const uint8_t *offsets = aipc_span_items(span, 1, width);
+    int64_t first = aipc_int_at(offsets, 0, width);
+    if (first < 0)
+        return AIPC_SLOT_FAIL(error, span, 0, "offset %lld is negative", (long long)first);
+    size_t fall = aipc_find_descent(offsets, count + 1, width);
+    int64_t top = aipc_int_at(offsets, fall - 1, width);
+    if ((uint64_t)top > limit)
+        return AIPC_SLOT_FAIL(error, span, AIPC_MAX(fall, 2) - 2, "offset %lld is past the %llu %s",
+                              (long long)top, (unsigned long long)limit,
+                              span->layout->shape == AIPC_SHAPE_LIST ? "child slots"
+                                                                     : "data bytes");
+    if (fall > count) return ARROW_IPC_OK;
+    return AIPC_SLOT_FAIL(error, span, fall - 1, "offsets fall from %lld to %lld", (long long)top,
+                          (long long)aipc_int_at(offsets, fall, width));
+}
+
+#define AIPC_NOT_UTF8(error, span, i) \
+    AIPC_SLOT_FAIL(error, span, i, "%s", "the text is not valid UTF-8")
+
+static arrow_ipc_status aipc_check_text(const aipc_span *span, arrow_ipc_error *error) {
+    size_t width = span->layout->width, count = (size_t)span->count;
+    const uint8_t *offsets = aipc_span_items(span, 1, width), *text = aipc_items(span->array, 2);
+    size_t first = (size_t)aipc_uint_at(offsets, 0, width);
+    size_t last = (size_t)aipc_uint_at(offsets, count, width);
+    if (first == last) return ARROW_IPC_OK;
+    if (AIPC_FOR_SPEED) {
+        int found = aipc_classify_utf8(text + first, last - first);
+        if (found == AIPC_UTF8_ASCII) return ARROW_IPC_OK;
+        while (aipc_uint_at(offsets, count - 1, width) == last) count--;
+        if (found && aipc_find_split(text, offsets, count, width) == count) return ARROW_IPC_OK;
+    }
+    for (size_t i = 0; i < count; i++, first = last) {
+        last = (size_t)aipc_uint_at(offsets, i + 1, width);
+        if (aipc_span_is_set(span, i) && !aipc_classify_utf8(text + first, last - first))
+            return AIPC_NOT_UTF8(error, span, i);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* The bytes that the valid views of a span keep in data buffers, counted once for each view. */
+static uint64_t aipc_long_view_bytes(const aipc_span *span) {
+    const uint8_t *views = aipc_span_items(span, 1, 16);
+    uint64_t total = 0;
+    for (size_t i = 0; i < (size_t)span->count; i++) {
+        uint32_t size = aipc_host32(views + 16 * i);
+        total += size & (0u - ((size > AIPC_VIEW_INLINE_MAX) & aipc_span_is_set(span, i)));
+    }
+    return total;
+}
+
+static uint64_t aipc_view_data_size(const arrow_ipc_array *array) {
+    uint64_t total = 0;
+    for (int i = 0; i < array->view_buffer_count; i++) total += array->view_buffers[i].size;
+    return total;
+}
+
+/* With `sound_data` the data buffers are valid UTF-8, so only the ends of a long view matter. */
+static arrow_ipc_status aipc_check_each_view(const aipc_span *span, bool text, bool sound_data,
+                                             uint64_t budget, arrow_ipc_error *error) {
+    const arrow_ipc_array *array = span->array;
+    for (size_t i = 0; i < (size_t)span->count; i++) {
+        if (!aipc_span_is_set(span, i)) continue;
+        const uint8_t *view = aipc_span_items(span, 1, 16) + 16 * i, *bytes = view + 4;
+        uint32_t size = aipc_host32(view), index = aipc_host32(view + 8),
+                 at = aipc_host32(view + 12);
+        if (size > AIPC_VIEW_INLINE_MAX) {
+            if ((size | at) >> 31 || index >= (uint32_t)array->view_buffer_count ||
+                at + size > array->view_buffers[index].size)
+                return AIPC_SLOT_FAIL(error, span, i,
+                                      "a view of %d bytes at %d of buffer %d is outside the data",
+                                      (int)size, (int)at, (int)index);
+            bytes = (const uint8_t *)array->view_buffers[index].data + at;
+            bool cut_end = text && at + size < array->view_buffers[index].size &&
+                           aipc_utf8_continues(bytes[size]);
+            if (!text || (sound_data && !aipc_utf8_continues(bytes[0]) && !cut_end)) continue;
+            if (size > budget)
+                return AIPC_FAIL(error, LIMIT,
+                                 "views overlap too much, in buffers that are not "
+                                 "all UTF-8, to be checked in linear time");
+            budget -= size;
+        }
+        if (text && !aipc_classify_utf8(bytes, size)) return AIPC_NOT_UTF8(error, span, i);
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_check_views(const aipc_span *span, arrow_ipc_error *error) {
+    const arrow_ipc_array *array = span->array;
+    const uint8_t *views = aipc_span_items(span, 1, 16);
+    size_t count = (size_t)span->count, buffers = (size_t)array->view_buffer_count;
+    bool text = span->layout->kind == ARROW_IPC_KIND_TEXT;
+    uint64_t used, total = aipc_view_data_size(array);
+    bool plain = aipc_views_plain(views, count, array->view_buffers, buffers, text, &used);
+    if (plain && (!text || !used)) return ARROW_IPC_OK;
+    if (!plain) used = aipc_long_view_bytes(span);
+    /* Whole buffers are quicker than their strings, unless little of them is used. */
+    int found = text && used >= total / 8 ? AIPC_UTF8_ASCII : AIPC_UTF8_INVALID;
+    for (size_t i = 0; i < buffers && found; i++) {
+        const arrow_ipc_buffer *data = &array->view_buffers[i];
+        int here = data->size ? aipc_classify_utf8((const uint8_t *)data->data, data->size) : found;
+        found = AIPC_MIN(found, here);
+    }
+    if (plain && found &&
+        (found == AIPC_UTF8_ASCII || !aipc_views_split(views, count, array->view_buffers)))
+        return ARROW_IPC_OK;
+    return aipc_check_each_view(span, text, found != AIPC_UTF8_INVALID, 16 * total + (64u << 20),
+                                error);
+}
+
+static arrow_ipc_status aipc_check_list_views(const aipc_span *span, arrow_ipc_error *error) {
+    size_t width = span->layout->width, count = (size_t)span->count;
+    const uint8_t *offsets = aipc_span_items(span, 1, width),
+                  *sizes = aipc_span_items(span, 2, width);
+    int64_t limit = span->array->children[0].length;
+    if (AIPC_FOR_SPEED && aipc_ranges_within(offsets, sizes, count, width, limit))
+        return ARROW_IPC_OK;
+    for (size_t i = 0; i < count; i++) {
+        int64_t at = aipc_int_at(offsets, i, width), size = aipc_int_at(sizes, i, width);
+        if (at < 0 || size < 0 || at > limit || size > limit - at)
+            return AIPC_SLOT_FAIL(
+                error, span, i, "list view offset %lld, size %lld is outside the %lld child slots",
+                (long long)at, (long long)size, (long long)limit);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Fills children[id] with the child of each type id, or 255. */
+static void aipc_map_union(const arrow_ipc_field *field, uint8_t children[128]) {
+    memset(children, 255, 128);
+    for (int i = 0; i < field->child_count; i++)
+        children[field->type_ids ? field->type_ids[i] : i] = (uint8_t)i;
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_check_type_ids(const aipc_span *span, arrow_ipc_error *error) {
+    const uint8_t *ids = aipc_span_items(span, 1, 1);
+    size_t count = (size_t)span->count;
+    bool dense = span->layout->shape == AIPC_SHAPE_DENSE;
+    if (AIPC_FOR_SPEED && !dense && !span->field->type_ids &&
+        aipc_find_not_below(ids, count, 1, (uint64_t)span->field->child_count) == count)
+        return ARROW_IPC_OK;
+    const uint8_t *offsets = dense ? aipc_span_items(span, 2, 4) : NULL;
+    const arrow_ipc_array *arrays = span->array->children;
+    uint8_t children[128];
+    aipc_map_union(span->field, children);
+    for (size_t i = 0; i < count; i++) {
+        if (ids[i] > 127 || children[ids[i]] == 255)
+            return AIPC_SLOT_FAIL(error, span, i, "the union has no type id %d", (int8_t)ids[i]);
+        if (!dense) continue;
+        int32_t at = (int32_t)aipc_host32(offsets + 4 * i);
+        if (at < 0 || at >= arrays[children[ids[i]]].length)
+            return AIPC_SLOT_FAIL(error, span, i, "union offset %d is outside its child", (int)at);
+    }
+    return ARROW_IPC_OK;
+}
+
+AIPC_INLINE int64_t aipc_count_nulls(const arrow_ipc_array *array, int64_t start, int64_t count) {
+    if (!array->buffers[0].data) return 0;
+    return count -
+           (int64_t)aipc_count_bits(array->buffers[0].data, (uint64_t)start, (uint64_t)count);
+}
+
+/* Checks `count` runs from `first`, which must cover the span. The run ends' sizes are checked. */
+static arrow_ipc_status aipc_check_runs(const aipc_span *span, int64_t first, int64_t count,
+                                        arrow_ipc_error *error) {
+    const arrow_ipc_array *ends = &span->array->children[0];
+    int64_t before = span->start;
+    if (aipc_count_nulls(ends, ends->offset + first, count))
+        return AIPC_FAIL(error, MALFORMED, "a run end is null");
+    for (int64_t run = first; run < first + count; run++) {
+        int64_t end = aipc_run_end(span->field, span->array, run);
+        if (end <= before)
+            return AIPC_FAIL(error, MALFORMED, "run end %lld is %lld, which is not above %lld",
+                             (long long)run, (long long)end, (long long)before);
+        before = end;
+    }
+    if (before >= span->start + span->count) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MALFORMED, "the last run end, %lld, is short of the length",
+                     (long long)before);
+}
+
+static arrow_ipc_status aipc_check_indices(const aipc_span *span, int64_t length,
+                                           arrow_ipc_error *error) {
+    size_t width = span->layout->width, count = (size_t)span->count;
+    const uint8_t *indices = aipc_span_items(span, 1, width);
+    bool is_signed = span->layout->kind == ARROW_IPC_KIND_INT;
+    uint64_t limit = (uint64_t)length;
+    if (is_signed) limit = AIPC_MIN(limit, (uint64_t)aipc_int_max(width) + 1);
+    size_t i = AIPC_FOR_SPEED ? aipc_find_not_below(indices, count, width, limit) : 0;
+    for (; i < count; i++) /* nulls may hold anything, and come at random: no branch on them */
+        if ((aipc_uint_at(indices, i, width) >= limit) + aipc_span_is_set(span, i) == 2) break;
+    if (i == count) return ARROW_IPC_OK;
+    if (!length)
+        return AIPC_SLOT_FAIL(error, span, i, "%s", "its dictionary is empty or was never sent");
+    int64_t index =
+        is_signed ? aipc_int_at(indices, i, width) : (int64_t)aipc_uint_at(indices, i, width);
+    return AIPC_SLOT_FAIL(error, span, i, "index %lld is outside the dictionary of %lld values",
+                          (long long)index, (long long)length);
+}
+
+/* Makes a span of at least one slot safe to use, but for run ends and dictionary indices. */
+static arrow_ipc_status aipc_check_values(const aipc_span *span, arrow_ipc_error *error) {
+    switch (span->layout->shape) {
+    case AIPC_SHAPE_STRING:
+        AIPC_TRY(aipc_check_offsets(span, span->array->buffers[2].size, error));
+        return span->layout->kind == ARROW_IPC_KIND_TEXT ? aipc_check_text(span, error)
+                                                         : ARROW_IPC_OK;
+    case AIPC_SHAPE_VIEW: return aipc_check_views(span, error);
+    case AIPC_SHAPE_LIST:
+        return aipc_check_offsets(span, (uint64_t)span->array->children[0].length, error);
+    case AIPC_SHAPE_LIST_VIEW: return aipc_check_list_views(span, error);
+    case AIPC_SHAPE_SPARSE:
+    case AIPC_SHAPE_DENSE: return aipc_check_type_ids(span, error);
+    default: return ARROW_IPC_OK;
+    }
+}
+
+/* How many of `unit` make a day. */
+AIPC_SHARED int64_t aipc_ticks_per_day(arrow_ipc_unit unit) {
+    static const int64_t ticks[] = {86400, 86400000, 86400000000, 86400000000000, 1};
+    return ticks[unit];
+}
+
+static bool aipc_view_is_tidy(const arrow_ipc_array *array, const uint8_t *view) {
+    arrow_ipc_bytes bytes = aipc_view_bytes(array, view);
+    if (bytes.size > AIPC_VIEW_INLINE_MAX) return !memcmp(view + 4, bytes.data, 4);
+    return !memcmp(view + 4 + bytes.size, aipc_zeros, AIPC_VIEW_INLINE_MAX - bytes.size);
+}
+
+/* What is wrong with the meaning of a valid slot, or NULL. */
+static const char *aipc_fault_of_slot(const aipc_span *span, size_t i) {
+    const aipc_layout *layout = span->layout;
+    const uint8_t *at = aipc_span_items(span, 1, layout->width) + i * layout->width;
+    if (layout->shape == AIPC_SHAPE_VIEW)
+        return aipc_view_is_tidy(span->array, at) ? NULL : "the view has a wrong prefix or fill";
+    if (layout->kind == ARROW_IPC_KIND_DECIMAL)
+        return aipc_wide_has_precision(aipc_wide_load(at, layout->width), span->field->precision)
+                   ? NULL
+                   : "the decimal has more digits than its precision";
+    int64_t ticks = aipc_int_at(at, 0, layout->width);
+    if (layout->kind == ARROW_IPC_KIND_DATE)
+        return ticks % 86400000 ? "the date64 is not a whole day" : NULL;
+    return ticks < 0 || ticks >= aipc_ticks_per_day(span->field->unit) ? "the time is outside a day"
+                                                                       : NULL;
+}
+
+static arrow_ipc_status aipc_check_union_order(const aipc_span *span, arrow_ipc_error *error) {
+    const uint8_t *ids = aipc_span_items(span, 1, 1), *offsets = aipc_span_items(span, 2, 4);
+    for (int child = 0; child < span->field->child_count; child++) {
+        int id = span->field->type_ids ? span->field->type_ids[child] : child;
+        uint32_t before = 0;
+        for (size_t i = 0; i < (size_t)span->count; i++) {
+            if (ids[i] != id) continue;
+            if (aipc_host32(offsets + 4 * i) < before)
+                return AIPC_SLOT_FAIL(error, span, i, "union offsets fall for type id %d", id);
+            before = aipc_host32(offsets + 4 * i);
+        }
+    }
+    return ARROW_IPC_OK;
+}
+
+/* The checks of the `strict` option, on a whole array that is safe to use, as are its children. */
+AIPC_NOINLINE arrow_ipc_status aipc_check_meaning(const aipc_span *span, arrow_ipc_error *error) {
+    const aipc_layout *layout = span->layout;
+    const arrow_ipc_array *entries = span->array->children;
+    if (layout->kind == ARROW_IPC_KIND_MAP &&
+        (entries->null_count || entries->children->null_count))
+        return AIPC_FAIL(error, MALFORMED, "a map has a null key");
+    if (layout->shape == AIPC_SHAPE_DENSE) return aipc_check_union_order(span, error);
+    if (layout->shape != AIPC_SHAPE_VIEW && layout->kind != ARROW_IPC_KIND_DECIMAL &&
+        layout->kind != ARROW_IPC_KIND_TIME && layout != &aipc_layouts[ARROW_IPC_DATE64])
+        return ARROW_IPC_OK;
+    for (size_t i = 0; i < (size_t)span->count; i++) {
+        const char *fault = aipc_span_is_set(span, i) ? aipc_fault_of_slot(span, i) : NULL;
+        if (fault) return AIPC_SLOT_FAIL(error, span, i, "%s", fault);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* == getters ===================================================================================
+ * Logical values of validated arrays.  Uses: numbers, handles, layouts, schemas.
+ * The most used getters answer for plain arrays at once; all else goes through arrow_ipc_get.
+ */
+
+/* clang-format off */
+static const arrow_ipc_field aipc_no_field = {
+    "", ARROW_IPC_NULL, 0, NULL, ARROW_IPC_SECONDS, 0, 0, 0, ARROW_IPC_NULL, 0,
+    false, false, false, 0, NULL, NULL, {0, NULL}, 0};
+#define AIPC_NULL_ARRAY(length, field) {length, 0, {{NULL, 0}, {NULL, 0}, {NULL, 0}}, \
+    NULL, NULL, NULL, 0, 0, 0, length, field, NULL, ARROW_IPC_NULL}
+/* clang-format on */
+
+/* What stands for a column that cannot be had, and for a value that is null or cannot be had. */
+static const arrow_ipc_array aipc_no_array = AIPC_NULL_ARRAY(0, &aipc_no_field);
+static const arrow_ipc_array aipc_one_null = AIPC_NULL_ARRAY(1, &aipc_no_field);
+static const arrow_ipc_value aipc_null_value = {&aipc_one_null, 0, ARROW_IPC_KIND_NULL};
+
+AIPC_COLD void aipc_getter_keep(const arrow_ipc_array *array, arrow_ipc_error *error) {
+    if (!array->owner) return;
+    if (array->field->name_size) aipc_say_field(error, array->field, error->status);
+    aipc_core_keep(array->owner, error);
+}
+
+AIPC_COLD void aipc_getter_outside(const arrow_ipc_array *array, int64_t slot) {
+    arrow_ipc_error error;
+    (void)AIPC_FAIL(&error, MISMATCH, "slot %lld: out of range, as the length is %lld",
+                    (long long)slot, (long long)array->length);
+    aipc_getter_keep(array, &error);
+}
+
+/* Fails because a slot, whose value has `type`, cannot be given as `wanted`. Returns 0. */
+AIPC_COLD int aipc_getter_refuse(const arrow_ipc_array *array, int64_t slot, arrow_ipc_type type,
+                                 bool right_kind, const char *wanted) {
+    arrow_ipc_error error;
+    (void)AIPC_FAIL(&error, MISMATCH, "slot %lld: this %s %s %s", (long long)slot,
+                    aipc_type_name(type),
+                    right_kind ? "does not fit exactly in" : "cannot be read as", wanted);
+    aipc_getter_keep(array, &error);
+    return 0;
+}
+
+/* Ends a getter that has no use for the kind of `value`: a null gives 0 without failing. */
+AIPC_SHARED int aipc_getter_other(const arrow_ipc_array *array, int64_t slot,
+                                  const arrow_ipc_value *value, const char *wanted) {
+    if (value->kind == ARROW_IPC_KIND_NULL) return 0;
+    return aipc_getter_refuse(array, slot, value->array->stored_type, false, wanted);
+}
+
+AIPC_INLINE bool aipc_in_range(const arrow_ipc_array *array, int64_t slot) {
+    return AIPC_LIKELY(array && (uint64_t)slot < (uint64_t)array->length);
+}
+
+/* Whether the slot is valid and its value is in the array's own buffers, if its type has any. */
+AIPC_INLINE bool aipc_is_plain(const arrow_ipc_array *array, int64_t slot) {
+    return AIPC_FOR_SPEED && aipc_in_range(array, slot) && !array->dictionary &&
+           aipc_is_set(array, array->offset + slot);
+}
+
+/* Follows dictionaries, runs and, if `through_unions`, unions to where a value is stored. */
+AIPC_INLINE arrow_ipc_value aipc_locate(const arrow_ipc_array *array, int64_t slot,
+                                        bool through_unions) {
+    if (!aipc_in_range(array, slot)) {
+        if (array) aipc_getter_outside(array, slot);
+        return aipc_null_value;
+    }
+    for (;;) {
+        const aipc_layout *layout = aipc_layout_of(array);
+        int64_t at = array->offset + slot;
+        arrow_ipc_value value = {array, slot, ARROW_IPC_KIND_NULL};
+        if (!aipc_is_set(array, at)) return value;
+        if (array->dictionary) {
+            slot = (int64_t)aipc_uint_at(array->buffers[1].data, (size_t)at, layout->width);
+            array = array->dictionary;
+        } else if (layout->shape == AIPC_SHAPE_RUNS) {
+            slot = aipc_find_run(array->field, array, at);
+            array = &array->children[1];
+        } else if (layout->shape >= AIPC_SHAPE_SPARSE && through_unions) {
+            bool dense = layout->shape == AIPC_SHAPE_DENSE;
+            slot = dense ? aipc_int_at(array->buffers[2].data, (size_t)at, 4) : at;
+            array = &array->children[aipc_union_child(array->field, aipc_items(array, 1)[at])];
+        } else {
+            return value.kind = (arrow_ipc_kind)layout->kind, value;
+        }
+    }
+}
+
+ARROW_IPC_API arrow_ipc_value arrow_ipc_get(const arrow_ipc_array *array, int64_t slot) {
+    return aipc_locate(array, slot, true);
+}
+
+AIPC_INLINE size_t aipc_item_of(const arrow_ipc_value *value) {
+    return (size_t)(value->array->offset + value->slot);
+}
+
+/* The bytes of a value of fixed width, other than a fixed binary. */
+AIPC_INLINE const uint8_t *aipc_place_of(const arrow_ipc_value *value, size_t *width) {
+    *width = aipc_layout_of(value->array)->width;
+    return aipc_items(value->array, 1) + aipc_item_of(value) * *width;
+}
+
+AIPC_INLINE double aipc_float_at(const void *at, size_t width) {
+    double wide;
+    float narrow;
+    if (width == 8) return AIPC_COPY(&wide, at, 8), wide;
+    if (width == 4) return AIPC_COPY(&narrow, at, 4), (double)narrow;
+    return (double)aipc_half_to_float(aipc_host16(at));
+}
+
+ARROW_IPC_API arrow_ipc_array arrow_ipc_slice(const arrow_ipc_array *array, int64_t start,
+                                              int64_t length) {
+    arrow_ipc_array slice = array ? *array : aipc_no_array;
+    if (start < 0 || length < 0 || start > slice.length || length > slice.length - start) {
+        arrow_ipc_error error;
+        (void)AIPC_FAIL(&error, MISMATCH, "a slice of %lld from %lld is outside the %lld slots",
+                        (long long)length, (long long)start, (long long)slice.length);
+        aipc_getter_keep(&slice, &error);
+        start = length = 0;
+    }
+    if (slice.null_count && length != slice.length) slice.null_count = -1;
+    if (length != slice.length) slice.version = 0;
+    slice.offset += start;
+    slice.length = length;
+    return slice;
+}
+
+AIPC_NOINLINE bool aipc_is_null_anywhere(const arrow_ipc_array *array, int64_t slot) {
+    return arrow_ipc_get(array, slot).kind == ARROW_IPC_KIND_NULL;
+}
+
+ARROW_IPC_API bool arrow_ipc_is_null(const arrow_ipc_array *array, int64_t slot) {
+    if (AIPC_FOR_SPEED && aipc_in_range(array, slot) && !array->dictionary &&
+        (unsigned)array->stored_type - 1 < ARROW_IPC_STRUCT)
+        return !aipc_is_set(array, array->offset + slot);
+    return aipc_is_null_anywhere(array, slot);
+}
+
+ARROW_IPC_API bool arrow_ipc_get_bool(const arrow_ipc_array *array, int64_t slot) {
+    arrow_ipc_value value = {array, slot, ARROW_IPC_KIND_BOOL};
+    if (!aipc_is_plain(array, slot) || array->stored_type != ARROW_IPC_BOOL)
+        value = arrow_ipc_get(array, slot);
+    if (value.kind != ARROW_IPC_KIND_BOOL) return aipc_getter_other(array, slot, &value, "a bool");
+    return aipc_bit(value.array->buffers[1].data, (uint64_t)(value.array->offset + value.slot));
+}
+
+AIPC_NOINLINE uint64_t aipc_get_whole(const arrow_ipc_array *array, int64_t slot, bool is_signed) {
+    const char *wanted = is_signed ? "int64" : "uint64";
+    arrow_ipc_value value = arrow_ipc_get(array, slot);
+    if (value.kind < ARROW_IPC_KIND_INT || value.kind > ARROW_IPC_KIND_FLOAT)
+        return (uint64_t)aipc_getter_other(array, slot, &value, wanted);
+    size_t width;
+    const uint8_t *at = aipc_place_of(&value, &width);
+    bool negative = false, whole = true;
+    uint64_t bits;
+    if (value.kind == ARROW_IPC_KIND_UINT) {
+        bits = aipc_uint_at(at, 0, width);
+    } else if (value.kind == ARROW_IPC_KIND_INT) {
+        negative = (bits = (uint64_t)aipc_int_at(at, 0, width)) >> 63;
+    } else {
+        double number = aipc_float_at(at, width), size = number < 0 ? -number : number;
+        bits = size < 18446744073709551616.0 ? (uint64_t)size : 0;
+        whole = (double)bits >= size && (double)bits <= size;
+        negative = number < 0;
+        if (negative) bits = 0 - bits;
+    }
+    if (whole && (is_signed ? negative == (bits >> 63 != 0) : !negative)) return bits;
+    return (uint64_t)aipc_getter_refuse(array, slot, value.array->stored_type, true, wanted);
+}
+
+ARROW_IPC_API int64_t arrow_ipc_get_int64(const arrow_ipc_array *array, int64_t slot) {
+    if (aipc_is_plain(array, slot) && (unsigned)array->stored_type - ARROW_IPC_INT8 < 7) {
+        size_t at = (size_t)(array->offset + slot), width = aipc_layout_of(array)->width;
+        return array->stored_type >= ARROW_IPC_UINT8
+                   ? (int64_t)aipc_uint_at(array->buffers[1].data, at, width)
+                   : aipc_int_at(array->buffers[1].data, at, width);
+    }
+    return (int64_t)aipc_get_whole(array, slot, true);
+}
+
+ARROW_IPC_API uint64_t arrow_ipc_get_uint64(const arrow_ipc_array *array, int64_t slot) {
+    if (aipc_is_plain(array, slot) && (unsigned)array->stored_type - ARROW_IPC_UINT8 < 4)
+        return aipc_uint_at(array->buffers[1].data, (size_t)(array->offset + slot),
+                            aipc_layout_of(array)->width);
+    return aipc_get_whole(array, slot, false);
+}
+
+AIPC_NOINLINE double aipc_get_any_double(const arrow_ipc_array *array, int64_t slot) {
+    arrow_ipc_value value = arrow_ipc_get(array, slot);
+    if (value.kind < ARROW_IPC_KIND_INT || value.kind > ARROW_IPC_KIND_DECIMAL)
+        return aipc_getter_other(array, slot, &value, "a number");
+    size_t width;
+    const uint8_t *at = aipc_place_of(&value, &width);
+    if (value.kind == ARROW_IPC_KIND_FLOAT) return aipc_float_at(at, width);
+    if (value.kind == ARROW_IPC_KIND_INT) return (double)aipc_int_at(at, 0, width);
+    if (value.kind == ARROW_IPC_KIND_UINT) return (double)aipc_uint_at(at, 0, width);
+    return aipc_wide_to_double(aipc_wide_load(at, width), value.array->field->scale);
+}
+
+ARROW_IPC_API double arrow_ipc_get_double(const arrow_ipc_array *array, int64_t slot) {
+    if (aipc_is_plain(array, slot)) {
+        const uint8_t *items = aipc_items(array, 1);
+        size_t at = (size_t)(array->offset + slot);
+        if (array->stored_type == ARROW_IPC_FLOAT64) return aipc_float_at(items + 8 * at, 8);
+        if (array->stored_type == ARROW_IPC_FLOAT32) return aipc_float_at(items + 4 * at, 4);
+        if ((unsigned)array->stored_type - ARROW_IPC_INT8 < 4)
+            return (double)aipc_int_at(items, at, aipc_layout_of(array)->width);
+    }
+    return aipc_get_any_double(array, slot);
+}
+
+/* A decimal or integer at `scale`, which must fit `room` bytes. */
+static aipc_wide aipc_get_scaled(const arrow_ipc_array *array, int64_t slot, int32_t scale,
+                                 size_t room) {
+    arrow_ipc_value value = arrow_ipc_get(array, slot);
+    if (value.kind != ARROW_IPC_KIND_DECIMAL && value.kind != ARROW_IPC_KIND_INT &&
+        value.kind != ARROW_IPC_KIND_UINT)
+        return aipc_wide_from_int(aipc_getter_other(array, slot, &value, "a decimal"));
+    size_t width;
+    const uint8_t *at = aipc_place_of(&value, &width);
+    aipc_wide number = aipc_wide_load(at, width);
+    if (value.kind == ARROW_IPC_KIND_UINT) {
+        number = aipc_wide_from_int(0);
+        number.words[0] = aipc_uint_at(at, 0, width);
+    }
+    if (aipc_wide_rescale(&number, (int64_t)scale - value.array->field->scale) &&
+        aipc_wide_fits(&number, room))
+        return number;
+    return aipc_wide_from_int(aipc_getter_refuse(array, slot, value.array->stored_type, true,
+                                                 "the scale and width asked for"));
+}
+
+ARROW_IPC_API int64_t arrow_ipc_get_decimal(const arrow_ipc_array *array, int64_t slot,
+                                            int32_t scale) {
+    return (int64_t)aipc_get_scaled(array, slot, scale, 8).words[0];
+}
+
+ARROW_IPC_API arrow_ipc_int256 arrow_ipc_get_decimal256(const arrow_ipc_array *array, int64_t slot,
+                                                        int32_t scale) {
+    return aipc_get_scaled(array, slot, scale, 32);
+}
+
+/* The unit that a date, time, timestamp or duration is stored in. */
+AIPC_INLINE arrow_ipc_unit aipc_unit_of(const arrow_ipc_field *field) {
+    if (field->type == ARROW_IPC_DATE32) return ARROW_IPC_DAYS;
+    return field->type == ARROW_IPC_DATE64 ? ARROW_IPC_MILLISECONDS : field->unit;
+}
+
+/* Returns false, leaving *ticks alone, unless the result is exact. */
+AIPC_SHARED bool aipc_convert_ticks(int64_t *ticks, arrow_ipc_unit from, arrow_ipc_unit to) {
+    if (from == to) return true;
+    if ((unsigned)from > ARROW_IPC_DAYS || (unsigned)to > ARROW_IPC_DAYS) return false;
+    int64_t have = aipc_ticks_per_day(from), want = aipc_ticks_per_day(to);
+    int64_t factor = have > want ? have / want : want / have;
+    if (have > want ? *ticks % factor != 0
+                    : *ticks > INT64_MAX / factor || *ticks < INT64_MIN / factor)
+        return false;
+    *ticks = have > want ? *ticks / factor : *ticks * factor;
+    return true;
+}
+
+ARROW_IPC_API int64_t arrow_ipc_get_time(const arrow_ipc_array *array, int64_t slot,
+                                         arrow_ipc_unit unit) {
+    arrow_ipc_value value = aipc_locate(array, slot, true);
+    if (value.kind < ARROW_IPC_KIND_DATE || value.kind > ARROW_IPC_KIND_DURATION)
+        return aipc_getter_other(array, slot, &value, "a time");
+    int64_t ticks = aipc_int_at(value.array->buffers[1].data, aipc_item_of(&value),
+                                aipc_layout_of(value.array)->width);
+    arrow_ipc_unit stored = aipc_unit_of(value.array->field);
+    if (stored == unit || aipc_convert_ticks(&ticks, stored, unit)) return ticks;
+    return aipc_getter_refuse(array, slot, value.array->stored_type, true, "the unit asked for");
+}
+
+ARROW_IPC_API arrow_ipc_interval arrow_ipc_get_interval(const arrow_ipc_array *array,
+                                                        int64_t slot) {
+    arrow_ipc_interval interval = {0, 0, 0};
+    arrow_ipc_value value = arrow_ipc_get(array, slot);
+    if (value.kind != ARROW_IPC_KIND_INTERVAL)
+        return aipc_getter_other(array, slot, &value, "an interval"), interval;
+    size_t width;
+    const uint8_t *at = aipc_place_of(&value, &width);
+    if (width != 8) interval.months = (int32_t)aipc_host32(at);
+    if (width != 4) interval.days = (int32_t)aipc_host32(width == 8 ? at : at + 4);
+    if (width == 8) interval.nanoseconds = aipc_int_at(at, 1, 4) * 1000000;
+    if (width == 16) interval.nanoseconds = aipc_int_at(at, 1, 8);
+    return interval;
+}
+
+/* Item `at` of an array of text or binary. */
+AIPC_INLINE arrow_ipc_bytes aipc_bytes_at(const arrow_ipc_field *field, const aipc_layout *layout,
+                                          const arrow_ipc_array *array, size_t at) {
+    const uint8_t *items = aipc_items(array, 1);
+    arrow_ipc_bytes bytes = {"", 0};
+    if (layout->shape == AIPC_SHAPE_VIEW) return aipc_view_bytes(array, items + 16 * at);
+    if (layout->shape == AIPC_SHAPE_STRING) {
+        bool large = layout->width == 8;
+        size_t start = large ? (size_t)aipc_host64(items + 8 * at) : aipc_host32(items + 4 * at);
+        size_t end =
+            large ? (size_t)aipc_host64(items + 8 * at + 8) : aipc_host32(items + 4 * at + 4);
+        bytes.size = end - start;
+        if (array->buffers[2].data) bytes.data = (const char *)array->buffers[2].data + start;
+    } else if ((bytes.size = aipc_item_width(field, layout, 1)) != 0) {
+        bytes.data = (const char *)items + at * bytes.size;
+    }
+    return bytes;
+}
+
+ARROW_IPC_API arrow_ipc_bytes arrow_ipc_get_bytes(const arrow_ipc_array *array, int64_t slot) {
+    arrow_ipc_value value = aipc_locate(array, slot, true);
+    arrow_ipc_bytes none = {"", 0};
+    if (AIPC_UNLIKELY(value.kind != ARROW_IPC_KIND_TEXT && value.kind != ARROW_IPC_KIND_BINARY)) {
+        if (value.kind) aipc_getter_refuse(array, slot, value.array->stored_type, false, "bytes");
+        return none;
+    }
+    return aipc_bytes_at(value.array->field, aipc_layout_of(value.array), value.array,
+                         aipc_item_of(&value));
+}
+
+/* Item `at` of an array of lists or maps. */
+AIPC_INLINE arrow_ipc_list aipc_list_at(const arrow_ipc_field *field, const aipc_layout *layout,
+                                        const arrow_ipc_array *array, int64_t at) {
+    arrow_ipc_list list = {array->children, at * field->size, field->size};
+    if (layout->shape == AIPC_SHAPE_FIXED_LIST) return list;
+    list.start = aipc_int_at(array->buffers[1].data, (size_t)at, layout->width);
+    list.length =
+        layout->shape == AIPC_SHAPE_LIST
+            ? aipc_int_at(array->buffers[1].data, (size_t)at + 1, layout->width) - list.start
+            : aipc_int_at(array->buffers[2].data, (size_t)at, layout->width);
+    return list;
+}
+
+ARROW_IPC_API arrow_ipc_list arrow_ipc_get_list(const arrow_ipc_array *array, int64_t slot) {
+    arrow_ipc_value value = arrow_ipc_get(array, slot);
+    arrow_ipc_list none = {&aipc_no_array, 0, 0};
+    if (value.kind != ARROW_IPC_KIND_LIST && value.kind != ARROW_IPC_KIND_MAP)
+        return aipc_getter_other(array, slot, &value, "a list"), none;
+    return aipc_list_at(value.array->field, aipc_layout_of(value.array), value.array,
+                        value.array->offset + value.slot);
+}
+
+/* The member that has `name`, or if that is NULL the one at `index`. */
+static arrow_ipc_value aipc_get_member(const arrow_ipc_array *array, int64_t slot, const char *name,
+                                       int index) {
+    arrow_ipc_value value = arrow_ipc_get(array, slot);
+    if (value.kind != ARROW_IPC_KIND_STRUCT)
+        return aipc_getter_other(array, slot, &value, "a struct"), aipc_null_value;
+    const arrow_ipc_array *parent = value.array;
+    arrow_ipc_error error;
+    if (name && aipc_find_child(parent->field, "member", name, &index, &error))
+        return aipc_getter_keep(array, &error), aipc_null_value;
+    if (index >= 0 && index < parent->child_count)
+        return arrow_ipc_get(&parent->children[index], parent->offset + value.slot);
+    (void)AIPC_FAIL(&error, MISMATCH, "no member %d; there are %d", index, parent->child_count);
+    return aipc_getter_keep(array, &error), aipc_null_value;
+}
+
+ARROW_IPC_API arrow_ipc_value arrow_ipc_get_member(const arrow_ipc_array *array, int64_t slot,
+                                                   const char *name) {
+    return aipc_get_member(array, slot, name, -1);
+}
+
+ARROW_IPC_API arrow_ipc_value arrow_ipc_get_member_at(const arrow_ipc_array *array, int64_t slot,
+                                                      int index) {
+    return aipc_get_member(array, slot, NULL, index);
+}
+
+ARROW_IPC_API int arrow_ipc_get_variant(const arrow_ipc_array *array, int64_t slot) {
+    arrow_ipc_value value = aipc_locate(array, slot, false);
+    arrow_ipc_type type = value.array->stored_type;
+    if (type != ARROW_IPC_SPARSE_UNION && type != ARROW_IPC_DENSE_UNION)
+        return aipc_getter_other(array, slot, &value, "a union");
+    return aipc_union_child(value.array->field, aipc_items(value.array, 1)[aipc_item_of(&value)]);
+}
+
+/* Writes a value of fixed width, other than a decimal, into AIPC_NUMBER_ROOM bytes. */
+static char *aipc_put_value(char *out, const arrow_ipc_value *value) {
+    const arrow_ipc_field *field = value->array->field;
+    size_t width;
+    const uint8_t *at = aipc_place_of(value, &width);
+    int64_t number = aipc_int_at(at, 0, width);
+    int digits = 3 * (int)field->unit;
+    switch (value->kind) {
+    case ARROW_IPC_KIND_INT: return aipc_put_int(out, number);
+    case ARROW_IPC_KIND_UINT: return aipc_put_uint(out, aipc_uint_at(at, 0, width));
+    case ARROW_IPC_KIND_FLOAT:
+        return width == 8 ? aipc_put_double(out, aipc_float_at(at, 8))
+                          : aipc_put_float(out, (float)aipc_float_at(at, width));
+    case ARROW_IPC_KIND_DATE:
+        if (width == 8 && number % 86400000) return aipc_put_timestamp(out, number, 3);
+        return aipc_put_date(out, width == 8 ? number / 86400000 : number);
+    case ARROW_IPC_KIND_TIME: return aipc_put_time(out, number, digits);
+    case ARROW_IPC_KIND_TIMESTAMP:
+        out = aipc_put_timestamp(out, number, digits);
+        *out = 'Z';
+        return out + (field->time_zone != NULL);
+    default:
+        out = aipc_put_int(out, number);
+        if (digits) *out++ = " mun"[field->unit];
+        *out = 's';
+        return out + 1;
+    }
+}
+
+ARROW_IPC_API size_t arrow_ipc_get_formatted(const arrow_ipc_array *array, int64_t slot, char *text,
+                                             size_t capacity) {
+    arrow_ipc_value value = arrow_ipc_get(array, slot);
+    aipc_text out = {text, 0, capacity ? capacity - 1 : 0};
+    char room[AIPC_NUMBER_ROOM];
+    size_t width;
+    if (value.kind == ARROW_IPC_KIND_BOOL) {
+        bool set = arrow_ipc_get_bool(value.array, value.slot);
+        aipc_text_put(&out, set ? "true" : "false", set ? 4 : 5);
+    } else if (value.kind == ARROW_IPC_KIND_DECIMAL) {
+        const uint8_t *at = aipc_place_of(&value, &width);
+        aipc_text_put_decimal(&out, aipc_wide_load(at, width), value.array->field->scale);
+    } else if (value.kind != ARROW_IPC_KIND_NULL && value.kind <= ARROW_IPC_KIND_DURATION) {
+        aipc_text_put(&out, room, (size_t)(aipc_put_value(room, &value) - room));
+    } else {
+        aipc_getter_other(array, slot, &value, "a number or time");
+    }
+    if (capacity) text[AIPC_MIN(out.size, out.capacity)] = 0;
+    return out.size;
+}
+
+/* == appending =================================================================================
+ * Arrays that grow by ranges of other arrays: the one place that slices and concatenates, for the
+ * writer, dictionary deltas, whole-table reading and builders.  Uses: validation, getters.
+ * A result starts at offset 0, holds only what its slots need, and has its nulls counted.
+ * After a failure a column can only be reset or freed.
+ */
+
+typedef struct aipc_column {
+    arrow_ipc_array *array; /* what it holds so far */
+    const arrow_ipc_field *field;
+    const aipc_layout *layout;
+    struct aipc_column *children;
+    aipc_vector buffers[3]; /* for views, buffers[2] has all their data */
+    aipc_vector windows;    /* for views, the arrow_ipc_buffers that buffers[2] is cut into */
+    int32_t low, high;      /* while a dense union above is appended, the range it uses */
+} aipc_column;
+
+typedef struct aipc_appender {
+    aipc_core *core;
+    arrow_ipc_error *error;
+    aipc_arena *keep; /* if set, buffers grow in it, and their earlier copies stay valid */
+    /* Appends indices and takes in their dictionary. If NULL, they are plain integers. */
+    arrow_ipc_status (*encode)(struct aipc_appender *to, aipc_column *column,
+                               const aipc_span *span);
+    struct aipc_stores *stores; /* for `encode` */
+    bool borrow;                /* start the column afresh, and point into the source if possible */
+    bool check;                 /* the source's values are not known to be sound */
+} aipc_appender;
+
+/* What a caller leaves out of an array without slots. */
+static const arrow_ipc_array aipc_blank_array = AIPC_NULL_ARRAY(0, NULL);
+
+/* Points the column's array at one of its own buffers. */
+AIPC_INLINE void aipc_column_show(aipc_column *column, int buffer) {
+    column->array->buffers[buffer].data = column->buffers[buffer].data;
+    column->array->buffers[buffer].size = column->buffers[buffer].size;
+}
+
+AIPC_INLINE void aipc_column_empty(aipc_column *column) {
+    arrow_ipc_array *array = column->array;
+    array->length = array->null_count = 0;
+    array->view_buffer_count = 0;
+    column->buffers[0].size = column->buffers[1].size = column->buffers[2].size = 0;
+    column->windows.size = 0;
+    memset(array->buffers, 0, sizeof array->buffers);
+    if (column->layout->roles[0] != AIPC_ROLE_OFFSETS) return;
+    array->buffers[1].data = aipc_zeros;
+    array->buffers[1].size = column->layout->width;
+}
+
+static void aipc_column_reset(aipc_column *column) {
+    aipc_column_empty(column);
+    for (int i = 0; i < column->array->child_count; i++) aipc_column_reset(&column->children[i]);
+}
+
+/* Sets up a zeroed column and its zeroed array, for a field or for its dictionary's `values`. */
+static arrow_ipc_status aipc_column_init(aipc_core *core, aipc_arena *arena, aipc_column *column,
+                                         arrow_ipc_array *array, const arrow_ipc_field *field,
+                                         bool values, arrow_ipc_error *error) {
+    column->array = array;
+    column->field = array->field = field;
+    array->owner = core;
+    array->stored_type = aipc_stored_type(field, values);
+    column->layout = aipc_layout_of(array);
+    aipc_column_empty(column);
+    size_t count = (size_t)aipc_child_count(field, column->layout);
+    if (!count) return ARROW_IPC_OK;
+    arrow_ipc_array *arrays = (arrow_ipc_array *)aipc_arena_zeroed(
+        &core->memory, arena, count, sizeof *array + sizeof *column, error);
+    if (!arrays) return ARROW_IPC_NO_MEMORY;
+    array->children = arrays;
+    column->children = (aipc_column *)(void *)(arrays + count);
+    for (size_t i = 0; i < count; i++) {
+        array->child_count++;
+        AIPC_TRY(aipc_column_init(core, arena, &column->children[i], &arrays[i],
+                                  &field->children[i], false, error));
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Not for columns that grew in an arena. The column may be zeroed or half set up. */
+static void aipc_column_free(aipc_memory *memory, aipc_column *column) {
+    if (!column->array) return;
+    for (int i = 0; i < 3; i++) aipc_vector_free(memory, &column->buffers[i]);
+    aipc_vector_free(memory, &column->windows);
+    for (int i = 0; i < column->array->child_count; i++)
+        aipc_column_free(memory, &column->children[i]);
+}
+
+/* Adds `size` unset bytes, above 0, to one of a column's vectors; NULL when memory is out. */
+static uint8_t *aipc_append_room(aipc_appender *to, aipc_vector *vector, size_t size) {
+    if (to->keep && size > vector->capacity - vector->size) {
+        size_t capacity = aipc_grown(vector->capacity, aipc_add_sizes(vector->size, size));
+        void *data = aipc_arena_take(&to->core->memory, to->keep, capacity, to->error);
+        if (!data) return NULL;
+        if (vector->size) memcpy(data, vector->data, vector->size);
+        vector->data = (uint8_t *)data;
+        vector->capacity = capacity;
+    }
+    return (uint8_t *)aipc_vector_add(&to->core->memory, vector, size, to->error);
+}
+
+static uint8_t *aipc_append_items(aipc_appender *to, aipc_column *column, int buffer,
+                                  uint64_t count, size_t width) {
+    uint8_t *at = aipc_append_room(to, &column->buffers[buffer], aipc_size_of(count, width));
+    aipc_column_show(column, buffer);
+    return at;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_append_bytes(aipc_appender *to, aipc_column *column, int buffer,
+                                               const void *from, size_t start, size_t size) {
+    if (!size) return ARROW_IPC_OK;
+    if (to->borrow) {
+        column->array->buffers[buffer].data = (const uint8_t *)from + start;
+        column->array->buffers[buffer].size = size;
+        return ARROW_IPC_OK;
+    }
+    uint8_t *at = aipc_append_items(to, column, buffer, size, 1);
+    if (!at) return ARROW_IPC_NO_MEMORY;
+    memcpy(at, (const uint8_t *)from + start, size);
+    return ARROW_IPC_OK;
+}
+
+/* Appends a buffer of a span as it is. */
+AIPC_INLINE arrow_ipc_status aipc_append_as_is(aipc_appender *to, aipc_column *column, int buffer,
+                                               const aipc_span *span) {
+    size_t width = aipc_item_width(span->field, span->layout, buffer);
+    return aipc_append_bytes(to, column, buffer, span->array->buffers[buffer].data,
+                             (size_t)span->start * width, (size_t)span->count * width);
+}
+
+/* Puts `count` bits, or ones if `bits` is NULL, after the first `at` of a bitmap. */
+static arrow_ipc_status aipc_append_bits(aipc_appender *to, aipc_column *column, int buffer,
+                                         int64_t at, const void *bits, int64_t start,
+                                         int64_t count) {
+    if (to->borrow && bits && (start | count) % 8 == 0)
+        return aipc_append_bytes(to, column, buffer, bits, (size_t)(start / 8),
+                                 (size_t)(count / 8));
+    uint64_t more = ((uint64_t)at + (uint64_t)count + 7) / 8 - column->buffers[buffer].size;
+    /* Ones stand for slots that may have taken no bytes at all. */
+    if (!bits && (uint64_t)count >> 35)
+        return AIPC_FAIL(to->error, LIMIT, "%lld slots are too many to give a validity bitmap",
+                         (long long)count);
+    if (more && !aipc_append_items(to, column, buffer, more, 1)) return ARROW_IPC_NO_MEMORY;
+    aipc_copy_bits(column->buffers[buffer].data, (uint64_t)at, bits, (uint64_t)start,
+                   (uint64_t)count);
+    return ARROW_IPC_OK;
+}
+
+/* A column gets its bitmap with its first null. */
+static arrow_ipc_status aipc_append_validity(aipc_appender *to, aipc_column *column,
+                                             const aipc_span *span) {
+    arrow_ipc_array *array = column->array;
+    int64_t nulls = aipc_count_nulls(span->array, span->start, span->count);
+    if (!nulls && !array->null_count) return ARROW_IPC_OK;
+    if (!array->null_count && array->length)
+        AIPC_TRY(aipc_append_bits(to, column, 0, 0, NULL, 0, array->length));
+    array->null_count += nulls;
+    return aipc_append_bits(to, column, 0, array->length, span->array->buffers[0].data, span->start,
+                            span->count);
+}
+
+/* Fails unless `more` on top of `base` fit a signed integer of `width` bytes. */
+AIPC_INLINE arrow_ipc_status aipc_append_fits(aipc_appender *to, int64_t base, int64_t more,
+                                              size_t width) {
+    if (AIPC_LIKELY(more <= aipc_int_max(width) - base)) return ARROW_IPC_OK;
+    return AIPC_FAIL(to->error, LIMIT, "the %d-bit offsets or lengths are full", 8 * (int)width);
+}
+
+static arrow_ipc_status aipc_append(aipc_appender *to, aipc_column *column,
+                                    const arrow_ipc_array *array, int64_t slot, int64_t count);
+
+static arrow_ipc_status aipc_append_offsets(aipc_appender *to, aipc_column *column,
+                                            const aipc_span *span) {
+    size_t width = span->layout->width, count = (size_t)span->count;
+    const uint8_t *offsets = aipc_span_items(span, 1, width);
+    int64_t first = aipc_int_at(offsets, 0, width),
+            size = aipc_int_at(offsets, count, width) - first;
+    bool list = span->layout->shape == AIPC_SHAPE_LIST, fresh = !column->buffers[1].size;
+    int64_t base =
+        fresh ? 0 : aipc_int_at(column->buffers[1].data, (size_t)column->array->length, width);
+    AIPC_TRY(aipc_append_fits(to, base, size, width));
+    if (to->borrow && !first) {
+        AIPC_TRY(aipc_append_bytes(to, column, 1, offsets, 0, (count + 1) * width));
+    } else {
+        uint8_t *at = aipc_append_items(to, column, 1, count + fresh, width);
+        if (!at) return ARROW_IPC_NO_MEMORY;
+        aipc_shift_items(at, offsets + (fresh ? 0 : width), count + fresh, width, base - first);
+    }
+    if (list) return aipc_append(to, column->children, span->array->children, first, size);
+    return aipc_append_bytes(to, column, 2, span->array->buffers[2].data, (size_t)first,
+                             (size_t)size);
+}
+
+/* Adds `size` bytes of view data to the last window, or to a `fresh` one. Returns that window. */
+static arrow_ipc_buffer *aipc_append_view_data(aipc_appender *to, aipc_column *column,
+                                               const void *bytes, size_t size, bool fresh) {
+    aipc_vector *data = &column->buffers[2];
+    size_t count = column->windows.size / sizeof(arrow_ipc_buffer), capacity = data->capacity;
+    arrow_ipc_buffer *windows = AIPC_ITEMS(arrow_ipc_buffer, column->windows);
+    if (fresh || !count || (uint64_t)windows[count - 1].size + size > INT32_MAX) {
+        if (!aipc_append_room(to, &column->windows, sizeof *windows)) return NULL;
+        column->array->view_buffers = windows = AIPC_ITEMS(arrow_ipc_buffer, column->windows);
+        windows[count].data = data->data ? data->data + data->size : NULL;
+        windows[count].size = 0;
+        column->array->view_buffer_count = (int)++count;
+    }
+    if (!size) return &windows[count - 1];
+    uint8_t *at = aipc_append_room(to, data, size);
+    if (!at) return NULL;
+    memcpy(at, bytes, size);
+    windows[count - 1].size += size;
+    for (size_t i = 0, start = 0; capacity != data->capacity && i < count;
+         start += windows[i++].size)
+        windows[i].data = data->data + start;
+    return &windows[count - 1];
+}
+
+/* Views that leave some of their data unused take their strings along one by one. Others, which
+ * may overlap, take their buffers whole. Null views become zero, as some readers follow them. */
+AIPC_NOINLINE arrow_ipc_status aipc_append_views(aipc_appender *to, aipc_column *column,
+                                                 const aipc_span *span) {
+    const arrow_ipc_array *from = span->array;
+    uint32_t base = (uint32_t)column->array->view_buffer_count;
+    bool whole = span->count > 1 && aipc_long_view_bytes(span) >= aipc_view_data_size(from);
+    if (whole && to->borrow) {
+        column->array->view_buffers = from->view_buffers;
+        column->array->view_buffer_count = from->view_buffer_count;
+        if (!column->array->null_count) return aipc_append_as_is(to, column, 1, span);
+    }
+    for (int i = 0; whole && !to->borrow && i < from->view_buffer_count; i++)
+        if (!aipc_append_view_data(to, column, from->view_buffers[i].data,
+                                   from->view_buffers[i].size, true))
+            return ARROW_IPC_NO_MEMORY;
+    uint8_t *view = aipc_append_items(to, column, 1, (uint64_t)span->count, 16);
+    if (!view) return ARROW_IPC_NO_MEMORY;
+    memcpy(view, aipc_span_items(span, 1, 16), 16 * (size_t)span->count);
+    for (size_t i = 0; i < (size_t)span->count; i++, view += 16) {
+        if (!aipc_span_is_set(span, i)) memset(view, 0, 16);
+        if (aipc_host32(view) <= AIPC_VIEW_INLINE_MAX) continue;
+        if (whole) {
+            aipc_set_host32(view + 8, aipc_host32(view + 8) + base);
+            continue;
+        }
+        arrow_ipc_bytes bytes = aipc_view_bytes(from, view);
+        arrow_ipc_buffer *window = aipc_append_view_data(to, column, bytes.data, bytes.size, false);
+        if (!window) return ARROW_IPC_NO_MEMORY;
+        aipc_set_host32(view + 8, (uint32_t)column->array->view_buffer_count - 1);
+        aipc_set_host32(view + 12, (uint32_t)(window->size - bytes.size));
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Takes the child from the lowest slot in use to the highest, so that overlaps stay shared. */
+AIPC_NOINLINE arrow_ipc_status aipc_append_list_views(aipc_appender *to, aipc_column *column,
+                                                      const aipc_span *span) {
+    size_t width = span->layout->width, count = (size_t)span->count;
+    const uint8_t *offsets = aipc_span_items(span, 1, width),
+                  *sizes = aipc_span_items(span, 2, width);
+    int64_t low = INT64_MAX, high = 0, farthest = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t at = aipc_int_at(offsets, i, width), size = aipc_int_at(sizes, i, width);
+        farthest = AIPC_MAX(farthest, at);
+        if (size) low = AIPC_MIN(low, at), high = AIPC_MAX(high, at + size);
+    }
+    int64_t base = to->borrow ? 0 : column->children->array->length;
+    low = AIPC_MIN(low, high);
+    if (base) AIPC_TRY(aipc_append_fits(to, base, high - low, width));
+    if (low == base && farthest <= high) {
+        AIPC_TRY(aipc_append_as_is(to, column, 1, span));
+    } else {
+        uint8_t *moved = aipc_append_items(to, column, 1, count, width);
+        if (!moved) return ARROW_IPC_NO_MEMORY;
+        for (size_t i = 0; i < count; i++) {
+            int64_t at = aipc_int_at(sizes, i, width) ? aipc_int_at(offsets, i, width) - low : 0;
+            aipc_set_int_at(moved, i, width, (uint64_t)(base + at));
+        }
+    }
+    AIPC_TRY(aipc_append_as_is(to, column, 2, span));
+    return aipc_append(to, column->children, span->array->children, low, high - low);
+}
+
+/* Appends the offsets of a dense union, and leaves in each child the range that they use. */
+AIPC_NOINLINE arrow_ipc_status aipc_append_union_offsets(aipc_appender *to, aipc_column *column,
+                                                         const aipc_span *span) {
+    const uint8_t *ids = aipc_span_items(span, 1, 1), *offsets = aipc_span_items(span, 2, 4);
+    size_t count = (size_t)span->count;
+    uint8_t child_of[128];
+    bool in_place = to->borrow;
+    aipc_map_union(span->field, child_of);
+    for (int i = 0; i < span->field->child_count; i++)
+        column->children[i].low = INT32_MAX, column->children[i].high = -1;
+    for (size_t i = 0; i < count; i++) {
+        aipc_column *child = &column->children[child_of[ids[i]]];
+        int32_t at = (int32_t)aipc_host32(offsets + 4 * i);
+        child->low = AIPC_MIN(child->low, at);
+        child->high = AIPC_MAX(child->high, at);
+    }
+    for (int i = 0; i < span->field->child_count; i++) {
+        aipc_column *child = &column->children[i];
+        if (child->high < 0) child->low = 0;
+        if (to->borrow) child->array->length = 0;
+        in_place &= !child->low;
+        AIPC_TRY(aipc_append_fits(to, child->array->length, child->high - child->low, 4));
+    }
+    if (in_place) return aipc_append_as_is(to, column, 2, span);
+    uint8_t *moved = aipc_append_items(to, column, 2, count, 4);
+    for (size_t i = 0; moved && i < count; i++) {
+        const aipc_column *child = &column->children[child_of[ids[i]]];
+        aipc_set_host32(moved + 4 * i, aipc_host32(offsets + 4 * i) - (uint32_t)child->low +
+                                           (uint32_t)child->array->length);
+    }
+    return moved ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
+}
+
+/* Checks what can be wrong with a caller's array other than its values, in constant time. */
+AIPC_INLINE arrow_ipc_status aipc_check_source(const aipc_column *column,
+                                               const arrow_ipc_array *array,
+                                               arrow_ipc_error *error) {
+    const aipc_layout *layout = column->layout;
+    if (array->field && (array->stored_type != column->array->stored_type ||
+                         !aipc_same_parameters(array->field, column->field)))
+        return AIPC_FAIL(error, MISMATCH,
+                         "the array's type, %s, differs from the schema's, %s, or "
+                         "its parameters do",
+                         aipc_type_name(array->stored_type),
+                         aipc_type_name(column->array->stored_type));
+    if ((array->length | array->offset) < 0 || array->length > INT64_MAX - array->offset)
+        return AIPC_FAIL(error, MALFORMED, "the length or offset is negative or too large");
+    int children = column->array->child_count;
+    if ((array->length || array->child_count) &&
+        (array->child_count != children || (children && !array->children)))
+        return AIPC_FAIL(error, MALFORMED, "the array has %d children where the schema has %d",
+                         array->children ? array->child_count : 0, children);
+    bool missing = (array->buffers[1].size && !array->buffers[1].data) ||
+                   (array->buffers[2].size && !array->buffers[2].data);
+    if (layout->shape == AIPC_SHAPE_VIEW) {
+        missing |=
+            array->view_buffer_count < 0 || (array->view_buffer_count && !array->view_buffers);
+        for (int i = 0; !missing && i < array->view_buffer_count; i++)
+            missing = array->view_buffers[i].size && !array->view_buffers[i].data;
+    }
+    if (missing) return AIPC_FAIL(error, MALFORMED, "a buffer has a size but no data");
+    if (array->buffers[0].data && (layout->first || !layout->end))
+        return AIPC_FAIL(error, MALFORMED, "this type has no validity bitmap");
+    return aipc_check_sizes(column->field, layout, array, error);
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_append_runs(aipc_appender *to, aipc_column *column,
+                                                const aipc_span *span) {
+    aipc_column *ends = &column->children[0];
+    const arrow_ipc_array *from = span->array;
+    size_t width = ends->layout->width;
+    int64_t base = column->array->length;
+    AIPC_TRY(aipc_check_source(ends, &from->children[0], to->error));
+    int64_t first = aipc_find_run(span->field, from, span->start);
+    int64_t last = aipc_find_run(span->field, from, span->start + span->count - 1);
+    int64_t count = from->children[0].length && last >= first ? last - first + 1 : 0;
+    if (to->check || !count) AIPC_TRY(aipc_check_runs(span, first, count, to->error));
+    AIPC_TRY(aipc_append_fits(to, base, span->count, width));
+    if (to->borrow) aipc_column_empty(ends);
+    uint8_t *moved = aipc_append_items(to, ends, 1, (uint64_t)count, width);
+    if (!moved) return ARROW_IPC_NO_MEMORY;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t end = aipc_run_end(span->field, from, first + i) - span->start;
+        aipc_set_int_at(moved, (size_t)i, width, (uint64_t)(base + AIPC_MIN(end, span->count)));
+    }
+    ends->array->length += count;
+    return aipc_append(to, &column->children[1], &from->children[1], first, count);
+}
+
+static arrow_ipc_status aipc_append_children(aipc_appender *to, aipc_column *column,
+                                             const aipc_span *span) {
+    int shape = span->layout->shape;
+    int64_t each = shape == AIPC_SHAPE_FIXED_LIST ? span->field->size : 1;
+    if (span->count && shape >= AIPC_SHAPE_SPARSE) AIPC_TRY(aipc_append_as_is(to, column, 1, span));
+    if (span->count && shape == AIPC_SHAPE_DENSE)
+        AIPC_TRY(aipc_append_union_offsets(to, column, span));
+    for (int i = 0; i < column->array->child_count; i++) {
+        aipc_column *child = &column->children[i];
+        int64_t slot = span->count ? span->start * each : 0, count = span->count * each;
+        if (count && shape == AIPC_SHAPE_DENSE) slot = child->low, count = child->high - slot + 1;
+        AIPC_TRY(aipc_append(
+            to, child, span->array->child_count ? &span->array->children[i] : &aipc_blank_array,
+            slot, count));
+    }
+    return ARROW_IPC_OK;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_append_span(aipc_appender *to, aipc_column *column,
+                                              const aipc_span *span) {
+    bool encoded = to->encode && column->array->dictionary;
+    /* Without slots there may still be dictionaries, whose values are kept. */
+    if (!span->count)
+        return encoded ? to->encode(to, column, span) : aipc_append_children(to, column, span);
+    AIPC_TRY(aipc_append_fits(to, column->array->length, span->count, 8));
+    if (to->check) AIPC_TRY(aipc_check_values(span, to->error));
+    if (span->array->buffers[0].data || column->buffers[0].size)
+        AIPC_TRY(aipc_append_validity(to, column, span));
+    switch (span->layout->shape) {
+    case AIPC_SHAPE_NULL: return column->array->null_count += span->count, ARROW_IPC_OK;
+    case AIPC_SHAPE_BITS:
+        return aipc_append_bits(to, column, 1, column->array->length, span->array->buffers[1].data,
+                                span->start, span->count);
+    case AIPC_SHAPE_FIXED:
+        return encoded ? to->encode(to, column, span) : aipc_append_as_is(to, column, 1, span);
+    case AIPC_SHAPE_STRING:
+    case AIPC_SHAPE_LIST: return aipc_append_offsets(to, column, span);
+    case AIPC_SHAPE_VIEW: return aipc_append_views(to, column, span);
+    case AIPC_SHAPE_LIST_VIEW: return aipc_append_list_views(to, column, span);
+    case AIPC_SHAPE_RUNS: return aipc_append_runs(to, column, span);
+    default: return aipc_append_children(to, column, span);
+    }
+}
+
+/* Appends `count` slots from `slot` on, which the caller knows to be inside `array`. */
+static arrow_ipc_status aipc_append(aipc_appender *to, aipc_column *column,
+                                    const arrow_ipc_array *array, int64_t slot, int64_t count) {
+    if (to->borrow) aipc_column_empty(column);
+    arrow_ipc_status status = aipc_check_source(column, array, to->error);
+    if (AIPC_LIKELY(!status)) {
+        aipc_span span = {column->field, column->layout, array, array->offset + slot, count};
+        status = aipc_append_span(to, column, &span);
+    }
+    if (AIPC_LIKELY(!status)) return column->array->length += count, ARROW_IPC_OK;
+    /* A dictionary's values have the field of its indices, and the root has no name. */
+    bool values =
+        column->field->index_type && column->array->stored_type != column->field->index_type;
+    return column->field->name_size && !values ? aipc_say_field(to->error, column->field, status)
+                                               : status;
+}
+
+/* == dictionary stores =========================================================================
+ * The dictionaries of columns that are appended to: telling whether one changed, and merging.
+ * Uses: appending.  Inner dictionaries are taken in first, so their indices compare as numbers.
+ * Values may overlap or take no bytes, so hashing and comparing draw on a budget.
+ */
+
+typedef struct {
+    uint32_t hash, place; /* `place` is a slot of the values plus 1, or 0 in a free entry */
+} aipc_store_entry;
+
+typedef struct {
+    aipc_column values, incoming;
+    arrow_ipc_array arrays[2];
+    aipc_vector table; /* of aipc_store_entry, for the first `hashed` values */
+    int64_t hashed;
+
+    /* The last source, and where its values went: unless `remap` has uint32_t slots, in place. */
+    const arrow_ipc_array *source;
+    aipc_core *owner; /* held, so that its address is not used again */
+    uint64_t version, round;
+    int64_t source_length;
+    aipc_vector remap;
+
+    bool outer, extended; /* it holds another; its growth arrived as a delta */
+
+    /* For the writer. */
+    bool in_parts;       /* no one message has all the values */
+    int64_t sent;        /* how many values the output has, or -1 */
+    uint64_t sent_whole; /* the last round in which they were all sent */
+    size_t block;        /* its place in the footer, or 0 */
+} aipc_store;
+
+typedef struct aipc_stores {
+    aipc_store *items; /* by dictionary_slot */
+    size_t count;
+    uint64_t round, replaced; /* counts batches; the last in which a store was replaced */
+    bool replace; /* in each round, a store's first source replaces it instead of merging */
+} aipc_stores;
+
+AIPC_INLINE uint64_t aipc_mix(uint64_t a, uint64_t b) {
+    aipc_uint128 product = aipc_number_product(a ^ 0x9E3779B97F4A7C15u, b ^ 0xD6E8FEB86659FD93u);
+    return product.low ^ product.high;
+}
+
+AIPC_INLINE uint64_t aipc_hash_bytes(uint64_t seed, const void *bytes, size_t size) {
+    const uint8_t *at = (const uint8_t *)bytes, *end = at + size;
+    uint64_t hash = seed + size, a = 0, b = 0;
+    for (; end - at > 16; at += 16)
+        hash = aipc_mix(aipc_host64(at) ^ seed, aipc_host64(at + 8) ^ hash);
+    if (size >= 8)
+        a = aipc_host64(size > 16 ? end - 16 : at), b = aipc_host64(end - 8);
+    else if (size >= 4)
+        a = aipc_host32(at), b = aipc_host32(end - 4);
+    else if (size)
+        a = (uint64_t)at[0] << 16 | (uint64_t)at[size / 2] << 8 | end[-1];
+    return aipc_mix(a ^ seed, b ^ hash);
+}
+
+/* A valid slot of an appended array is bytes, or ranges of its children. This finds range `index`
+ * and returns its child, or -1 when there are no more. */
+static int aipc_slot_range(const arrow_ipc_array *array, int64_t at, int index,
+                           arrow_ipc_list *range) {
+    const aipc_layout *layout = aipc_layout_of(array);
+    range->start = at;
+    range->length = 1;
+    if (layout->shape == AIPC_SHAPE_STRUCT) return index < array->child_count ? index : -1;
+    if (index || layout->shape < AIPC_SHAPE_LIST) return -1;
+    if (layout->shape == AIPC_SHAPE_RUNS)
+        return range->start = aipc_find_run(array->field, array, at), 1;
+    if (layout->shape < AIPC_SHAPE_STRUCT)
+        return *range = aipc_list_at(array->field, layout, array, at), 0;
+    if (layout->shape == AIPC_SHAPE_DENSE)
+        range->start = aipc_int_at(array->buffers[2].data, (size_t)at, 4);
+    return aipc_union_child(array->field, aipc_items(array, 1)[at]);
+}
+
+static arrow_ipc_bytes aipc_slot_bytes(const arrow_ipc_array *array, int64_t at) {
+    const aipc_layout *layout = aipc_layout_of(array);
+    arrow_ipc_bytes bytes = {"", 0};
+    if (layout->shape == AIPC_SHAPE_BITS)
+        bytes.size = aipc_bit(array->buffers[1].data, (uint64_t)at);
+    if (layout->shape < AIPC_SHAPE_FIXED || layout->shape > AIPC_SHAPE_VIEW) return bytes;
+    return aipc_bytes_at(array->field, layout, array, (size_t)at);
+}
+
+static uint64_t aipc_hash_slots(const arrow_ipc_array *array, int64_t at, int64_t count,
+                                uint64_t hash, int64_t *budget) {
+    for (; array->stored_type && count && --*budget > 0; at++, count--) {
+        if (!aipc_is_set(array, at)) continue;
+        arrow_ipc_bytes bytes = aipc_slot_bytes(array, at);
+        arrow_ipc_list range;
+        hash = aipc_hash_bytes(hash, bytes.data, bytes.size);
+        *budget -= (int64_t)(bytes.size / 16);
+        for (int i = 0, child; (child = aipc_slot_range(array, at, i, &range)) >= 0; i++)
+            hash = aipc_hash_slots(&array->children[child], range.start, range.length,
+                                   hash + (uint64_t)range.length, budget);
+    }
+    return hash;
+}
+
+/* Compares appended arrays of one field, bit for bit. Out of budget, it says false. */
+static bool aipc_same_slots(const arrow_ipc_array *a, int64_t a_at, const arrow_ipc_array *b,
+                            int64_t b_at, int64_t count, int64_t *budget) {
+    for (; a->stored_type && count; a_at++, b_at++, count--) {
+        if (--*budget <= 0 || aipc_is_set(a, a_at) != aipc_is_set(b, b_at)) return false;
+        if (!aipc_is_set(a, a_at)) continue;
+        arrow_ipc_bytes x = aipc_slot_bytes(a, a_at), y = aipc_slot_bytes(b, b_at);
+        if (x.size != y.size || memcmp(x.data, y.data, x.size) != 0) return false;
+        *budget -= (int64_t)(x.size / 16);
+        arrow_ipc_list in_a, in_b;
+        for (int i = 0, child; (child = aipc_slot_range(a, a_at, i, &in_a)) >= 0; i++)
+            if (child != aipc_slot_range(b, b_at, i, &in_b) || in_a.length != in_b.length ||
+                !aipc_same_slots(&a->children[child], in_a.start, &b->children[child], in_b.start,
+                                 in_a.length, budget))
+                return false;
+    }
+    return true;
+}
+
+/* Whether the first `count` slots are equal. Plain numbers and strings compare in bulk. */
+static bool aipc_same_start(const arrow_ipc_array *a, const arrow_ipc_array *b, int64_t count,
+                            int64_t budget) {
+    const aipc_layout *layout = aipc_layout_of(a);
+    bool string = layout->shape == AIPC_SHAPE_STRING;
+    if (!AIPC_FOR_SPEED || a->null_count || b->null_count ||
+        (!string && layout->shape != AIPC_SHAPE_FIXED))
+        return aipc_same_slots(a, 0, b, 0, count, &budget);
+    size_t size = (size_t)aipc_bytes_for(a->field, layout, 1, (uint64_t)count);
+    if (size && memcmp(a->buffers[1].data, b->buffers[1].data, size) != 0) return false;
+    size = string ? (size_t)aipc_uint_at(a->buffers[1].data, (size_t)count, layout->width) : 0;
+    return !size || !memcmp(a->buffers[2].data, b->buffers[2].data, size);
+}
+
+/* The bytes of an array's buffers and its children's. */
+static uint64_t aipc_array_size(const arrow_ipc_array *array) {
+    uint64_t size = aipc_view_data_size(array);
+    for (int i = 0; i < 3; i++) size += array->buffers[i].size;
+    for (int i = 0; i < array->child_count; i++) size += aipc_array_size(&array->children[i]);
+    return size;
+}
+
+/* The seed differs between runs, so input cannot be made to collide. No output depends on it. */
+AIPC_INLINE uint64_t aipc_store_seed(const aipc_store *store) {
+    return aipc_mix((uintptr_t)store, 0);
+}
+
+/* The entry of the stored value that equals a slot of an appended array, or the free entry for it,
+ * with its hash set. The table has room. */
+static aipc_store_entry *aipc_store_find(aipc_store *store, const arrow_ipc_array *array,
+                                         int64_t slot, int64_t *budget) {
+    aipc_store_entry *entries = AIPC_ITEMS(aipc_store_entry, store->table);
+    size_t mask = store->table.size / sizeof *entries - 1;
+    uint32_t hash = (uint32_t)aipc_hash_slots(array, slot, 1, aipc_store_seed(store), budget);
+    for (size_t i = hash & mask;; i = (i + 1) & mask) {
+        aipc_store_entry *entry = &entries[i];
+        if (!entry->place) return entry->hash = hash, entry;
+        if (entry->hash == hash &&
+            aipc_same_slots(store->values.array, entry->place - 1, array, slot, 1, budget))
+            return entry;
+    }
+}
+
+/* Brings the table up to date, with room for `more` values. */
+static arrow_ipc_status aipc_store_index(aipc_appender *to, aipc_store *store, int64_t more,
+                                         int64_t *budget) {
+    const arrow_ipc_array *values = store->values.array;
+    if (more > INT32_MAX - values->length || more + values->length - store->hashed > *budget)
+        return AIPC_FAIL(to->error, LIMIT, "the dictionary has too many values to merge");
+    size_t wanted = aipc_size_of((uint64_t)(values->length + more), 2 * sizeof(aipc_store_entry));
+    if (wanted > store->table.size || !store->table.size) {
+        size_t size = AIPC_MAX(store->table.size, 8 * sizeof(aipc_store_entry));
+        while (size < wanted) size = aipc_add_sizes(size, size);
+        store->table.size = 0;
+        store->hashed = 0;
+        if (!aipc_vector_add(&to->core->memory, &store->table, size, to->error))
+            return ARROW_IPC_NO_MEMORY;
+        memset(store->table.data, 0, size);
+        *budget += 32 * (int64_t)aipc_array_size(values);
+    }
+    for (; store->hashed < values->length; store->hashed++) {
+        aipc_store_entry *entry = aipc_store_find(store, values, store->hashed, budget);
+        if (!entry->place) entry->place = (uint32_t)store->hashed + 1;
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Copies slots of an appended array to the end of the values. */
+static arrow_ipc_status aipc_store_add(const aipc_appender *to, aipc_store *store,
+                                       const arrow_ipc_array *array, int64_t slot, int64_t count) {
+    aipc_appender plain = {to->core, to->error, NULL, NULL, NULL, false, false};
+    return count ? aipc_append(&plain, &store->values, array, slot, count) : ARROW_IPC_OK;
+}
+
+/* Finds or adds each incoming value, which follow the first `known` of their source. */
+static arrow_ipc_status aipc_store_merge(aipc_appender *to, aipc_store *store, int64_t known,
+                                         int64_t budget) {
+    const arrow_ipc_array *incoming = store->incoming.array;
+    AIPC_TRY(aipc_store_index(to, store, incoming->length, &budget));
+    size_t more = aipc_size_of((uint64_t)incoming->length, 4);
+    if (!aipc_vector_add(&to->core->memory, &store->remap, more, to->error))
+        return ARROW_IPC_NO_MEMORY;
+    uint32_t *remap = AIPC_ITEMS(uint32_t, store->remap) + known;
+    for (int64_t i = 0; i < incoming->length; i++) {
+        aipc_store_entry *entry = aipc_store_find(store, incoming, i, &budget);
+        if (budget <= 0)
+            return AIPC_FAIL(to->error, LIMIT, "the dictionary's values overlap too much to merge");
+        if (!entry->place) {
+            AIPC_TRY(aipc_store_add(to, store, incoming, i, 1));
+            entry->place = (uint32_t)++store->hashed;
+        }
+        remap[i] = entry->place - 1;
+        if (incoming->field->ordered && known + i && remap[i] < remap[i - 1])
+            return AIPC_FAIL(to->error, MISMATCH,
+                             "the order of the dictionary conflicts with that of an earlier one");
+    }
+    return ARROW_IPC_OK;
+}
+
+static void aipc_store_clear(aipc_store *store) {
+    aipc_column_reset(&store->values);
+    store->table.size = store->remap.size = 0;
+    store->version = 0;
+    store->hashed = 0;
+    store->sent = -1;
+}
+
+/* Remembers a source, if its version can be believed later: that takes a hold on its owner, which
+ * is safe only if the owner's memory outlasts the store's. */
+static void aipc_store_stamp(aipc_core *core, aipc_store *store, const arrow_ipc_array *source) {
+    aipc_core *owner = source->owner == core ? NULL : source->owner;
+    bool held =
+        owner && source->version && !owner->memory.block &&
+        (!owner->memory.allocator.resize ||
+         !memcmp(&owner->memory.allocator, &core->memory.allocator, sizeof core->memory.allocator));
+    if (held) aipc_atomic_add(&owner->references, 1);
+    aipc_core_release(store->owner);
+    store->owner = held ? owner : NULL;
+    store->version = held || !owner ? source->version : 0;
+    store->source = source;
+    store->source_length = source->length;
+}
+
+/* Makes the store hold all of `source`, and says in `remap` where. */
+static arrow_ipc_status aipc_store_take(aipc_appender *to, aipc_store *store,
+                                        const arrow_ipc_array *source) {
+    bool first = store->round != to->stores->round;
+    if (!first && source == store->source) return ARROW_IPC_OK;
+    bool grew = source->version && source->version == store->version &&
+                source->length >= store->source_length &&
+                (source->owner == to->core ? NULL : source->owner) == store->owner;
+    int64_t known = grew ? store->source_length : 0, stored = store->values.array->length;
+    store->round = to->stores->round;
+    store->source = source;
+    if (grew && known == source->length && !store->outer) return ARROW_IPC_OK;
+
+    aipc_appender lend = *to;
+    const arrow_ipc_array *incoming = store->incoming.array;
+    lend.borrow = true;
+    grew &= store->remap.size || stored == known;
+    if (grew) AIPC_TRY(aipc_append(&lend, &store->incoming, source, known, source->length - known));
+    if (store->outer && to->stores->replaced == store->round) grew = false; /* its indices moved */
+    if (!grew) AIPC_TRY(aipc_append(&lend, &store->incoming, source, 0, source->length));
+    aipc_store_stamp(to->core, store, source);
+    store->extended |= grew && incoming->length;
+    if (grew && !store->remap.size) return aipc_store_add(to, store, incoming, 0, incoming->length);
+    int64_t budget = 32 * (int64_t)aipc_array_size(incoming) + (1 << 20);
+    if (grew) return incoming->length ? aipc_store_merge(to, store, known, budget) : ARROW_IPC_OK;
+
+    int64_t common = AIPC_MIN(stored, incoming->length);
+    bool same = aipc_same_start(store->values.array, incoming, common, budget);
+    store->remap.size = 0;
+    if (first && to->stores->replace && (!same || common < stored)) {
+        aipc_store_clear(store);
+        aipc_store_stamp(to->core, store, source);
+        to->stores->replaced = store->round;
+        same = true, common = 0;
+    }
+    if (same) return aipc_store_add(to, store, incoming, common, incoming->length - common);
+    return aipc_store_merge(to, store, 0,
+                            budget + 32 * (int64_t)aipc_array_size(store->values.array));
+}
+
+/* The `encode` of an appender that has stores. */
+static arrow_ipc_status aipc_append_encoded(aipc_appender *to, aipc_column *column,
+                                            const aipc_span *span) {
+    aipc_store *store = &to->stores->items[span->field->dictionary_slot];
+    const arrow_ipc_array *source = span->array->dictionary;
+    if (!source && !span->count) return ARROW_IPC_OK;
+    if (!source) return AIPC_FAIL(to->error, MALFORMED, "the array has no dictionary");
+    if (source->length < 0)
+        return AIPC_FAIL(to->error, MALFORMED, "the dictionary's length is negative");
+    AIPC_TRY(aipc_store_take(to, store, source));
+    if (!span->count) return ARROW_IPC_OK;
+    if (to->check) AIPC_TRY(aipc_check_indices(span, source->length, to->error));
+    if (!store->remap.size) return aipc_append_as_is(to, column, 1, span);
+    size_t width = span->layout->width;
+    bool is_signed = span->layout->kind == ARROW_IPC_KIND_INT;
+    if (width < 4 && store->values.array->length > (aipc_int_max(width) + 1) << !is_signed)
+        return AIPC_FAIL(
+            to->error, LIMIT, "the index type %s is full: the merged dictionary has %lld values",
+            aipc_type_name(column->array->stored_type), (long long)store->values.array->length);
+    const uint8_t *indices = aipc_span_items(span, 1, width);
+    const uint32_t *remap = AIPC_ITEMS(uint32_t, store->remap);
+    uint8_t *moved = aipc_append_items(to, column, 1, (uint64_t)span->count, width);
+    for (size_t i = 0; moved && i < (size_t)span->count; i++)
+        aipc_set_int_at(moved, i, width,
+                        aipc_span_is_set(span, i) ? remap[aipc_uint_at(indices, i, width)] : 0);
+    return moved ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
+}
+
+/* Points the indices under `column` at their stores. Returns whether there are any. */
+static bool aipc_stores_bind(aipc_stores *stores, aipc_column *column) {
+    bool any = false;
+    for (int i = 0; i < column->array->child_count; i++) {
+        aipc_column *child = &column->children[i];
+        if (child->field->index_type)
+            child->array->dictionary = &stores->items[child->field->dictionary_slot].arrays[0];
+        any |= aipc_stores_bind(stores, child) || child->field->index_type;
+    }
+    return any;
+}
+
+/* Growing columns for all of a schema. Zeroed, it can be freed. */
+typedef struct {
+    aipc_column root;
+    arrow_ipc_array array;
+    aipc_stores stores;
+} aipc_columns;
+
+static arrow_ipc_status aipc_columns_init(aipc_core *core, aipc_arena *arena, aipc_columns *columns,
+                                          const aipc_schema *schema, arrow_ipc_error *error) {
+    aipc_stores *stores = &columns->stores;
+    size_t count = aipc_dictionary_count(schema);
+    AIPC_TRY(aipc_column_init(core, arena, &columns->root, &columns->array, &schema->root, false,
+                              error));
+    if (!count) return ARROW_IPC_OK;
+    stores->items =
+        (aipc_store *)aipc_arena_zeroed(&core->memory, arena, count, sizeof(aipc_store), error);
+    if (!stores->items) return ARROW_IPC_NO_MEMORY;
+    stores->count = count;
+    for (size_t i = 0; i < count; i++) {
+        aipc_store *store = &stores->items[i];
+        const arrow_ipc_field *field = aipc_dictionary_field(schema, i);
+        AIPC_TRY(
+            aipc_column_init(core, arena, &store->values, &store->arrays[0], field, true, error));
+        AIPC_TRY(
+            aipc_column_init(core, arena, &store->incoming, &store->arrays[1], field, true, error));
+        store->outer = aipc_stores_bind(stores, &store->values);
+        aipc_stores_bind(stores, &store->incoming);
+        store->sent = -1;
+    }
+    aipc_stores_bind(stores, &columns->root);
+    return ARROW_IPC_OK;
+}
+
+/* An appender for one batch, or for one call that hands arrays over. */
+AIPC_INLINE aipc_appender aipc_columns_appender(aipc_core *core, aipc_columns *columns, bool borrow,
+                                                bool check, arrow_ipc_error *error) {
+    aipc_appender to = {core, error, NULL, aipc_append_encoded, &columns->stores, borrow, check};
+    columns->stores.round++;
+    return to;
+}
+
+static void aipc_columns_free(aipc_memory *memory, aipc_columns *columns) {
+    aipc_column_free(memory, &columns->root);
+    for (size_t i = 0; i < columns->stores.count; i++) {
+        aipc_store *store = &columns->stores.items[i];
+        aipc_column_free(memory, &store->values);
+        aipc_column_free(memory, &store->incoming);
+        aipc_vector_free(memory, &store->table);
+        aipc_vector_free(memory, &store->remap);
+        aipc_core_release(store->owner);
+    }
+}
+
+/* == sources ===================================================================================
+ * Any input as a window of bytes at a position.  Uses: memory, files.
+ * Input in memory is all one window. Other input is read into an inbox, which a request may move
+ * and which grows only as fast as bytes arrive. Input without a size is never read ahead.
+ */
+
+typedef struct aipc_source {
+    const uint8_t *window;
+    int64_t window_at;
+    size_t window_size;
+    int64_t size; /* -1 if the input can only be read in order */
+    /* One read, of at least a byte unless the input ends or waits. NULL if all is in the window. */
+    arrow_ipc_status (*read)(struct aipc_source *source, int64_t at, void *to, size_t size,
+                             size_t *got, arrow_ipc_error *error);
+    void (*close)(struct aipc_source *source);
+    aipc_vector inbox;
+    size_t ahead, most_ahead; /* bytes to read beyond a request */
+    size_t proven;            /* the largest inbox that a batch has taken away */
+    bool open_ended;          /* it is pushed, and more may come */
+    bool stops_at_marker;     /* it may be a socket */
+    void *user;
+    arrow_ipc_read_fn callback;
+    arrow_ipc_buffer fragment; /* what is left of the last push */
+#ifndef ARROW_IPC_NO_STDIO
+    aipc_file file;
+    int64_t start, position; /* of a FILE * */
+#endif
+} aipc_source;
+
+static void aipc_source_hold(aipc_source *source, const void *bytes, size_t size) {
+    source->window = (const uint8_t *)(size ? bytes : aipc_zeros);
+    source->size = (int64_t)(source->window_size = size);
+    source->read = NULL;
+}
+
+/* Makes room for more of a window that is to reach `wanted` bytes. */
+static arrow_ipc_status aipc_source_grow(aipc_memory *memory, aipc_source *source, size_t wanted,
+                                         arrow_ipc_error *error) {
+    aipc_vector *inbox = &source->inbox;
+    size_t earned =
+        aipc_add_sizes(AIPC_MAX(source->proven, 32768), aipc_size_of(inbox->capacity, 2));
+    size_t roomy = memory->block ? wanted : AIPC_MAX(aipc_grown(inbox->capacity, wanted), 1000);
+    /* A block is a limit in itself, but a file held whole has no size to ask it for. */
+    if (memory->block && wanted == SIZE_MAX) roomy = aipc_grown(inbox->capacity, 0);
+    size_t capacity = source->size >= 0 || memory->block ? roomy : AIPC_MIN(roomy, earned);
+    void *data = aipc_resize(memory, inbox->data, inbox->capacity, capacity, error);
+    if (!data) return ARROW_IPC_NO_MEMORY;
+    source->window = inbox->data = (uint8_t *)data;
+    inbox->capacity = capacity;
+    return ARROW_IPC_OK;
+}
+
+/* Starts the window at `at`, and reads until it has `size` bytes or no more come. */
+AIPC_NOINLINE arrow_ipc_status aipc_source_fill(aipc_memory *memory, aipc_source *source,
+                                                int64_t at, size_t size, arrow_ipc_error *error) {
+    uint64_t skip = (uint64_t)(at - source->window_at);
+    size_t kept = skip < source->window_size ? source->window_size - (size_t)skip : 0,
+           wanted = size;
+    if (kept && skip) memmove(source->inbox.data, source->window + skip, kept);
+    if (source->size >= 0) { /* reading on doubles the stride, and a jump shortens it */
+        source->ahead = AIPC_MIN(skip <= source->window_size ? 2 * source->ahead + 2048 : 2048,
+                                 source->most_ahead);
+        wanted = aipc_clamp_size((uint64_t)AIPC_MAX(source->size - at, 0));
+        wanted = AIPC_MIN(wanted, aipc_add_sizes(size, source->ahead));
+    }
+    source->window_at = at;
+    source->window_size = kept;
+    for (size_t got = 1; got && source->window_size < AIPC_MIN(size, wanted);
+         source->window_size += got) {
+        size_t have = source->window_size;
+        if (source->inbox.capacity < (source->size < 0 ? have + 1 : wanted))
+            AIPC_TRY(aipc_source_grow(memory, source, wanted, error));
+        AIPC_TRY(source->read(source, at + (int64_t)have, source->inbox.data + have,
+                              AIPC_MIN(wanted, source->inbox.capacity) - have, &got, error));
+    }
+    return ARROW_IPC_OK;
+}
+
+AIPC_INLINE size_t aipc_source_has(const aipc_source *source, int64_t at) {
+    uint64_t skip = (uint64_t)(at - source->window_at);
+    return skip < source->window_size ? source->window_size - (size_t)skip : 0;
+}
+
+/* Valid until the next request, for the bytes that aipc_source_has. */
+AIPC_INLINE const uint8_t *aipc_source_bytes(const aipc_source *source, int64_t at) {
+    return source->window + (size_t)(at - source->window_at);
+}
+
+/* Brings `size` bytes into the window; fewer if the input ends or waits. Input that is read in
+ * order allows `at` from the start of the window to its end. */
+AIPC_INLINE arrow_ipc_status aipc_source_ask(aipc_memory *memory, aipc_source *source, int64_t at,
+                                             size_t size, arrow_ipc_error *error) {
+    if (AIPC_LIKELY(aipc_source_has(source, at) >= size) || !source->read) return ARROW_IPC_OK;
+    return aipc_source_fill(memory, source, at, size, error);
+}
+
+/* Copies bytes that input with a size is known to have, leaving the window as it is. */
+static arrow_ipc_status aipc_source_copy(aipc_source *source, int64_t at, uint8_t *to, size_t size,
+                                         arrow_ipc_error *error) {
+    size_t done = AIPC_MIN(aipc_source_has(source, at), size);
+    if (done) memcpy(to, aipc_source_bytes(source, at), done);
+    for (size_t got; done < size; done += got) {
+        AIPC_TRY(source->read(source, at + (int64_t)done, to + done, size - done, &got, error));
+        if (!got) return AIPC_FAIL(error, IO, "the file became shorter while it was read");
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_read_callback(aipc_source *source, int64_t at, void *to, size_t size,
+                                           size_t *got, arrow_ipc_error *error) {
+    ptrdiff_t result = source->callback(source->user, to, AIPC_MIN(size, (size_t)PTRDIFF_MAX));
+    *got = (size_t)result;
+    if (result >= 0 && *got <= size) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, IO, "the read callback failed at byte %lld", (long long)at);
+}
+
+static arrow_ipc_status aipc_read_fragment(aipc_source *source, int64_t at, void *to, size_t size,
+                                           size_t *got, arrow_ipc_error *error) {
+    arrow_ipc_buffer *fragment = &source->fragment;
+    (void)at, (void)error;
+    if (!(*got = AIPC_MIN(size, fragment->size))) return ARROW_IPC_OK;
+    memcpy(to, fragment->data, *got);
+    fragment->data = (const uint8_t *)fragment->data + *got;
+    fragment->size -= *got;
+    return ARROW_IPC_OK;
+}
+
+#ifndef ARROW_IPC_NO_STDIO
+static arrow_ipc_status aipc_read_file(aipc_source *source, int64_t at, void *to, size_t size,
+                                       size_t *got, arrow_ipc_error *error) {
+    return aipc_file_read(&source->file, source->size < 0 ? -1 : at, to, size, got, error);
+}
+
+static void aipc_close_file(aipc_source *source) { aipc_file_close(&source->file); }
+
+static void aipc_close_map(aipc_source *source) {
+    aipc_file_unmap(source->window, source->window_size);
+}
+
+static arrow_ipc_status aipc_read_stdio(aipc_source *source, int64_t at, void *to, size_t size,
+                                        size_t *got, arrow_ipc_error *error) {
+    FILE *file = (FILE *)source->user;
+    if (at != source->position && !aipc_stdio_seek(file, source->start + at, SEEK_SET))
+        return aipc_file_fail(error, "seek in", NULL);
+    while (!(*got = fread(to, 1, size, file)) && ferror(file)) {
+        if (errno != EINTR) return aipc_file_fail(error, "read", NULL);
+        clearerr(file);
+    }
+    source->position = at + (int64_t)*got;
+    return ARROW_IPC_OK;
+}
+#endif
+
+/* == framing ===================================================================================
+ * Finding one message in a source, in the current framing or that before 0.15.
+ * Uses: flatbuffers, sources.  Asking again for a message that waited costs constant time.
+ */
+
+enum {
+    AIPC_MESSAGE_SCHEMA = 1, /* these five are the tags of Message.fbs */
+    AIPC_MESSAGE_DICTIONARY,
+    AIPC_MESSAGE_BATCH,
+    AIPC_MESSAGE_TENSOR,
+    AIPC_MESSAGE_SPARSE_TENSOR,
+    AIPC_MESSAGE_MARKER, /* the end marker */
+    AIPC_MESSAGE_NONE,   /* the input ends between messages */
+    AIPC_MESSAGE_WAIT    /* more must be pushed */
+};
+
+enum { AIPC_VERSION_4 = 3, AIPC_VERSION_5 = 4 };
+
+#define AIPC_CONTINUATION 0xFFFFFFFFu
+#define AIPC_MAGIC "ARROW1"
+
+typedef struct {
+    aipc_flat flat;
+    aipc_table root, header;
+    int type, version;
+    int64_t at, body_at, body_size; /* the next message is at body_at + body_size */
+    const uint8_t *body;            /* NULL if it is left in the file, to be read in parts */
+} aipc_message;
+
+/* Reads a bare Message flatbuffer. */
+AIPC_INLINE arrow_ipc_status aipc_message_parse(aipc_message *message, const uint8_t *bytes,
+                                                size_t size, arrow_ipc_error *error) {
+    aipc_flat flat;
+    aipc_table root = aipc_flat_root(&flat, bytes, size);
+    message->version = (int)aipc_flat_int(&flat, &root, 0, 2, 0);
+    message->type = (int)aipc_flat_int(&flat, &root, 1, 1, 0);
+    message->header = aipc_flat_table(&flat, &root, 2);
+    message->body_size = aipc_flat_int(&flat, &root, 3, 8, 0);
+    message->flat = flat;
+    message->root = root;
+    if (flat.damaged) return aipc_flat_fail(error);
+    if (message->version != AIPC_VERSION_5 && message->version != AIPC_VERSION_4)
+        return AIPC_FAIL(error, UNSUPPORTED,
+                         "metadata version V%d cannot be read: only V4 and V5 can",
+                         message->version + 1);
+    if (!message->header.at) return AIPC_FAIL(error, MALFORMED, "the message has no header");
+    if (message->type < AIPC_MESSAGE_SCHEMA || message->type > AIPC_MESSAGE_SPARSE_TENSOR)
+        return AIPC_FAIL(error, UNSUPPORTED, "message type %d is unknown", message->type);
+    if (message->body_size < 0)
+        return AIPC_FAIL(error, MALFORMED, "the body length, %lld, is negative",
+                         (long long)message->body_size);
+    return ARROW_IPC_OK;
+}
+
+/* The source lacks bytes of a message: it waits, or it is cut off. */
+AIPC_NOINLINE arrow_ipc_status aipc_frame_short(const aipc_source *source, aipc_message *message,
+                                                const char *part, arrow_ipc_error *error) {
+    message->type = source->open_ended ? AIPC_MESSAGE_WAIT : AIPC_MESSAGE_NONE;
+    if (source->open_ended || !part) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, TRUNCATED,
+                     "the input is truncated: it ends inside a message's %s; the "
+                     "`recover` option or `arrowipc repair` keeps the whole batches",
+                     part);
+}
+
+AIPC_INLINE bool aipc_source_ends_before(const aipc_source *source, int64_t at, uint64_t size) {
+    return source->size >= 0 && size > (uint64_t)(source->size - at);
+}
+
+AIPC_INLINE arrow_ipc_status aipc_frame_body(aipc_memory *memory, aipc_source *source, size_t head,
+                                             aipc_message *message, arrow_ipc_error *error) {
+    uint64_t whole = head + (uint64_t)message->body_size;
+    if (aipc_source_has(source, message->at) < whole) {
+        if (aipc_source_ends_before(source, message->at, whole))
+            return aipc_frame_short(source, message, "body", error);
+        if (source->size >= 0 && message->body_size > (memory->block ? 0 : 32768))
+            return ARROW_IPC_OK;
+        AIPC_TRY(aipc_source_ask(memory, source, message->at, aipc_clamp_size(whole), error));
+        if (aipc_source_has(source, message->at) < whole)
+            return aipc_frame_short(source, message, "body", error);
+        message->flat.data = aipc_source_bytes(source, message->body_at) - message->flat.size;
+    }
+    message->body = aipc_source_bytes(source, message->body_at);
+    return ARROW_IPC_OK;
+}
+
+/* The message at `at`. It points into the window, so it lasts until the next request. */
+static arrow_ipc_status aipc_frame(aipc_memory *memory, aipc_source *source, int64_t at,
+                                   size_t max_metadata, aipc_message *message,
+                                   arrow_ipc_error *error) {
+    size_t prefix = 0;
+    uint32_t size;
+    message->at = message->body_at = at;
+    message->body_size = 0;
+    message->body = NULL;
+    do {
+        AIPC_TRY(aipc_source_ask(memory, source, at, prefix += 4, error));
+        size_t has = aipc_source_has(source, at);
+        if (has < prefix) return aipc_frame_short(source, message, has ? "prefix" : NULL, error);
+        size = aipc_load32(aipc_source_bytes(source, at) + prefix - 4);
+    } while (size == AIPC_CONTINUATION && prefix == 4);
+    if (size >> 31) return AIPC_FAIL(error, MALFORMED, "the metadata length is negative");
+    message->body_at = at + (int64_t)(prefix + size);
+    if (!size) return message->type = AIPC_MESSAGE_MARKER, ARROW_IPC_OK;
+    if (size > max_metadata)
+        return AIPC_FAIL(error, LIMIT, "the metadata length, %u, exceeds max_metadata, %zu",
+                         (unsigned)size, max_metadata);
+    if (!aipc_source_ends_before(source, at, prefix + size))
+        AIPC_TRY(aipc_source_ask(memory, source, at, prefix + size, error));
+    if (aipc_source_has(source, at) < prefix + size)
+        return aipc_frame_short(source, message, "metadata", error);
+    AIPC_TRY(aipc_message_parse(message, aipc_source_bytes(source, at) + prefix, size, error));
+    return aipc_frame_body(memory, source, prefix + size, message, error);
+}
+
+/* What input is that starts with these `size` bytes, at least 4, if it is known not to be Arrow. */
+AIPC_SHARED const char *aipc_other_format(const uint8_t *bytes, size_t size) {
+#ifndef ARROW_IPC_NO_MESSAGES
+    static const char *const known[][2] = {
+        {"PAR1", "a Parquet file"},
+        {"FEA1", "a Feather version 1 file"},
+        {"\x1F\x8B\x08", "gzip data: unpack it with gunzip first"},
+        {"\x28\xB5\x2F\xFD", "a Zstd frame: unpack it first"},
+        {"\x04\x22\x4D\x18", "an LZ4 frame: unpack it first"},
+        {"\xFD\x37zX", "xz data: unpack it first"},
+        {"PK\x03\x04", "a zip archive"},
+        {"\xEF\xBB\xBF", "text, such as CSV or JSON"},
+        {"version https://git-lfs", "a Git LFS pointer: fetch the file with git lfs pull"}};
+    for (size_t i = 0; i < AIPC_COUNT(known); i++)
+        if (!memcmp(bytes, known[i][0], AIPC_MIN(size, aipc_text_size(known[i][0]))))
+            return known[i][1];
+#endif
+    (void)size;
+    for (size_t i = 0; i < 4; i++)
+        if (bytes[i] < '\t' || bytes[i] > 0xF4) return NULL;
+    return "text, such as CSV or JSON";
+}
+
+/* == batches ===================================================================================
+ * One record batch or dictionary: opening its metadata, and holding its memory.
+ * Uses: handles, schema wire, appending, framing.
+ * The reader's state is here, as batches share it and may outlive the reader's close.
+ */
+
+/* Counts of what a batch lists, before some column or for all. */
+typedef struct {
+    uint32_t nodes, buffers, views;
+    uint32_t old_bitmaps; /* validity slots that unions and runs have in V4 only */
+} aipc_counts;
+
+/* The columns that a reader shows. */
+typedef struct {
+    const arrow_ipc_schema *shown;
+    const arrow_ipc_field *root;
+    const int *columns;              /* their indices in the input, or NULL for all in order */
+    const arrow_ipc_field **by_name; /* sorted, once lookups have paid for it */
+    size_t lookups;
+} aipc_selection;
+
+typedef struct {
+    arrow_ipc_batch *batch; /* NULL until it is sent or needed */
+    aipc_counts counts;
+    bool sent;
+} aipc_dictionary;
+
+enum { AIPC_AT_START, AIPC_IN_STREAM, AIPC_AFTER_MARKER, AIPC_IN_FILE, AIPC_AT_END };
+
+struct arrow_ipc_reader {
+    aipc_core core;
+    arrow_ipc_read_options options; /* with the limits filled in */
+    aipc_source source;
+    aipc_arena arena; /* for what lasts as long as the schema */
+    aipc_schema schema;
+    aipc_selection all, *selection; /* NULL until there is a schema */
+    aipc_counts *starts;            /* for each column of the input, and for their end */
+    aipc_dictionary *dictionaries;  /* by slot */
+    uint64_t dictionaries_seen;
+    arrow_ipc_batch *batch;   /* the current one, or one to reuse */
+    size_t held, held_source; /* decompressed bytes, and those they came from */
+    aipc_vector decoders, tasks;
+    aipc_flat_list blocks, dictionary_blocks; /* of the footer */
+    int64_t at, content_end; /* of the next message; of the last that was not a marker */
+    int64_t next_index, dropped;
+    int state;
+    bool swap, is_file, has_footer, has_tensors, needs_more;
+    bool joined;     /* a further stream has followed the first */
+    void *extension; /* state of a later section, with the call that frees it at close */
+    void (*close_extension)(arrow_ipc_reader *reader);
+};
+
+typedef struct aipc_hold {
+    struct aipc_hold *next;
+    arrow_ipc_batch *dictionary;
+} aipc_hold;
+
+/* Followed by its arrays, the columns first, and then by a byte for each column: it is loaded. */
+struct arrow_ipc_batch {
+    arrow_ipc_array root;
+    arrow_ipc_reader *reader;
+    aipc_selection *selection; /* NULL in a dictionary */
+    arrow_ipc_array *arrays;
+    uint8_t *loaded;
+    size_t size, references;
+    aipc_arena arena;
+    size_t held, held_source;
+
+    const uint8_t *nodes, *buffers, *body;
+    const uint32_t *view_starts; /* data buffers before each view field, and in all */
+    int64_t index, at, body_at, body_size;
+    arrow_ipc_metadata metadata;
+    arrow_ipc_codec codec;
+    uint32_t buffer_count, loads;
+    bool old_version, swap;
+
+    bool frozen; /* it was retained: it holds the reader's core, and what follows */
+    aipc_vector inbox;
+    aipc_hold *holds;
+
+    uint64_t serial;    /* of a dictionary */
+    aipc_column *grown; /* a dictionary's values, once there was a delta */
+    void *content;      /* of a batch that was not read but made, with the call that frees it */
+    void (*free_content)(arrow_ipc_batch *batch);
+};
+
+static void aipc_count_field(const arrow_ipc_field *field, bool values, aipc_counts *counts) {
+    const aipc_layout *layout = &aipc_layouts[aipc_stored_type(field, values)];
+    counts->nodes++;
+    counts->buffers += (uint32_t)(layout->end - layout->first);
+    counts->views += layout->shape == AIPC_SHAPE_VIEW;
+    counts->old_bitmaps += layout->shape >= AIPC_SHAPE_SPARSE;
+    for (int i = 0; i < aipc_child_count(field, layout); i++)
+        aipc_count_field(&field->children[i], false, counts);
+}
+
+static arrow_ipc_batch *aipc_batch_new(arrow_ipc_reader *reader, size_t nodes, size_t columns,
+                                       arrow_ipc_error *error) {
+    size_t size = aipc_add_sizes(sizeof(arrow_ipc_batch) + columns,
+                                 aipc_size_of(nodes, sizeof(arrow_ipc_array)));
+    arrow_ipc_batch *batch =
+        (arrow_ipc_batch *)aipc_resize(&reader->core.memory, NULL, 0, size, error);
+    if (!batch) return NULL;
+    memset(batch, 0, sizeof *batch);
+    batch->reader = reader;
+    batch->size = size;
+    batch->references = 1;
+    batch->root.children = batch->arrays = (arrow_ipc_array *)(void *)(batch + 1);
+    batch->root.child_count = (int)columns;
+    batch->root.owner = &reader->core;
+    batch->root.stored_type = ARROW_IPC_STRUCT;
+    batch->loaded = (uint8_t *)memset(batch->arrays + nodes, 0, columns);
+    return batch;
+}
+
+AIPC_INLINE void aipc_batch_drop_held(arrow_ipc_batch *batch) {
+    if (!AIPC_CODECS || !batch->held_source) return;
+    aipc_atomic_add(&batch->reader->held, 0 - batch->held);
+    aipc_atomic_add(&batch->reader->held_source, 0 - batch->held_source);
+    batch->held = batch->held_source = 0;
+}
+
+static void aipc_batch_release(arrow_ipc_batch *batch) {
+    if (!batch || !aipc_drop_reference(&batch->references)) return;
+    aipc_core *core = &batch->reader->core;
+    bool frozen = batch->frozen;
+    for (aipc_hold *hold = batch->holds; hold; hold = hold->next)
+        aipc_batch_release(hold->dictionary);
+    if (batch->free_content) batch->free_content(batch);
+    aipc_batch_drop_held(batch);
+    if (batch->inbox.data) aipc_vector_free(&core->memory, &batch->inbox);
+    if (batch->arena.first) aipc_arena_free(&core->memory, &batch->arena);
+    aipc_free(&core->memory, batch, batch->size);
+    if (frozen) aipc_core_release(core);
+}
+
+/* Ends the life of the batch in *slot, and leaves it there only if it can be reused. */
+AIPC_INLINE void aipc_batch_end(arrow_ipc_batch **slot) {
+    arrow_ipc_batch *batch = *slot;
+    if (!batch) return;
+    if (batch->frozen || batch->content || aipc_atomic_load(&batch->references) > 1) {
+        aipc_batch_release(batch);
+        *slot = NULL;
+        return;
+    }
+    aipc_batch_drop_held(batch);
+    aipc_arena_reset(&batch->reader->core.memory, &batch->arena);
+    memset(batch->loaded, 0, (size_t)batch->root.child_count);
+    batch->grown = NULL;
+}
+
+AIPC_INLINE void *aipc_batch_take(arrow_ipc_batch *batch, size_t size, arrow_ipc_error *error) {
+    return aipc_arena_take(&batch->reader->core.memory, &batch->arena, size, error);
+}
+
+/* Puts the batch in front of the place that a message names. */
+AIPC_COLD arrow_ipc_status aipc_say_batch(arrow_ipc_error *error, const arrow_ipc_batch *batch,
+                                          arrow_ipc_status status) {
+    if (!error || error->offset >= 0) return status; /* a dictionary has said where it is */
+    error->offset = batch->at;
+    aipc_say_place(error, batch->selection ? "batch" : "dictionary", batch->index);
+    return status;
+}
+
+static bool aipc_is_word(arrow_ipc_bytes text, const char *word, size_t size) {
+    size_t same = 0;
+    while (same < size && text.size == size && (text.data[same] | 32) == (word[same] | 32)) same++;
+    return same == size;
+}
+
+/* Reads a message's own metadata. In V4 that may name the codec, which is then left out of it. */
+AIPC_NOINLINE arrow_ipc_status aipc_batch_read_metadata(arrow_ipc_batch *batch,
+                                                        aipc_message *message,
+                                                        arrow_ipc_error *error) {
+    static const char key[] = "ARROW:experimental_compression";
+    aipc_wire wire = {
+        {&batch->reader->core.memory, &batch->arena, NULL, error, 0, 0, 0, 0}, &message->flat, 0};
+    AIPC_TRY(aipc_wire_metadata(&wire, &message->root, 4, &batch->metadata));
+    arrow_ipc_pair *pairs = (arrow_ipc_pair *)(uintptr_t)batch->metadata.pairs;
+    int kept = 0;
+    for (int i = 0; i < batch->metadata.count; i++) {
+        if (!batch->old_version || !aipc_is_word(pairs[i].key, key, sizeof key - 1))
+            pairs[kept++] = pairs[i];
+        else if (aipc_is_word(pairs[i].value, "lz4", 3) ||
+                 aipc_is_word(pairs[i].value, "lz4_frame", 9))
+            batch->codec = ARROW_IPC_CODEC_LZ4;
+        else if (aipc_is_word(pairs[i].value, "zstd", 4))
+            batch->codec = ARROW_IPC_CODEC_ZSTD;
+        else
+            return AIPC_FAIL(error, UNSUPPORTED, "the compression codec is unknown");
+    }
+    batch->metadata.count = kept;
+    return ARROW_IPC_OK;
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_batch_count_views(arrow_ipc_batch *batch, aipc_flat_list counts,
+                                                      uint32_t views, arrow_ipc_error *error) {
+    if (counts.count < views)
+        return AIPC_FAIL(error, MALFORMED, "there are %u variadic buffer counts for %u view fields",
+                         (unsigned)counts.count, (unsigned)views);
+    uint32_t *starts = (uint32_t *)aipc_batch_take(batch, 4 * ((size_t)views + 1), error);
+    if (!starts) return ARROW_IPC_NO_MEMORY;
+    batch->view_starts = starts;
+    starts[0] = 0;
+    for (uint32_t i = 0; i < views; i++) {
+        uint64_t count = aipc_load64(counts.items + 8 * (size_t)i);
+        if (count > batch->buffer_count - starts[i])
+            return AIPC_FAIL(error, MALFORMED,
+                             "a variadic buffer count, %lld, exceeds the buffers listed",
+                             (long long)count);
+        starts[i + 1] = starts[i] + (uint32_t)count;
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Buffers may share bytes, but work on them must stay in proportion to the body. */
+AIPC_INLINE arrow_ipc_status aipc_batch_check_buffers(const arrow_ipc_batch *batch,
+                                                      arrow_ipc_error *error) {
+    uint64_t body = (uint64_t)batch->body_size;
+    uint64_t left = batch->codec ? body : 4 * AIPC_MIN(body, (uint64_t)1 << 60) + (256u << 20);
+    for (uint32_t i = 0; i < batch->buffer_count; i++) {
+        uint64_t at = aipc_load64(batch->buffers + 16 * (size_t)i);
+        uint64_t size = aipc_load64(batch->buffers + 16 * (size_t)i + 8);
+        if (AIPC_UNLIKELY(size > body || (at > body - size && size)))
+            return AIPC_FAIL(error, MALFORMED,
+                             "buffer %u, %lld bytes at %lld, is outside the body of %llu",
+                             (unsigned)i, (long long)size, (long long)at, (unsigned long long)body);
+        if (AIPC_UNLIKELY(size > left))
+            return AIPC_FAIL(
+                error, LIMIT,
+                "the %sbuffers overlap, and add up to too much for a body of %llu bytes",
+                batch->codec ? "compressed " : "", (unsigned long long)body);
+        left -= size;
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Points a new or ended batch at a RecordBatch table, which must list at least `counts`. */
+static arrow_ipc_status aipc_batch_open(arrow_ipc_batch *batch, aipc_message *message,
+                                        const aipc_table *table, const aipc_counts *counts,
+                                        arrow_ipc_error *error) {
+    aipc_flat flat = message->flat;
+    int64_t length = aipc_flat_int(&flat, table, 0, 8, 0);
+    aipc_flat_list nodes = aipc_flat_vector(&flat, table, 1, 16);
+    aipc_flat_list buffers = aipc_flat_vector(&flat, table, 2, 16), views = {NULL, 0};
+    aipc_table compression = aipc_flat_table(&flat, table, 3);
+    int64_t codec = compression.at ? 1 + aipc_flat_int(&flat, &compression, 0, 1, 0) : 0;
+    bool known = codec <= ARROW_IPC_CODEC_ZSTD && !aipc_flat_int(&flat, &compression, 1, 1, 0);
+    bool described = aipc_flat_vector(&flat, &message->root, 4, 4).count != 0;
+    if (counts->views) views = aipc_flat_vector(&flat, table, 4, 8);
+    batch->at = message->at;
+    if (flat.damaged) return aipc_flat_fail(error);
+    if (!known) return AIPC_FAIL(error, UNSUPPORTED, "the compression codec or method is unknown");
+    if (length < 0)
+        return AIPC_FAIL(error, MALFORMED, "the length, %lld, is negative", (long long)length);
+    batch->root.length = length;
+    batch->nodes = nodes.items;
+    batch->buffers = buffers.items;
+    batch->buffer_count = buffers.count;
+    batch->body = message->body;
+    batch->body_at = message->body_at;
+    batch->body_size = message->body_size;
+    batch->codec = (arrow_ipc_codec)codec;
+    batch->old_version = message->version == AIPC_VERSION_4;
+    batch->swap = batch->reader->swap;
+    batch->loads = 0;
+    batch->metadata.count = 0;
+    if (described) AIPC_TRY(aipc_batch_read_metadata(batch, message, error));
+    if (batch->codec) AIPC_TRY(aipc_codec_check(batch->codec, error));
+    if (counts->views) AIPC_TRY(aipc_batch_count_views(batch, views, counts->views, error));
+    uint32_t needed = counts->buffers + (batch->old_version ? counts->old_bitmaps : 0) +
+                      (counts->views ? batch->view_starts[counts->views] : 0);
+    if (nodes.count < counts->nodes || buffers.count < needed)
+        return AIPC_FAIL(error, MALFORMED,
+                         "it lists %u nodes and %u buffers, but its fields need %u and %u",
+                         (unsigned)nodes.count, (unsigned)buffers.count, (unsigned)counts->nodes,
+                         (unsigned)needed);
+    return aipc_batch_check_buffers(batch, error);
+}
+
+/* == loading ===================================================================================
+ * A column's first use.  Uses: tasks, codecs, validation, batches.
+ * Gathering allocates and reads, on the caller's thread. Decoding and verifying do neither, so
+ * they may be spread over threads. A dictionary is loaded when a column first needs it.
+ */
+
+/* Work that makes one buffer usable. */
+typedef struct {
+    const uint8_t *from;
+    uint8_t *to;
+    size_t from_size, size;
+    const arrow_ipc_field *field;
+    const aipc_layout *swap; /* NULL if the byte order stays */
+    int buffer;
+    bool packed;
+} aipc_unpack;
+
+typedef struct {
+    arrow_ipc_batch *batch;
+    arrow_ipc_error *error;
+    const uint8_t *node, *buffer; /* the next of each */
+    const uint32_t *view;
+    arrow_ipc_array *spare; /* the next array for a child */
+    bool direct;            /* an aligned buffer is usable where it is */
+    bool deferred;          /* work goes to reader->tasks */
+} aipc_load;
+
+static arrow_ipc_status aipc_unpack_buffer(const arrow_ipc_batch *batch, const aipc_unpack *task,
+                                           size_t worker, arrow_ipc_error *error) {
+    const uint8_t *from = task->from;
+    if (AIPC_CODECS && task->packed) {
+        size_t written, scratch = aipc_decoder_size(batch->codec);
+        arrow_ipc_status status = aipc_decode(
+            batch->codec, scratch ? batch->reader->decoders.data + worker * scratch : NULL, from,
+            task->from_size, task->to, task->size, &written, error);
+        if (error && status) error->offset = -1;
+        if (status == ARROW_IPC_LIMIT || (!status && written != task->size))
+            return AIPC_FAIL(error, MALFORMED,
+                             "a compressed buffer holds %s than the %zu bytes declared",
+                             status ? "more" : "less", task->size);
+        if (status) return status;
+        from = task->to;
+    }
+    if (task->swap)
+        aipc_swap_buffer(task->swap, task->buffer, task->to, from, task->size, false);
+    else if (from != task->to)
+        memcpy(task->to, from, task->size);
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_prepare_decoders(arrow_ipc_batch *batch, size_t workers,
+                                              arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = batch->reader;
+    size_t size = batch->codec ? aipc_decoder_size(batch->codec) : 0;
+    if (reader->decoders.size >= workers * size) return ARROW_IPC_OK;
+    reader->decoders.size = 0;
+    uint8_t *scratch =
+        (uint8_t *)aipc_vector_add(&reader->core.memory, &reader->decoders, workers * size, error);
+    for (size_t i = 0; scratch && i < workers; i++)
+        aipc_decoder_init(batch->codec, scratch + i * size);
+    return scratch ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
+}
+
+/* Reads the length in front of a compressed buffer, and holds it to the frame and to the limit. */
+static arrow_ipc_status aipc_unpack_prefix(arrow_ipc_batch *batch, aipc_unpack *task,
+                                           arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = batch->reader;
+    if (task->from_size < 8)
+        return AIPC_FAIL(error, MALFORMED, "a compressed buffer of %zu bytes has no length",
+                         task->from_size);
+    uint64_t size = aipc_load64(task->from), limit = reader->options.max_decompressed;
+    task->from += 8;
+    task->size = task->from_size -= 8;
+    if (size == UINT64_MAX) return ARROW_IPC_OK;
+    if (size > aipc_times(task->from_size, batch->codec == ARROW_IPC_CODEC_LZ4 ? 255 : 32768))
+        return AIPC_FAIL(error, MALFORMED,
+                         "the declared length, %lld, cannot come from %zu compressed bytes",
+                         (long long)size, task->from_size);
+    uint64_t source = (uint64_t)aipc_atomic_load(&reader->held_source) + task->from_size;
+    uint64_t held = (uint64_t)aipc_atomic_load(&reader->held) + size;
+    if (!limit) limit = AIPC_MAX(aipc_times(source, 1000), (uint64_t)1 << 31);
+    if (held > limit || held > SIZE_MAX)
+        return AIPC_FAIL(error, LIMIT,
+                         "decompressing would hold %llu bytes, over max_decompressed, %llu",
+                         (unsigned long long)held, (unsigned long long)limit);
+    task->size = (size_t)size;
+    task->packed = true;
+    batch->held += task->size;
+    batch->held_source += task->from_size;
+    aipc_atomic_add(&reader->held, task->size);
+    aipc_atomic_add(&reader->held_source, task->from_size);
+    return aipc_prepare_decoders(batch, 1, error);
+}
+
+/* Gets a buffer that must be read, decoded, swapped or aligned. `index` is 3 for view data. */
+AIPC_NOINLINE arrow_ipc_status aipc_fetch(aipc_load *load, const arrow_ipc_array *array, int index,
+                                          const uint8_t *entry, arrow_ipc_buffer *buffer) {
+    arrow_ipc_batch *batch = load->batch;
+    arrow_ipc_reader *reader = batch->reader;
+    const aipc_layout *layout = aipc_layout_of(array);
+    size_t size = aipc_clamp_size(aipc_load64(entry + 8));
+    size_t alignment = index < 3 ? aipc_buffer_alignment(array->field, layout, index) : 1;
+    aipc_unpack task = {NULL,  NULL,         size,
+                        size,  array->field, batch->swap && alignment > 1 ? layout : NULL,
+                        index, false};
+    if (batch->body) {
+        task.from = batch->body + (size_t)aipc_load64(entry);
+    } else {
+        if (!(task.from = task.to = (uint8_t *)aipc_batch_take(batch, size, load->error)))
+            return ARROW_IPC_NO_MEMORY;
+        AIPC_TRY(aipc_source_copy(&reader->source, batch->body_at + (int64_t)aipc_load64(entry),
+                                  task.to, size, load->error));
+    }
+    if (AIPC_CODECS && batch->codec) AIPC_TRY(aipc_unpack_prefix(batch, &task, load->error));
+    buffer->data = task.size ? (const void *)task.from : aipc_zeros;
+    buffer->size = task.size;
+    if (!task.size || (!task.packed && !task.swap && !((uintptr_t)task.from & (alignment - 1))))
+        return ARROW_IPC_OK;
+    if (task.swap)
+        buffer->size -=
+            task.size % (index == 2 ? alignment : layout->width); /* a part item stays unset */
+    if (!(buffer->data = task.to = (uint8_t *)aipc_batch_take(batch, task.size, load->error)))
+        return ARROW_IPC_NO_MEMORY;
+    if (load->deferred)
+        return aipc_vector_put(&reader->core.memory, &reader->tasks, &task, sizeof task,
+                               load->error);
+    return aipc_unpack_buffer(batch, &task, 0, load->error);
+}
+
+AIPC_INLINE arrow_ipc_status aipc_gather_buffer(aipc_load *load, const arrow_ipc_array *array,
+                                                int index, arrow_ipc_buffer *buffer) {
+    const uint8_t *entry = load->buffer;
+    uint64_t at = aipc_load64(entry), size = aipc_load64(entry + 8);
+    load->buffer += 16;
+    if (size && !(AIPC_FOR_SPEED && load->direct && at % 8 == 0))
+        return aipc_fetch(load, array, index, entry, buffer);
+    buffer->data = size ? (const void *)(load->batch->body + (size_t)at) : aipc_zeros;
+    buffer->size = (size_t)size;
+    return ARROW_IPC_OK;
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_gather_view_data(aipc_load *load, arrow_ipc_array *array) {
+    size_t count = load->view[1] - load->view[0];
+    load->view++;
+    if (!count) return ARROW_IPC_OK;
+    arrow_ipc_buffer *buffers = (arrow_ipc_buffer *)aipc_batch_take(
+        load->batch, aipc_size_of(count, sizeof *buffers), load->error);
+    if (!buffers) return ARROW_IPC_NO_MEMORY;
+    array->view_buffers = buffers;
+    array->view_buffer_count = (int)count;
+    for (size_t i = 0; i < count; i++) AIPC_TRY(aipc_gather_buffer(load, array, 3, &buffers[i]));
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arrow_ipc_field *field,
+                                             const arrow_ipc_array **values,
+                                             arrow_ipc_error *error);
+static arrow_ipc_status aipc_gather_children(aipc_load *load, arrow_ipc_array *array);
+
+/* Fills an array from its node and buffers, and checks their sizes. */
+AIPC_INLINE arrow_ipc_status aipc_gather(aipc_load *load, const arrow_ipc_field *field, bool values,
+                                         arrow_ipc_array *array) {
+    arrow_ipc_batch *batch = load->batch;
+    arrow_ipc_type type = aipc_stored_type(field, values);
+    const aipc_layout *layout = &aipc_layouts[type];
+    int64_t length = (int64_t)aipc_load64(load->node), nulls = (int64_t)aipc_load64(load->node + 8);
+    load->node += 16;
+    *array = aipc_blank_array;
+    array->length = length;
+    array->null_count = nulls = type ? nulls : length;
+    array->field = field;
+    array->owner = &batch->reader->core;
+    array->stored_type = type;
+    if (AIPC_UNLIKELY(length < 0 || nulls < -1 || nulls > length))
+        return AIPC_FAIL(load->error, MALFORMED,
+                         "the length, %lld, or the null count, %lld, is out of range",
+                         (long long)length, (long long)nulls);
+    if (layout->shape >= AIPC_SHAPE_SPARSE) {
+        if (nulls > 0)
+            return AIPC_FAIL(load->error, MALFORMED,
+                             "a union or run-end array has nulls of its own");
+        array->null_count = 0;
+        load->buffer += batch->old_version ? 16 : 0;
+    } else if (nulls && type) {
+        AIPC_TRY(aipc_gather_buffer(load, array, 0, &array->buffers[0]));
+    } else if (type) {
+        load->buffer += 16;
+    }
+    if (layout->end > 1) AIPC_TRY(aipc_gather_buffer(load, array, 1, &array->buffers[1]));
+    if (layout->end > 2) AIPC_TRY(aipc_gather_buffer(load, array, 2, &array->buffers[2]));
+    if (AIPC_UNLIKELY(!length) &&
+        layout->roles[0] == AIPC_ROLE_OFFSETS) /* they may be absent or odd */
+        array->buffers[1].data = aipc_zeros, array->buffers[1].size = layout->width;
+    if (layout->shape == AIPC_SHAPE_VIEW) AIPC_TRY(aipc_gather_view_data(load, array));
+    if (layout->shape >= AIPC_SHAPE_LIST) AIPC_TRY(aipc_gather_children(load, array));
+    if (field->index_type && batch->selection)
+        AIPC_TRY(aipc_dictionary_bind(batch->reader, field, &array->dictionary, load->error));
+    return aipc_check_sizes(field, layout, array, load->error);
+}
+
+/* The copy for all but the columns of a record batch. */
+AIPC_NOINLINE arrow_ipc_status aipc_gather_any(aipc_load *load, const arrow_ipc_field *field,
+                                               bool values, arrow_ipc_array *array) {
+    return aipc_gather(load, field, values, array);
+}
+
+static arrow_ipc_status aipc_gather_children(aipc_load *load, arrow_ipc_array *array) {
+    arrow_ipc_array *children = load->spare;
+    array->children = children;
+    load->spare += array->child_count = array->field->child_count;
+    for (int i = 0; i < array->child_count; i++) {
+        const arrow_ipc_field *field = &array->field->children[i];
+        arrow_ipc_status status = aipc_gather_any(load, field, false, &children[i]);
+        if (status) return aipc_say_field(load->error, field, status);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Arrays that the reader made are its own to change. */
+AIPC_INLINE arrow_ipc_array *aipc_own_children(const arrow_ipc_array *array) {
+    return (arrow_ipc_array *)(uintptr_t)array->children;
+}
+
+static arrow_ipc_status aipc_verify_nulls(const arrow_ipc_read_options *options,
+                                          arrow_ipc_array *array, arrow_ipc_error *error) {
+    if (options->trusted && array->null_count > 0) return ARROW_IPC_OK;
+    int64_t nulls = aipc_count_nulls(array, 0, array->length);
+    if (options->strict && nulls != array->null_count && array->null_count >= 0)
+        return AIPC_FAIL(error, MALFORMED, "the null count is %lld, but the bitmap has %lld",
+                         (long long)array->null_count, (long long)nulls);
+    array->null_count = nulls;
+    if (!nulls) array->buffers[0] = aipc_blank_array.buffers[0];
+    return ARROW_IPC_OK;
+}
+
+/* The passes over the values of a gathered array and its children. */
+static arrow_ipc_status aipc_verify(const arrow_ipc_read_options *options, arrow_ipc_array *array,
+                                    arrow_ipc_error *error) {
+    aipc_span span = {array->field, aipc_layout_of(array), array, 0, array->length};
+    for (int i = 0; i < array->child_count; i++) {
+        arrow_ipc_status status = aipc_verify(options, &aipc_own_children(array)[i], error);
+        if (status) return aipc_say_field(error, array->children[i].field, status);
+    }
+    if (array->buffers[0].data) AIPC_TRY(aipc_verify_nulls(options, array, error));
+    if (options->trusted) return ARROW_IPC_OK;
+    if (span.layout->shape == AIPC_SHAPE_RUNS)
+        return aipc_check_runs(&span, 0, array->children->length, error);
+    if (!array->length) return ARROW_IPC_OK;
+    if (array->dictionary) return aipc_check_indices(&span, array->dictionary->length, error);
+    if (span.layout->shape > AIPC_SHAPE_FIXED) AIPC_TRY(aipc_check_values(&span, error));
+    return options->strict ? aipc_check_meaning(&span, error) : ARROW_IPC_OK;
+}
+
+/* Whether aipc_verify would find nothing to do. */
+AIPC_INLINE bool aipc_needs_no_pass(const arrow_ipc_read_options *options,
+                                    const arrow_ipc_array *array) {
+    if (!AIPC_FOR_SPEED || array->child_count) return false;
+    if (options->trusted) return !array->buffers[0].data || array->null_count > 0;
+    return !array->buffers[0].data && !array->dictionary && !options->strict &&
+           aipc_layout_of(array)->shape <= AIPC_SHAPE_FIXED;
+}
+
+AIPC_INLINE aipc_load aipc_load_start(arrow_ipc_batch *batch, arrow_ipc_error *error) {
+    bool direct = batch->body && !batch->codec && !batch->swap && (uintptr_t)batch->body % 8 == 0;
+    aipc_load load = {
+        batch,  error, batch->nodes, batch->buffers, batch->view_starts, batch->arrays + 1,
+        direct, false};
+    return load;
+}
+
+AIPC_COLD arrow_ipc_status aipc_wrong_length(const arrow_ipc_batch *batch,
+                                             const arrow_ipc_array *array, arrow_ipc_error *error) {
+    return AIPC_FAIL(error, MALFORMED, "its length is %lld in a batch of %lld rows",
+                     (long long)array->length, (long long)batch->root.length);
+}
+
+AIPC_INLINE arrow_ipc_status aipc_gather_column(aipc_load *load, int index) {
+    arrow_ipc_batch *batch = load->batch;
+    const aipc_selection *selection = batch->selection;
+    size_t column = (size_t)(selection->columns ? selection->columns[index] : index);
+    const aipc_counts *start = &batch->reader->starts[column];
+    size_t buffer = start->buffers;
+    if (batch->old_version) buffer += start->old_bitmaps;
+    if (batch->view_starts) buffer += *(load->view = batch->view_starts + start->views);
+    load->node = batch->nodes + 16 * (size_t)start->nodes;
+    load->buffer = buffer ? batch->buffers + 16 * buffer : batch->buffers;
+    load->spare = batch->arrays + batch->root.child_count + (start->nodes - column);
+    arrow_ipc_array *array = &batch->arrays[index];
+    AIPC_TRY(aipc_gather(load, &selection->root->children[index], false, array));
+    return array->length == batch->root.length ? ARROW_IPC_OK
+                                               : aipc_wrong_length(batch, array, load->error);
+}
+
+AIPC_COLD arrow_ipc_status aipc_say_column(arrow_ipc_error *error, const arrow_ipc_batch *batch,
+                                           const arrow_ipc_field *field, arrow_ipc_status status) {
+    if (error && error->offset < 0) aipc_say_field(error, field, status);
+    return aipc_say_batch(error, batch, status);
+}
+
+/* A body left in the file is read whole once many small buffers of it are wanted. */
+static arrow_ipc_status aipc_weigh_body(arrow_ipc_batch *batch, size_t columns,
+                                        arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = batch->reader;
+    batch->loads += (uint32_t)columns;
+    if (reader->core.memory.block || batch->body_size / 8192 > batch->buffer_count ||
+        batch->loads < 4 + (uint32_t)reader->schema.root.child_count / 8)
+        return ARROW_IPC_OK;
+    size_t size = aipc_clamp_size((uint64_t)batch->body_size);
+    uint8_t *body = (uint8_t *)aipc_batch_take(batch, size, error);
+    if (!body) return ARROW_IPC_NO_MEMORY;
+    AIPC_TRY(aipc_source_copy(&reader->source, batch->body_at, body, size, error));
+    batch->body = body;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_load_column(arrow_ipc_batch *batch, int index,
+                                         arrow_ipc_error *error) {
+    const arrow_ipc_read_options *options = &batch->reader->options;
+    if (AIPC_FOR_SPEED && !batch->body) AIPC_TRY(aipc_weigh_body(batch, 1, error));
+    aipc_load load = aipc_load_start(batch, error);
+    arrow_ipc_status status = aipc_gather_column(&load, index);
+    if (!status && !aipc_needs_no_pass(options, &batch->arrays[index]))
+        status = aipc_verify(options, &batch->arrays[index], error);
+    if (status)
+        return aipc_say_column(error, batch, &batch->selection->root->children[index], status);
+    batch->loaded[index] = 1;
+    return ARROW_IPC_OK;
+}
+
+static bool aipc_unpack_is_larger(const void *a, const void *b) {
+    return ((const aipc_unpack *)a)->from_size > ((const aipc_unpack *)b)->from_size;
+}
+
+static arrow_ipc_status aipc_unpack_task(void *context, size_t index, size_t worker,
+                                         arrow_ipc_error *error) {
+    const arrow_ipc_batch *batch = (const arrow_ipc_batch *)context;
+    const aipc_unpack *task = AIPC_ITEMS(aipc_unpack, batch->reader->tasks) + index;
+    arrow_ipc_status status = aipc_unpack_buffer(batch, task, worker, error);
+    return status ? aipc_say_column(error, batch, task->field, status) : status;
+}
+
+enum { AIPC_GATHERED = 2 }; /* in batch->loaded, during aipc_load_in_parallel */
+
+static arrow_ipc_status aipc_verify_task(void *context, size_t index, size_t worker,
+                                         arrow_ipc_error *error) {
+    arrow_ipc_batch *batch = (arrow_ipc_batch *)context;
+    (void)worker;
+    if (batch->loaded[index] != AIPC_GATHERED) return ARROW_IPC_OK;
+    arrow_ipc_status status = aipc_verify(&batch->reader->options, &batch->arrays[index], error);
+    if (status) return aipc_say_column(error, batch, batch->arrays[index].field, status);
+    batch->loaded[index] = 1;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_load_in_parallel(arrow_ipc_batch *batch, const int *indices, int count,
+                                              arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = batch->reader;
+    const arrow_ipc_jobs *jobs = reader->options.jobs;
+    aipc_load load = aipc_load_start(batch, error);
+    uint64_t to_unpack = 0, to_verify = 0;
+    load.deferred = true;
+    reader->tasks.size = 0;
+    for (int i = 0; i < count; i++) {
+        int index = indices ? indices[i] : i;
+        if (batch->loaded[index]) continue;
+        arrow_ipc_status status = aipc_gather_column(&load, index);
+        if (status)
+            return aipc_say_column(error, batch, &batch->selection->root->children[index], status);
+        bool done = aipc_needs_no_pass(&reader->options, &batch->arrays[index]);
+        batch->loaded[index] = done ? 1 : AIPC_GATHERED;
+        to_verify += done ? 0 : aipc_array_size(&batch->arrays[index]);
+    }
+    aipc_unpack *tasks = AIPC_ITEMS(aipc_unpack, reader->tasks);
+    size_t task_count = reader->tasks.size / sizeof *tasks;
+    for (size_t i = 0; i < task_count; i++) to_unpack += tasks[i].size;
+    size_t workers = aipc_worker_count(jobs, task_count, to_unpack);
+    if (workers > 1 && task_count <= 256)
+        aipc_sort(tasks, task_count, sizeof *tasks, aipc_unpack_is_larger);
+    if (task_count) AIPC_TRY(aipc_prepare_decoders(batch, workers, error));
+    AIPC_TRY(aipc_tasks_run(jobs, workers, aipc_unpack_task, batch, task_count, error));
+    return aipc_tasks_run(jobs, aipc_worker_count(jobs, (size_t)count, to_verify / 16),
+                          aipc_verify_task, batch, (size_t)batch->root.child_count, error);
+}
+
+/* Loads the columns at `indices`, which are in range, or if that is NULL the first `count`. */
+static arrow_ipc_status aipc_load_columns(arrow_ipc_batch *batch, const int *indices, int count,
+                                          arrow_ipc_error *error) {
+    if (batch->frozen || batch->content) return ARROW_IPC_OK;
+    if (AIPC_FOR_SPEED && !batch->body && !batch->loads)
+        AIPC_TRY(aipc_weigh_body(batch, (size_t)count, error));
+    if (batch->reader->options.jobs && (batch->codec || batch->body_size >= 65536))
+        return aipc_load_in_parallel(batch, indices, count, error);
+    for (int i = 0; i < count; i++)
+        if (!batch->loaded[indices ? indices[i] : i])
+            AIPC_TRY(aipc_load_column(batch, indices ? indices[i] : i, error));
+    return ARROW_IPC_OK;
+}
+
+/* == read dictionaries =========================================================================
+ * The current dictionary of each slot: replacing it, adding deltas, and binding it to indices.
+ * Uses: appending, batches, loading, which in turn calls aipc_dictionary_bind.
+ * A dictionary is a batch of one column. Deltas grow it in its arena, where nothing moves, so a
+ * retained batch needs only its own copy of the array structs.
+ */
+
+AIPC_INLINE arrow_ipc_array *aipc_dictionary_values(arrow_ipc_batch *dictionary) {
+    return dictionary->grown ? dictionary->grown->array : dictionary->arrays;
+}
+
+/* Indices inside a dictionary meet their own dictionary only when a batch comes. This keeps in
+ * the otherwise unused `version` of each under `to` the length that those under `from` need. */
+static void aipc_note_inner_indices(const arrow_ipc_array *from, const arrow_ipc_array *to) {
+    for (int i = 0; i < from->child_count; i++) {
+        const arrow_ipc_array *child = &from->children[i];
+        uint64_t *needed = &aipc_own_children(to)[i].version;
+        aipc_note_inner_indices(child, &to->children[i]);
+        if (!child->field->index_type) continue;
+        size_t width = aipc_layout_of(child)->width;
+        uint64_t most = (uint64_t)aipc_int_max(width);
+        if (aipc_layout_of(child)->kind == ARROW_IPC_KIND_UINT && width < 8) most = 2 * most + 1;
+        for (int64_t slot = 0; slot < child->length; slot++) {
+            uint64_t index = aipc_uint_at(child->buffers[1].data, (size_t)slot, width);
+            if (index >= *needed && aipc_is_set(child, slot))
+                *needed = index > most ? UINT64_MAX : index + 1;
+        }
+    }
+}
+
+static arrow_ipc_status aipc_dictionary_load(arrow_ipc_batch *dictionary,
+                                             const arrow_ipc_field *field, arrow_ipc_error *error) {
+    if (dictionary->loaded[0]) return ARROW_IPC_OK;
+    arrow_ipc_array *values = dictionary->arrays;
+    aipc_load load = aipc_load_start(dictionary, error);
+    arrow_ipc_status status = aipc_gather_any(&load, field, true, values);
+    if (!status && values->length != dictionary->root.length)
+        status = aipc_wrong_length(dictionary, values, error);
+    if (!status) status = aipc_verify(&dictionary->reader->options, values, error);
+    if (status) return aipc_say_column(error, dictionary, field, status);
+    if (!dictionary->reader->options.trusted) aipc_note_inner_indices(values, values);
+    dictionary->loaded[0] = 1;
+    return ARROW_IPC_OK;
+}
+
+/* Gives a dictionary an empty column to grow in. */
+static arrow_ipc_status aipc_dictionary_sprout(arrow_ipc_batch *dictionary,
+                                               const arrow_ipc_field *field,
+                                               arrow_ipc_error *error) {
+    aipc_core *core = &dictionary->reader->core;
+    arrow_ipc_array *array = (arrow_ipc_array *)aipc_arena_zeroed(
+        &core->memory, &dictionary->arena, 1, sizeof *array + sizeof(aipc_column), error);
+    if (!array) return ARROW_IPC_NO_MEMORY;
+    dictionary->grown = (aipc_column *)(void *)(array + 1);
+    dictionary->loaded[0] = 1;
+    return aipc_column_init(core, &dictionary->arena, dictionary->grown, array, field, true, error);
+}
+
+static arrow_ipc_status aipc_bind_inner(arrow_ipc_reader *reader, const arrow_ipc_array *array,
+                                        uint64_t *version, arrow_ipc_error *error) {
+    for (int i = 0; i < array->child_count; i++) {
+        arrow_ipc_array *child = &aipc_own_children(array)[i];
+        const arrow_ipc_array *inner;
+        AIPC_TRY(aipc_bind_inner(reader, child, version, error));
+        if (!child->field->index_type) continue;
+        AIPC_TRY(aipc_dictionary_bind(reader, child->field, &inner, error));
+        if (child->version > (uint64_t)inner->length)
+            return aipc_say_field(
+                error, child->field,
+                AIPC_FAIL(error, MALFORMED,
+                          "an index is outside the inner dictionary of %lld values",
+                          (long long)inner->length));
+        if (child->dictionary != inner) child->dictionary = inner; /* getters may be reading it */
+        *version = AIPC_MAX(*version, inner->version);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* The values that a field's indices point at now; none if they were never sent. */
+static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arrow_ipc_field *field,
+                                             const arrow_ipc_array **values,
+                                             arrow_ipc_error *error) {
+    aipc_dictionary *slot = &reader->dictionaries[field->dictionary_slot];
+    field = aipc_dictionary_field(&reader->schema, (size_t)field->dictionary_slot);
+    if (!slot->batch) {
+        if (!(slot->batch = aipc_batch_new(reader, slot->counts.nodes, 1, error)))
+            return ARROW_IPC_NO_MEMORY;
+        slot->batch->serial = ++reader->dictionaries_seen;
+        AIPC_TRY(aipc_dictionary_sprout(slot->batch, field, error));
+    }
+    AIPC_TRY(aipc_dictionary_load(slot->batch, field, error));
+    arrow_ipc_array *array = aipc_dictionary_values(slot->batch);
+    uint64_t version = slot->batch->serial;
+    if (array->child_count) AIPC_TRY(aipc_bind_inner(reader, array, &version, error));
+    if (array->version != version) array->version = version;
+    *values = array;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_dictionary_extend(arrow_ipc_batch *dictionary,
+                                               const arrow_ipc_array *values,
+                                               arrow_ipc_error *error) {
+    aipc_appender to = {
+        &dictionary->reader->core, error, &dictionary->arena, NULL, NULL, false, false};
+    AIPC_TRY(aipc_append(&to, dictionary->grown, values, 0, values->length));
+    if (!dictionary->reader->options.trusted)
+        aipc_note_inner_indices(values, dictionary->grown->array);
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_dictionary_add_delta(arrow_ipc_batch *dictionary,
+                                                  arrow_ipc_batch *delta,
+                                                  const arrow_ipc_field *field,
+                                                  arrow_ipc_error *error) {
+    AIPC_TRY(aipc_dictionary_load(dictionary, field, error));
+    AIPC_TRY(aipc_dictionary_load(delta, field, error));
+    if (!dictionary->grown) {
+        AIPC_TRY(aipc_dictionary_sprout(dictionary, field, error));
+        AIPC_TRY(aipc_dictionary_extend(dictionary, dictionary->arrays, error));
+    }
+    dictionary->held += delta->held; /* the copy stays */
+    dictionary->held_source += delta->held_source;
+    delta->held = delta->held_source = 0;
+    return aipc_dictionary_extend(dictionary, delta->arrays, error);
+}
+
+/* Copies a message that the next request to the source would overwrite. */
+static arrow_ipc_status aipc_batch_keep_message(arrow_ipc_batch *batch, aipc_message *message,
+                                                arrow_ipc_error *error) {
+    size_t body_size = message->body ? (size_t)message->body_size : 0,
+           head = aipc_pad8(message->flat.size);
+    uint8_t *copy = (uint8_t *)aipc_batch_take(batch, head + body_size, error);
+    if (!copy) return ARROW_IPC_NO_MEMORY;
+    message->flat.data = (const uint8_t *)memcpy(copy, message->flat.data, message->flat.size);
+    if (message->body)
+        message->body = (const uint8_t *)memcpy(copy + head, message->body, body_size);
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_find_dictionary(const aipc_schema *schema, int64_t id, size_t *slot,
+                                             arrow_ipc_error *error) {
+    const aipc_dictionary_use *uses = AIPC_ITEMS(aipc_dictionary_use, schema->dictionaries);
+    size_t count = aipc_dictionary_count(schema);
+    for (*slot = 0; count > 1; count -= count / 2)
+        if (uses[*slot + count / 2].id <= id) *slot += count / 2;
+    if (count && uses[*slot].id == id) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MALFORMED, "no field has dictionary id %lld", (long long)id);
+}
+
+/* Takes a DictionaryBatch. Unless `lasting`, the message's bytes are gone after the call. */
+AIPC_NOINLINE arrow_ipc_status aipc_accept_dictionary(arrow_ipc_reader *reader,
+                                                      aipc_message *message, bool lasting,
+                                                      arrow_ipc_error *error) {
+    int64_t id = aipc_flat_int(&message->flat, &message->header, 0, 8, 0);
+    aipc_table data = aipc_flat_table(&message->flat, &message->header, 1);
+    bool is_delta = aipc_flat_int(&message->flat, &message->header, 2, 1, 0) != 0;
+    size_t index;
+    if (message->flat.damaged || !data.at) return aipc_flat_fail(error);
+    AIPC_TRY(aipc_find_dictionary(&reader->schema, id, &index, error));
+    aipc_dictionary *slot = &reader->dictionaries[index];
+    if (is_delta ? !slot->sent : slot->sent && reader->has_footer)
+        return AIPC_FAIL(error, MALFORMED, "dictionary %lld %s", (long long)id,
+                         is_delta ? "has a delta but no base"
+                                  : "is replaced, which only streams allow");
+    arrow_ipc_batch *delta = NULL, **target = is_delta ? &delta : &slot->batch;
+    aipc_batch_end(target);
+    if (!*target && !(*target = aipc_batch_new(reader, slot->counts.nodes, 1, error)))
+        return ARROW_IPC_NO_MEMORY;
+    arrow_ipc_batch *batch = *target;
+    batch->index = id;
+    batch->at = message->at;
+    batch->serial = ++reader->dictionaries_seen;
+    slot->sent = true;
+    arrow_ipc_status status =
+        lasting || is_delta ? ARROW_IPC_OK : aipc_batch_keep_message(batch, message, error);
+    if (!status) status = aipc_batch_open(batch, message, &data, &slot->counts, error);
+    const arrow_ipc_field *field = aipc_dictionary_field(&reader->schema, index);
+    if (!status && is_delta) status = aipc_dictionary_add_delta(slot->batch, delta, field, error);
+    if (!status && !is_delta && reader->options.strict)
+        status = aipc_dictionary_load(batch, field, error);
+    if (status) aipc_say_batch(error, batch, status);
+    aipc_batch_release(delta);
+    return status;
+}
+
+/* Replaces *arrays with a copy, so that later deltas and replacements leave it alone. */
+static arrow_ipc_status aipc_freeze_copy(arrow_ipc_batch *batch, const arrow_ipc_array **arrays,
+                                         int count, arrow_ipc_error *error) {
+    size_t size = (size_t)count * sizeof **arrays;
+    void *copy = aipc_batch_take(batch, size, error);
+    if (!copy) return ARROW_IPC_NO_MEMORY;
+    *arrays = (const arrow_ipc_array *)memcpy(copy, *arrays, size);
+    return ARROW_IPC_OK;
+}
+
+/* Makes `batch` hold the dictionaries under `array`, which is part of `within`, as they are now. */
+static arrow_ipc_status aipc_freeze(arrow_ipc_batch *batch, arrow_ipc_array *array,
+                                    const arrow_ipc_batch *within, arrow_ipc_error *error) {
+    if (within->grown && array->view_buffer_count) {
+        size_t size = (size_t)array->view_buffer_count * sizeof(arrow_ipc_buffer);
+        void *copy = aipc_batch_take(batch, size, error);
+        if (!copy) return ARROW_IPC_NO_MEMORY;
+        array->view_buffers = (const arrow_ipc_buffer *)memcpy(copy, array->view_buffers, size);
+    }
+    if (array->dictionary) {
+        aipc_hold *hold = (aipc_hold *)aipc_batch_take(batch, sizeof *hold, error);
+        if (!hold) return ARROW_IPC_NO_MEMORY;
+        hold->dictionary = batch->reader->dictionaries[array->field->dictionary_slot].batch;
+        hold->next = batch->holds;
+        batch->holds = hold;
+        aipc_atomic_add(&hold->dictionary->references, 1);
+        AIPC_TRY(aipc_freeze_copy(batch, &array->dictionary, 1, error));
+        return aipc_freeze(batch, (arrow_ipc_array *)(uintptr_t)array->dictionary, hold->dictionary,
+                           error);
+    }
+    if (within != batch && array->child_count)
+        AIPC_TRY(aipc_freeze_copy(batch, &array->children, array->child_count, error));
+    for (int i = 0; i < array->child_count; i++)
+        AIPC_TRY(aipc_freeze(batch, &aipc_own_children(array)[i], within, error));
+    return ARROW_IPC_OK;
+}
+
+/* == reading streams ===========================================================================
+ * Taking a schema, then messages in order, over end markers and into further streams.
+ * Uses: schema wire, framing, batches, read dictionaries.
+ */
+
+static arrow_ipc_status aipc_reader_ask(arrow_ipc_reader *reader, int64_t at, size_t size,
+                                        arrow_ipc_error *error) {
+    return aipc_source_ask(&reader->core.memory, &reader->source, at, size, error);
+}
+
+AIPC_INLINE arrow_ipc_status aipc_reader_frame(arrow_ipc_reader *reader, int64_t at,
+                                               aipc_message *message, arrow_ipc_error *error) {
+    arrow_ipc_status status = aipc_frame(&reader->core.memory, &reader->source, at,
+                                         reader->options.max_metadata, message, error);
+    if (AIPC_UNLIKELY(status) && error) error->offset = at;
+    return status;
+}
+
+/* Moves metadata that the next request to the source would overwrite into the reader's arena. */
+static arrow_ipc_status aipc_reader_keep(arrow_ipc_reader *reader, aipc_flat *flat,
+                                         arrow_ipc_error *error) {
+    void *copy = aipc_arena_take(&reader->core.memory, &reader->arena, flat->size, error);
+    if (!copy) return ARROW_IPC_NO_MEMORY;
+    flat->data = (const uint8_t *)memcpy(copy, flat->data, flat->size);
+    return ARROW_IPC_OK;
+}
+
+AIPC_INLINE aipc_wire aipc_reader_wire(arrow_ipc_reader *reader, aipc_arena *arena,
+                                       aipc_schema *schema, aipc_flat *flat,
+                                       arrow_ipc_error *error) {
+    aipc_wire wire = {{&reader->core.memory, arena, schema, error, 0, reader->options.max_depth,
+                       reader->options.max_fields, 0},
+                      flat,
+                      0};
+    return wire;
+}
+
+/* Takes the reader's schema from a table of a flatbuffer that lasts as long as the reader. */
+static arrow_ipc_status aipc_accept_schema(arrow_ipc_reader *reader, aipc_flat *flat,
+                                           const aipc_table *table, arrow_ipc_error *error) {
+    aipc_schema *schema = &reader->schema;
+    aipc_wire wire = aipc_reader_wire(reader, &reader->arena, schema, flat, error);
+    bool big_endian;
+    AIPC_TRY(aipc_wire_schema(&wire, table, &big_endian));
+    reader->swap = big_endian != (AIPC_BIG_ENDIAN != 0);
+    size_t columns = (size_t)schema->root.child_count, slots = aipc_dictionary_count(schema);
+    reader->dictionaries = (aipc_dictionary *)aipc_arena_zeroed(
+        &reader->core.memory, &reader->arena,
+        slots * sizeof(aipc_dictionary) + (columns + 1) * sizeof(aipc_counts), 1, error);
+    if (!reader->dictionaries) return ARROW_IPC_NO_MEMORY;
+    reader->starts = (aipc_counts *)(void *)(reader->dictionaries + slots);
+    aipc_counts counts = {0, 0, 0, 0};
+    for (size_t i = 0; i < columns; reader->starts[++i] = counts)
+        aipc_count_field(&schema->root.children[i], false, &counts);
+    for (size_t i = 0; i < slots; i++)
+        aipc_count_field(aipc_dictionary_field(schema, i), true, &reader->dictionaries[i].counts);
+    reader->all.shown = &schema->shown;
+    reader->all.root = &schema->root;
+    reader->selection = &reader->all;
+    return ARROW_IPC_OK;
+}
+
+static void aipc_drop_dictionaries(arrow_ipc_reader *reader) {
+    for (size_t i = 0; reader->dictionaries && i < aipc_dictionary_count(&reader->schema); i++) {
+        aipc_batch_release(reader->dictionaries[i].batch);
+        reader->dictionaries[i].batch = NULL;
+        reader->dictionaries[i].sent = false;
+    }
+}
+
+/* A further stream may have its own metadata, byte order and dictionary ids, but nothing else. */
+AIPC_NOINLINE arrow_ipc_status aipc_accept_next_schema(arrow_ipc_reader *reader,
+                                                       aipc_message *message,
+                                                       arrow_ipc_error *error) {
+    struct {
+        aipc_arena arena;
+        aipc_schema schema;
+    } next;
+    memset(&next, 0, sizeof next);
+    aipc_wire wire = aipc_reader_wire(reader, &next.arena, &next.schema, &message->flat, error);
+    bool big_endian = false;
+    arrow_ipc_status status = aipc_wire_schema(&wire, &message->header, &big_endian);
+    if (!status && !(aipc_same_type(&reader->schema.root, &next.schema.root, AIPC_SAME_NAMES) &&
+                     aipc_same_type(&reader->schema.root, &next.schema.root, AIPC_SAME_SLOTS)))
+        status = AIPC_FAIL(error, MISMATCH,
+                           "a second stream follows, with another schema; the "
+                           "`first_stream` option stops before it");
+    for (size_t i = 0; !status && i < aipc_dictionary_count(&next.schema); i++)
+        AIPC_ITEMS(aipc_dictionary_use, reader->schema.dictionaries)
+    [i].id = AIPC_ITEMS(aipc_dictionary_use, next.schema.dictionaries)[i].id;
+    reader->swap = big_endian != (AIPC_BIG_ENDIAN != 0);
+    reader->joined = true;
+    aipc_drop_dictionaries(reader);
+    aipc_vector_free(&reader->core.memory, &next.schema.dictionaries);
+    aipc_arena_free(&reader->core.memory, &next.arena);
+    return status;
+}
+
+/* Opens a record batch as the current one. The one before has been ended. */
+AIPC_INLINE arrow_ipc_status aipc_accept_batch(arrow_ipc_reader *reader, aipc_message *message,
+                                               arrow_ipc_error *error) {
+    const aipc_counts *counts = &reader->starts[reader->schema.root.child_count];
+    arrow_ipc_batch *batch = reader->batch;
+    if (!batch) {
+        batch = aipc_batch_new(reader, counts->nodes, (size_t)reader->selection->root->child_count,
+                               error);
+        if (!(reader->batch = batch)) return ARROW_IPC_NO_MEMORY;
+        batch->selection = reader->selection;
+        batch->root.field = reader->selection->root;
+    }
+    batch->index = reader->next_index++;
+    arrow_ipc_status status = aipc_batch_open(batch, message, &message->header, counts, error);
+    return status ? aipc_say_batch(error, batch, status) : status;
+}
+
+/* Takes one message of a stream; a record batch becomes reader->batch. Unless `lasting`, the bytes
+ * of a schema or dictionary are gone after the call. */
+AIPC_INLINE arrow_ipc_status aipc_accept_message(arrow_ipc_reader *reader, aipc_message *message,
+                                                 bool lasting, arrow_ipc_error *error) {
+    if (message->type == AIPC_MESSAGE_SCHEMA) {
+        if (reader->selection) return aipc_accept_next_schema(reader, message, error);
+        if (!lasting) AIPC_TRY(aipc_reader_keep(reader, &message->flat, error));
+        return aipc_accept_schema(reader, &message->flat, &message->header, error);
+    }
+    if (!reader->selection)
+        return AIPC_FAIL(error, MALFORMED, "the stream does not start with a schema");
+    if (message->type == AIPC_MESSAGE_BATCH) return aipc_accept_batch(reader, message, error);
+    if (message->type == AIPC_MESSAGE_DICTIONARY)
+        return aipc_accept_dictionary(reader, message, lasting, error);
+    return AIPC_FAIL(error, MALFORMED, "a tensor stands among the batches of a stream");
+}
+
+/* Ends the input at `at`. In recovery, what follows is dropped. */
+AIPC_NOINLINE arrow_ipc_status aipc_drop_rest(arrow_ipc_reader *reader, int64_t at) {
+    const aipc_source *source = &reader->source;
+    reader->dropped = source->size >= 0 ? source->size - at : (int64_t)aipc_source_has(source, at);
+    reader->state = AIPC_AT_END;
+    return ARROW_IPC_OK;
+}
+
+/* Looks at what follows an end marker, and goes back to AIPC_IN_STREAM if it is a stream. */
+AIPC_NOINLINE arrow_ipc_status aipc_pass_marker(arrow_ipc_reader *reader, aipc_message *message,
+                                                arrow_ipc_error *error) {
+    const aipc_source *source = &reader->source;
+    if (reader->is_file) return aipc_drop_rest(reader, reader->at);
+    if (source->stops_at_marker || reader->options.first_stream)
+        return reader->state = AIPC_AT_END, ARROW_IPC_OK;
+    for (int zeros = 0;; zeros++) { /* padding, and markers that repeat */
+        AIPC_TRY(aipc_reader_ask(reader, reader->at, 8, error));
+        if (aipc_source_has(source, reader->at) < 8) {
+            if (!source->open_ended) reader->state = AIPC_AT_END;
+            return ARROW_IPC_OK;
+        }
+        uint64_t word = aipc_load64(aipc_source_bytes(source, reader->at));
+        if (word == AIPC_CONTINUATION) zeros = 0;
+        if (((uint32_t)word && word != AIPC_CONTINUATION) || zeros == 1024) break;
+        reader->at += (uint32_t)word ? 8 : 4;
+    }
+    const uint8_t *start = aipc_source_bytes(source, reader->at);
+    if (!memcmp(start, AIPC_MAGIC, 6))
+        return AIPC_FAIL(error, MALFORMED, "a file is joined to the end of the stream");
+    reader->state = AIPC_IN_STREAM;
+    if (aipc_load32(start) == AIPC_CONTINUATION) return ARROW_IPC_OK;
+    /* The old framing has no mark: only a schema that parses shows that it is there. */
+    arrow_ipc_status status = aipc_reader_frame(reader, reader->at, message, error);
+    if (status == ARROW_IPC_IO) return status;
+    if (status || message->type != AIPC_MESSAGE_SCHEMA)
+        reader->state =
+            !status && message->type == AIPC_MESSAGE_WAIT ? AIPC_AFTER_MARKER : AIPC_AT_END;
+    return ARROW_IPC_OK;
+}
+
+/* Frames the next message that has content and steps over it. At the end, or when more must be
+ * pushed, its type is AIPC_MESSAGE_MARKER or above. */
+AIPC_INLINE arrow_ipc_status aipc_stream_next(arrow_ipc_reader *reader, aipc_message *message,
+                                              arrow_ipc_error *error) {
+    for (;;) {
+        if (reader->state == AIPC_AFTER_MARKER) AIPC_TRY(aipc_pass_marker(reader, message, error));
+        if (reader->state != AIPC_IN_STREAM) return message->type = AIPC_MESSAGE_NONE, ARROW_IPC_OK;
+        arrow_ipc_status status = aipc_reader_frame(reader, reader->at, message, error);
+        if (AIPC_UNLIKELY(status)) {
+            if (status != ARROW_IPC_TRUNCATED || !reader->options.recover) return status;
+            return message->type = AIPC_MESSAGE_NONE, aipc_drop_rest(reader, reader->at);
+        }
+        if (message->type <= AIPC_MESSAGE_MARKER)
+            reader->at = message->body_at + message->body_size;
+        if (AIPC_LIKELY(message->type < AIPC_MESSAGE_MARKER))
+            return reader->content_end = reader->at, ARROW_IPC_OK;
+        if (message->type == AIPC_MESSAGE_WAIT) return reader->needs_more = true, ARROW_IPC_OK;
+        reader->state = message->type == AIPC_MESSAGE_MARKER ? AIPC_AFTER_MARKER : AIPC_AT_END;
+    }
+}
+
+/* Reads the first message of a stream, which may be that of a file without a footer. */
+static arrow_ipc_status aipc_open_stream(arrow_ipc_reader *reader, arrow_ipc_error *error) {
+    aipc_message message;
+    AIPC_TRY(aipc_reader_frame(reader, reader->at, &message, error));
+    if (message.type == AIPC_MESSAGE_WAIT) return reader->needs_more = true, ARROW_IPC_OK;
+    if (message.type == AIPC_MESSAGE_NONE)
+        return AIPC_FAIL(error, TRUNCATED, "the input %s",
+                         reader->at ? "ends before its schema" : "is empty");
+    if (message.type == AIPC_MESSAGE_MARKER)
+        return AIPC_FAIL(error, MALFORMED,
+                         "the input starts with an end marker, not with a schema");
+    reader->state = AIPC_IN_STREAM;
+    reader->has_tensors = message.type >= AIPC_MESSAGE_TENSOR;
+    if (reader->has_tensors) return ARROW_IPC_OK;
+    if (message.type != AIPC_MESSAGE_SCHEMA)
+        return AIPC_FAIL(error, MALFORMED, "the stream does not start with a schema");
+    reader->at = message.body_at + message.body_size;
+    if (reader->source.read) AIPC_TRY(aipc_reader_keep(reader, &message.flat, error));
+    return aipc_accept_schema(reader, &message.flat, &message.header, error);
+}
+
+/* == reading files =============================================================================
+ * A file through its footer, or without one as the stream inside it.  Uses: reading streams.
+ */
+
+enum { AIPC_BLOCK_SIZE = 24, AIPC_FILE_HEAD = 8, AIPC_FILE_TAIL = 10 };
+
+/* Holds blocks to the bytes before the footer: each, and all together, which `left` counts down.
+ * Raises `end` to that of the last. */
+static arrow_ipc_status aipc_check_blocks(aipc_flat_list blocks, uint64_t footer_at, uint64_t *left,
+                                          uint64_t *end, arrow_ipc_error *error) {
+    uint64_t room = *left, last = *end;
+    for (uint32_t i = 0; i < blocks.count; i++) {
+        const uint8_t *block = blocks.items + AIPC_BLOCK_SIZE * (size_t)i;
+        uint64_t at = aipc_load64(block), body = aipc_load64(block + 16),
+                 size = aipc_load32(block + 8) + body;
+        if ((at | body) >> 62 || at + size > footer_at)
+            return AIPC_FAIL(error, MALFORMED,
+                             "footer block %u, at %lld, is outside the file's messages",
+                             (unsigned)i, (long long)at);
+        if (size > room)
+            return AIPC_FAIL(error, LIMIT, "the footer's blocks add up to more than the file");
+        room -= size;
+        last = AIPC_MAX(last, at + size);
+    }
+    *left = room;
+    *end = last;
+    return ARROW_IPC_OK;
+}
+
+/* The footer of the second of two joined files may fit the first. Then the seam is behind the
+ * last block, from `at` to `end`. */
+static arrow_ipc_status aipc_check_not_joined(arrow_ipc_reader *reader, int64_t at, int64_t end,
+                                              arrow_ipc_error *error) {
+    for (; end - at >= 12; at++) {
+        if (aipc_source_has(&reader->source, at) < 12)
+            AIPC_TRY(aipc_reader_ask(reader, at, (size_t)AIPC_MIN(end - at, 256), error));
+        if (aipc_source_has(&reader->source, at) < 12) break;
+        const uint8_t *bytes = aipc_source_bytes(&reader->source, at);
+        if (bytes[0] == 'A' && !memcmp(bytes, AIPC_MAGIC AIPC_MAGIC, 12))
+            return AIPC_FAIL(error, UNSUPPORTED,
+                             "these are two files joined end to end: the second "
+                             "starts at byte %lld",
+                             (long long)at + 6);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Finds the footer, in memory that lasts as long as the reader. */
+static arrow_ipc_status aipc_find_footer(arrow_ipc_reader *reader, const uint8_t **footer,
+                                         uint32_t *size, arrow_ipc_error *error) {
+    aipc_source *source = &reader->source;
+    int64_t tail_at = source->size - AIPC_FILE_TAIL;
+    uint8_t tail[AIPC_FILE_TAIL] = {0};
+    if (tail_at >= AIPC_FILE_HEAD)
+        AIPC_TRY(aipc_source_copy(source, tail_at, tail, sizeof tail, error));
+    if (memcmp(tail + 4, AIPC_MAGIC, 6) != 0)
+        return AIPC_FAIL(error, TRUNCATED,
+                         "the file has no footer: it is truncated or was never closed; "
+                         "the `recover` option or `arrowipc repair` keeps its whole batches");
+    *size = aipc_load32(tail);
+    if (*size >> 31 || *size > tail_at - AIPC_FILE_HEAD)
+        return AIPC_FAIL(error, MALFORMED, "the footer size, %d, does not fit the file",
+                         (int)*size);
+    if (*size > reader->options.max_metadata)
+        return AIPC_FAIL(error, LIMIT, "the footer size, %u, exceeds max_metadata, %zu",
+                         (unsigned)*size, reader->options.max_metadata);
+    if (!source->read) return *footer = aipc_source_bytes(source, tail_at - *size), ARROW_IPC_OK;
+    uint8_t *copy = (uint8_t *)aipc_arena_take(&reader->core.memory, &reader->arena, *size, error);
+    if (!(*footer = copy)) return ARROW_IPC_NO_MEMORY;
+    return aipc_source_copy(source, tail_at - *size, copy, *size, error);
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_open_footer(arrow_ipc_reader *reader, arrow_ipc_error *error) {
+    const uint8_t *bytes;
+    uint32_t size;
+    aipc_flat flat;
+    AIPC_TRY(aipc_find_footer(reader, &bytes, &size, error));
+    aipc_table footer = aipc_flat_root(&flat, bytes, size),
+               schema = aipc_flat_table(&flat, &footer, 1);
+    reader->dictionary_blocks = aipc_flat_vector(&flat, &footer, 2, AIPC_BLOCK_SIZE);
+    reader->blocks = aipc_flat_vector(&flat, &footer, 3, AIPC_BLOCK_SIZE);
+    if (flat.damaged || !schema.at)
+        return AIPC_FAIL(error, MALFORMED, "the footer's metadata is damaged");
+    uint64_t footer_at = (uint64_t)reader->source.size - AIPC_FILE_TAIL - size;
+    uint64_t left = (uint64_t)reader->source.size, end = AIPC_FILE_HEAD;
+    AIPC_TRY(aipc_check_blocks(reader->dictionary_blocks, footer_at, &left, &end, error));
+    AIPC_TRY(aipc_check_blocks(reader->blocks, footer_at, &left, &end, error));
+    AIPC_TRY(aipc_check_not_joined(reader, (int64_t)end, (int64_t)footer_at, error));
+    reader->has_footer = true;
+    reader->state = AIPC_IN_FILE;
+    reader->at = (int64_t)end;
+    aipc_wire wire = aipc_reader_wire(reader, &reader->arena, NULL, &flat, error);
+    AIPC_TRY(aipc_wire_metadata(&wire, &footer, 4, &reader->schema.shown.footer_metadata));
+    return aipc_accept_schema(reader, &flat, &schema, error);
+}
+
+/* Polars leaves the first schema unframed, with no length: the next message shows where it ends. */
+AIPC_NOINLINE arrow_ipc_status aipc_open_unframed(arrow_ipc_reader *reader,
+                                                  arrow_ipc_error *error) {
+    const aipc_source *source = &reader->source;
+    aipc_message message;
+    for (size_t size = 8; size <= reader->options.max_metadata; size += 4) {
+        if (aipc_source_has(source, reader->at) < size + 4)
+            AIPC_TRY(aipc_reader_ask(reader, reader->at, 2 * size, error));
+        if (aipc_source_has(source, reader->at) < size + 4) break;
+        const uint8_t *bytes = aipc_source_bytes(source, reader->at);
+        if (aipc_load32(bytes + size) != AIPC_CONTINUATION) continue;
+        if (aipc_source_has(source, reader->at) >= size + 8 && aipc_load32(bytes + size + 4) % 8)
+            continue;
+        if (aipc_message_parse(&message, bytes, size, NULL) || message.type != AIPC_MESSAGE_SCHEMA)
+            continue;
+        reader->at += (int64_t)size;
+        reader->state = AIPC_IN_STREAM;
+        AIPC_TRY(aipc_reader_keep(reader, &message.flat, error));
+        return aipc_accept_schema(reader, &message.flat, &message.header, error);
+    }
+    return AIPC_FAIL(error, TRUNCATED, "the input ends before its schema does");
+}
+
+static arrow_ipc_status aipc_open_file(arrow_ipc_reader *reader, arrow_ipc_error *error) {
+    aipc_source *source = &reader->source;
+    reader->is_file = true;
+    if (source->size < 0) {
+        AIPC_TRY(aipc_reader_ask(reader, 0, SIZE_MAX, error));
+        if (source->open_ended) return reader->needs_more = true, ARROW_IPC_OK;
+        aipc_source_hold(source, source->window, source->window_size);
+    }
+    arrow_ipc_status status = aipc_open_footer(reader, error);
+    /* A cut can fall just after data that looks like a file's tail. */
+    bool no_footer =
+        status == ARROW_IPC_TRUNCATED || (status == ARROW_IPC_MALFORMED && !reader->has_footer);
+    if (!no_footer || !reader->options.recover) return status;
+    AIPC_TRY(aipc_reader_ask(reader, 0, 72, error));
+    size_t has = aipc_source_has(source, 0), at = AIPC_FILE_HEAD;
+    while (at < 64 && at + 4 <= has && !aipc_load32(aipc_source_bytes(source, 0) + at)) at += 4;
+    reader->at = (int64_t)AIPC_MIN(at, has);
+    /* No framed schema is as short as the distance to a flatbuffer's root. */
+    if (at + 4 <= has && aipc_load32(aipc_source_bytes(source, 0) + at) < 32)
+        return aipc_open_unframed(reader, error);
+    return aipc_open_stream(reader, error);
+}
+
+/* Frames block `index` of a list, which must be a message of this type and of the block's size. */
+static arrow_ipc_status aipc_frame_block(arrow_ipc_reader *reader, aipc_flat_list blocks,
+                                         size_t index, int type, aipc_message *message,
+                                         arrow_ipc_error *error) {
+    const uint8_t *block = blocks.items + AIPC_BLOCK_SIZE * index;
+    int64_t at = (int64_t)aipc_load64(block);
+    arrow_ipc_status status = aipc_reader_frame(reader, at, message, error);
+    if (status && status != ARROW_IPC_TRUNCATED) return status;
+    if (!status && message->type == type &&
+        (uint64_t)(message->body_at - at + message->body_size) <=
+            aipc_load32(block + 8) + aipc_load64(block + 16))
+        return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MALFORMED, "footer block %zu, at %lld, is not a %s of its size", index,
+                     (long long)at, type == AIPC_MESSAGE_BATCH ? "record batch" : "dictionary");
+}
+
+/* Frames a file's next batch, having first taken all its dictionaries. */
+static arrow_ipc_status aipc_file_next(arrow_ipc_reader *reader, aipc_message *message,
+                                       arrow_ipc_error *error) {
+    for (size_t i = 0; i < reader->dictionary_blocks.count; i++) {
+        AIPC_TRY(aipc_frame_block(reader, reader->dictionary_blocks, i, AIPC_MESSAGE_DICTIONARY,
+                                  message, error));
+        AIPC_TRY(aipc_accept_dictionary(reader, message, !reader->source.read, error));
+    }
+    reader->dictionary_blocks.count = 0;
+    if (reader->next_index >= reader->blocks.count)
+        return message->type = AIPC_MESSAGE_NONE, ARROW_IPC_OK;
+    return aipc_frame_block(reader, reader->blocks, (size_t)reader->next_index, AIPC_MESSAGE_BATCH,
+                            message, error);
+}
+
+/* == reader ====================================================================================
+ * The public calls on readers and batches.  Uses: reading streams and files, loading.
+ */
+
+/* Tells the format by the first bytes and reads the schema, unless more must be pushed. */
+static arrow_ipc_status aipc_reader_start(arrow_ipc_reader *reader, arrow_ipc_error *error) {
+    const aipc_source *source = &reader->source;
+    AIPC_TRY(aipc_reader_ask(reader, 0, 6, error));
+    size_t has = aipc_source_has(source, 0);
+    if (has < 6 && source->open_ended) return reader->needs_more = true, ARROW_IPC_OK;
+    if (has && !memcmp(source->window, AIPC_MAGIC, AIPC_MIN(has, 6)))
+        return aipc_open_file(reader, error);
+    if (has < 4 || aipc_load32(source->window) == AIPC_CONTINUATION)
+        return aipc_open_stream(reader, error);
+    const char *other = aipc_other_format(source->window, has);
+    if (other) return AIPC_FAIL(error, UNSUPPORTED, "this is not Arrow IPC but %s", other);
+    arrow_ipc_status status = aipc_open_stream(reader, error);
+    if (status && status != ARROW_IPC_IO && reader->state == AIPC_AT_START)
+        AIPC_SAY_BEFORE(error, "this is not Arrow IPC, or it is damaged: ");
+    return status;
+}
+
+/* Frees what retained batches may point into. */
+static void aipc_reader_finish(aipc_core *core) {
+    arrow_ipc_reader *reader = (arrow_ipc_reader *)(void *)core;
+    if (reader->source.close) reader->source.close(&reader->source);
+    aipc_free(&core->memory, reader->source.inbox.data, reader->source.inbox.capacity);
+    aipc_free(&core->memory, reader->schema.dictionaries.data,
+              reader->schema.dictionaries.capacity);
+    aipc_arena_free(&core->memory, &reader->arena);
+}
+
+/* A reader whose source is yet to be set. */
+static arrow_ipc_reader *aipc_reader_new(const arrow_ipc_read_options *options,
+                                         arrow_ipc_error *error) {
+    static const arrow_ipc_read_options defaults = {
+        false, NULL, 0, {NULL, NULL}, NULL, false, false, false, false, 0, 0, 0, 0};
+    if (!options) options = &defaults;
+    arrow_ipc_reader *reader = (arrow_ipc_reader *)(void *)aipc_core_open(
+        sizeof *reader, options->memory, options->memory_size, options->allocator, error);
+    if (!reader) return NULL;
+    reader->core.finish = aipc_reader_finish;
+    reader->options = *options;
+    if (options->max_depth <= 0) reader->options.max_depth = AIPC_MAX_DEPTH;
+    if (options->max_fields <= 0) reader->options.max_fields = AIPC_MAX_FIELDS;
+    if (!options->max_metadata) reader->options.max_metadata = (size_t)256 << 20;
+    reader->source.size = -1;
+    return reader;
+}
+
+static arrow_ipc_status aipc_reader_close(arrow_ipc_reader *reader, arrow_ipc_error *error) {
+    if (!reader) return aipc_core_report(NULL, error);
+    aipc_memory *memory = &reader->core.memory;
+    aipc_source *source = &reader->source;
+    arrow_ipc_status status = aipc_core_report(&reader->core, error);
+    if (reader->close_extension) reader->close_extension(reader);
+    aipc_batch_release(reader->batch);
+    aipc_drop_dictionaries(reader);
+    aipc_free(memory, reader->decoders.data, reader->decoders.capacity);
+    aipc_free(memory, reader->tasks.data, reader->tasks.capacity);
+    if (source->read) { /* nothing that is retained needs such a source */
+        if (source->close) source->close(source);
+        source->close = NULL;
+        aipc_vector_free(memory, &source->inbox);
+    }
+    aipc_core_release(&reader->core);
+    return status;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_reader_close(arrow_ipc_reader *reader,
+                                                      arrow_ipc_error *error) {
+    return aipc_reader_close(reader, error);
+}
+
+/* Ends a constructor: reads the schema, unless setting up the source gave `status`. The reader's
+ * own error is free to use, as nobody else has the handle yet. */
+static arrow_ipc_reader *aipc_reader_launch(arrow_ipc_reader *reader, arrow_ipc_status status,
+                                            arrow_ipc_error *error) {
+    if (!status) status = aipc_reader_start(reader, &reader->core.error);
+    if (!status) return reader;
+    reader->core.status = (size_t)status;
+    aipc_reader_close(reader, error);
+    return NULL;
+}
+
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_memory(const void *bytes, size_t size,
+                                                             const arrow_ipc_read_options *options,
+                                                             arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = aipc_reader_new(options, error);
+    if (!reader) return NULL;
+    aipc_source_hold(&reader->source, bytes, bytes ? size : 0);
+    return aipc_reader_launch(reader, ARROW_IPC_OK, error);
+}
+
+ARROW_IPC_API arrow_ipc_reader *
+arrow_ipc_reader_from_callback(arrow_ipc_read_fn read, void *user,
+                               const arrow_ipc_read_options *options, arrow_ipc_error *error) {
+    if (!read)
+        return (void)AIPC_FAIL(error, MISUSE, "the callback is NULL"), (arrow_ipc_reader *)NULL;
+    arrow_ipc_reader *reader = aipc_reader_new(options, error);
+    if (!reader) return NULL;
+    reader->source.read = aipc_read_callback;
+    reader->source.callback = read;
+    reader->source.user = user;
+    reader->source.stops_at_marker = true;
+    return aipc_reader_launch(reader, ARROW_IPC_OK, error);
+}
+
+#ifndef ARROW_IPC_NO_STDIO
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
+                                                           const arrow_ipc_read_options *options,
+                                                           arrow_ipc_error *error) {
+    if (!path) return (void)AIPC_FAIL(error, MISUSE, "the path is NULL"), (arrow_ipc_reader *)NULL;
+    arrow_ipc_reader *reader = aipc_reader_new(options, error);
+    if (!reader) return NULL;
+    aipc_source *source = &reader->source;
+    arrow_ipc_status status =
+        aipc_file_open(&source->file, path, &source->size, &reader->core.error);
+    source->read = aipc_read_file;
+    source->close = aipc_close_file;
+    source->most_ahead = reader->core.memory.block ? 0 : 65536;
+    size_t size = aipc_clamp_size((uint64_t)source->size);
+    const void *map =
+        reader->options.map && size < SIZE_MAX ? aipc_file_map(&source->file, size) : NULL;
+    if (map) {
+        aipc_close_file(source);
+        aipc_source_hold(source, map, size);
+        source->close = aipc_close_map;
+    }
+    return aipc_reader_launch(reader, status, error);
+}
+
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_stdio(FILE *file,
+                                                            const arrow_ipc_read_options *options,
+                                                            arrow_ipc_error *error) {
+    if (!file)
+        return (void)AIPC_FAIL(error, MISUSE, "the FILE * is NULL"), (arrow_ipc_reader *)NULL;
+    arrow_ipc_reader *reader = aipc_reader_new(options, error);
+    if (!reader) return NULL;
+    aipc_source *source = &reader->source;
+    aipc_stdio_binary(file);
+    source->read = aipc_read_stdio;
+    source->user = file;
+    source->start = aipc_stdio_tell(file);
+    if (source->start >= 0 && aipc_stdio_seek(file, 0, SEEK_END))
+        source->size = source->position = aipc_stdio_tell(file) - source->start;
+    if (source->size < 0 && source->position) source->size = 0; /* it stood past its end */
+    return aipc_reader_launch(reader, ARROW_IPC_OK, error);
+}
+#endif
+
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_pushes(const arrow_ipc_read_options *options,
+                                                             arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = aipc_reader_new(options, error);
+    if (!reader) return NULL;
+    reader->source.read = aipc_read_fragment;
+    reader->source.open_ended = reader->needs_more = true;
+    return reader;
+}
+
+/* Lets the schema be had as soon as its bytes are there. */
+static arrow_ipc_status aipc_pushed(arrow_ipc_reader *reader) {
+    arrow_ipc_error error;
+    if (reader->state != AIPC_AT_START) return ARROW_IPC_OK;
+    return aipc_core_settle(&reader->core, aipc_reader_start(reader, &error), &error);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_push(arrow_ipc_reader *reader, const void *bytes,
+                                              size_t size) {
+    AIPC_TRY(aipc_core_status(reader ? &reader->core : NULL));
+    aipc_source *source = &reader->source;
+    if (!source->open_ended || source->read != aipc_read_fragment)
+        return aipc_misuse(&reader->core, "this reader takes no pushes");
+    if (reader->state == AIPC_AT_END) return ARROW_IPC_OK;
+    if (source->fragment.size)
+        return aipc_misuse(&reader->core, "fetch until there is nothing before the next push");
+    source->fragment.data = bytes;
+    source->fragment.size = size;
+    return aipc_pushed(reader);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_push_end(arrow_ipc_reader *reader) {
+    AIPC_TRY(aipc_core_status(reader ? &reader->core : NULL));
+    reader->source.open_ended = reader->needs_more = false;
+    return aipc_pushed(reader);
+}
+
+ARROW_IPC_API const arrow_ipc_schema *arrow_ipc_reader_schema(arrow_ipc_reader *reader) {
+    return reader && reader->selection ? reader->selection->shown : &aipc_no_schema;
+}
+
+ARROW_IPC_API arrow_ipc_reader_info arrow_ipc_reader_state(const arrow_ipc_reader *reader) {
+    arrow_ipc_reader_info info = {ARROW_IPC_MISUSE, false, false, false, -1, 0, 0};
+    if (!reader) return info;
+    info.status = aipc_core_status(&reader->core);
+    info.needs_more = reader->needs_more && !info.status;
+    info.is_file = reader->is_file;
+    info.has_tensors = reader->has_tensors;
+    if (reader->has_footer) info.batch_count = reader->blocks.count;
+    info.dropped_bytes = reader->dropped;
+    info.peak_memory = reader->core.memory.peak;
+    return info;
+}
+
+/* Makes the next batch current, if there is one: then *found is set. */
+AIPC_INLINE arrow_ipc_status aipc_reader_advance(arrow_ipc_reader *reader, bool *found,
+                                                 arrow_ipc_error *error) {
+    aipc_message message;
+    if (reader->has_tensors)
+        return AIPC_FAIL(error, MISMATCH, "the input holds tensors, not a table");
+    aipc_batch_end(&reader->batch);
+    if (reader->state == AIPC_AT_START) return ARROW_IPC_OK;
+    reader->needs_more = false;
+    do {
+        AIPC_TRY(reader->has_footer ? aipc_file_next(reader, &message, error)
+                                    : aipc_stream_next(reader, &message, error));
+        if (message.type >= AIPC_MESSAGE_MARKER) return ARROW_IPC_OK;
+        arrow_ipc_status status =
+            aipc_accept_message(reader, &message, !reader->source.read, error);
+        if (status) return error->offset = error->offset < 0 ? message.at : error->offset, status;
+    } while (message.type != AIPC_MESSAGE_BATCH);
+    *found = true;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_batch *arrow_ipc_next_batch(arrow_ipc_reader *reader) {
+    arrow_ipc_error error;
+    bool found = false;
+    if (!reader || aipc_core_status(&reader->core)) return NULL;
+    aipc_core_settle(&reader->core, aipc_reader_advance(reader, &found, &error), &error);
+    return found ? reader->batch : NULL;
+}
+
+AIPC_COLD void aipc_no_such_batch(arrow_ipc_reader *reader, int64_t index, bool passed) {
+    arrow_ipc_error error;
+    if (passed)
+        (void)AIPC_FAIL(&error, MISUSE, "a stream cannot go back to batch %lld", (long long)index);
+    else
+        (void)AIPC_FAIL(&error, MISMATCH, "no batch %lld; there are %lld", (long long)index,
+                        reader->has_footer ? (long long)reader->blocks.count
+                                           : (long long)reader->next_index);
+    aipc_core_keep(&reader->core, &error);
+}
+
+ARROW_IPC_API arrow_ipc_batch *arrow_ipc_batch_at(arrow_ipc_reader *reader, int64_t index) {
+    if (!reader || aipc_core_status(&reader->core)) return NULL;
+    if (reader->has_footer && index >= 0) reader->next_index = index;
+    bool passed = index < reader->next_index;
+    for (arrow_ipc_batch *batch; !passed && (batch = arrow_ipc_next_batch(reader)) != NULL;)
+        if (batch->index == index) return batch;
+    if (passed || !reader->needs_more) aipc_no_such_batch(reader, index, passed && index >= 0);
+    return NULL;
+}
+
+ARROW_IPC_API int64_t arrow_ipc_batch_length(const arrow_ipc_batch *batch) {
+    return batch ? batch->root.length : 0;
+}
+
+ARROW_IPC_API arrow_ipc_metadata arrow_ipc_batch_metadata(const arrow_ipc_batch *batch) {
+    return batch && batch->metadata.count ? batch->metadata : aipc_no_schema.metadata;
+}
+
+/* A retained batch is whole, so a later failure of its reader does not take it away. */
+AIPC_INLINE arrow_ipc_status aipc_batch_status(const arrow_ipc_batch *batch) {
+    return !batch          ? ARROW_IPC_MISUSE
+           : batch->frozen ? ARROW_IPC_OK
+                           : aipc_core_status(&batch->reader->core);
+}
+
+AIPC_INLINE arrow_ipc_status aipc_check_column_index(const arrow_ipc_batch *batch, int index,
+                                                     arrow_ipc_error *error) {
+    if (index >= 0 && index < batch->root.child_count) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MISMATCH, "no column %d; there are %d", index, batch->root.child_count);
+}
+
+ARROW_IPC_API const arrow_ipc_array *arrow_ipc_column_at(arrow_ipc_batch *batch, int index) {
+    arrow_ipc_error error;
+    if (aipc_batch_status(batch)) return &aipc_no_array;
+    arrow_ipc_status status = aipc_check_column_index(batch, index, &error);
+    if (!status && !batch->loaded[index]) status = aipc_load_column(batch, index, &error);
+    return aipc_core_settle(&batch->reader->core, status, &error) ? &aipc_no_array
+                                                                  : &batch->root.children[index];
+}
+
+static int aipc_compare_name(const arrow_ipc_field *field, const char *name, size_t size) {
+    if (field->name_size != size) return field->name_size < size ? -1 : 1;
+    return memcmp(field->name, name, size);
+}
+
+static bool aipc_name_before(const void *a, const void *b) {
+    const arrow_ipc_field *x, *y;
+    memcpy((void *)&x, a, sizeof(void *));
+    memcpy((void *)&y, b, sizeof(void *));
+    return aipc_compare_name(x, y->name, y->name_size) < 0;
+}
+
+AIPC_INLINE bool aipc_wants_name_index(const aipc_selection *selection) {
+    return AIPC_FOR_SPEED && !selection->by_name && selection->root->child_count > 32;
+}
+
+static arrow_ipc_status aipc_index_names(arrow_ipc_reader *reader, aipc_selection *selection,
+                                         arrow_ipc_error *error) {
+    size_t count = (size_t)selection->root->child_count;
+    const arrow_ipc_field **sorted = (const arrow_ipc_field **)aipc_arena_take(
+        &reader->core.memory, &reader->arena, count * sizeof(void *), error);
+    if (!sorted) return ARROW_IPC_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) sorted[i] = &selection->root->children[i];
+    aipc_sort((void *)sorted, count, sizeof(void *), aipc_name_before);
+    selection->by_name = sorted;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_find_column(arrow_ipc_reader *reader, aipc_selection *selection,
+                                         const char *name, int *index, arrow_ipc_error *error) {
+    if (!name) return AIPC_FAIL(error, MISUSE, "the column's name is NULL");
+    if (aipc_wants_name_index(selection) && ++selection->lookups > 32)
+        AIPC_TRY(aipc_index_names(reader, selection, error));
+    if (!AIPC_FOR_SPEED || !selection->by_name)
+        return aipc_find_child(selection->root, "column", name, index, error);
+    const arrow_ipc_field **last = selection->by_name; /* the last that is not above the name */
+    size_t size = aipc_text_size(name);
+    for (size_t count = (size_t)selection->root->child_count; count > 1; count -= count / 2)
+        if (aipc_compare_name(last[count / 2], name, size) <= 0) last += count / 2;
+    if (!aipc_has_name(*last, name, size) ||
+        (last != selection->by_name && aipc_has_name(last[-1], name, size)))
+        return aipc_find_child(selection->root, "column", name, index, error);
+    *index = (int)(*last - selection->root->children);
+    return ARROW_IPC_OK;
+}
+
+/* -1 after a failure. Its own function, so that its error is off the stack during a load. */
+AIPC_NOINLINE int aipc_column_index(arrow_ipc_batch *batch, const char *name) {
+    arrow_ipc_error error;
+    int index = -1;
+    arrow_ipc_status status =
+        aipc_find_column(batch->reader, batch->selection, name, &index, &error);
+    return aipc_core_settle(&batch->reader->core, status, &error) ? -1 : index;
+}
+
+ARROW_IPC_API const arrow_ipc_array *arrow_ipc_column(arrow_ipc_batch *batch, const char *name) {
+    int index = aipc_batch_status(batch) ? -1 : aipc_column_index(batch, name);
+    return index < 0 ? &aipc_no_array : arrow_ipc_column_at(batch, index);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_load_columns(arrow_ipc_batch *batch, const int *indices,
+                                                      int count) {
+    arrow_ipc_error error;
+    arrow_ipc_status status = aipc_batch_status(batch);
+    if (status || count <= 0) return status;
+    if (!indices) return aipc_misuse(&batch->reader->core, "the column indices are NULL");
+    for (int i = 0; i < count && !status; i++)
+        status = aipc_check_column_index(batch, indices[i], &error);
+    if (!status) status = aipc_load_columns(batch, indices, count, &error);
+    return aipc_core_settle(&batch->reader->core, status, &error);
+}
+
+ARROW_IPC_API const arrow_ipc_array *arrow_ipc_all_columns(arrow_ipc_batch *batch) {
+    arrow_ipc_error error;
+    if (aipc_batch_status(batch)) return &aipc_no_array;
+    arrow_ipc_status status = aipc_load_columns(batch, NULL, batch->root.child_count, &error);
+    return aipc_core_settle(&batch->reader->core, status, &error) ? &aipc_no_array : &batch->root;
+}
+
+/* Takes the inbox that a batch points into. From then on, messages get inboxes of their own size. */
+static void aipc_batch_take_inbox(arrow_ipc_batch *batch) {
+    aipc_source *source = &batch->reader->source;
+    batch->inbox = source->inbox;
+    memset(&source->inbox, 0, sizeof source->inbox);
+    source->window_size = source->most_ahead = 0;
+    source->proven = AIPC_MAX(source->proven, batch->inbox.capacity);
+}
+
+static arrow_ipc_status aipc_batch_freeze(arrow_ipc_batch *batch, arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = batch->reader;
+    AIPC_TRY(aipc_load_columns(batch, NULL, batch->root.child_count, error));
+    if (aipc_wants_name_index(batch->selection))
+        AIPC_TRY(aipc_index_names(reader, batch->selection, error));
+    if (!batch->content && aipc_dictionary_count(&reader->schema))
+        AIPC_TRY(aipc_freeze(batch, &batch->root, batch, error));
+    if (!batch->content && reader->source.read) aipc_batch_take_inbox(batch);
+    aipc_atomic_add(&reader->core.references, 1);
+    batch->frozen = true;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_batch *arrow_ipc_batch_retain(arrow_ipc_batch *batch) {
+    arrow_ipc_error error;
+    if (aipc_batch_status(batch)) return NULL;
+    if (!batch->frozen &&
+        aipc_core_settle(&batch->reader->core, aipc_batch_freeze(batch, &error), &error))
+        return NULL;
+    aipc_atomic_add(&batch->references, 1);
+    return batch;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_batch_release(arrow_ipc_batch *batch,
+                                                       arrow_ipc_error *error) {
+    if (!batch) return aipc_core_report(NULL, error);
+    if (!batch->frozen) aipc_misuse(&batch->reader->core, "a batch was released but not retained");
+    arrow_ipc_status status = aipc_core_report(&batch->reader->core, error);
+    if (batch->frozen) aipc_batch_release(batch);
+    return status;
+}
+
+static arrow_ipc_status aipc_select(arrow_ipc_reader *reader, const char *const *names,
+                                    size_t count, arrow_ipc_error *error) {
+    typedef struct {
+        aipc_selection selection;
+        arrow_ipc_schema shown;
+        arrow_ipc_field root;
+    } narrowed;
+    aipc_selection *from = reader->selection;
+    size_t width = (size_t)from->root->child_count;
+    if (count > width) count = width + 1; /* one of them is then found to be missing or repeated */
+    narrowed *to = (narrowed *)aipc_arena_zeroed(
+        &reader->core.memory, &reader->arena,
+        sizeof *to + count * (sizeof(arrow_ipc_field) + sizeof(int)) + width, 1, error);
+    if (!to) return ARROW_IPC_NO_MEMORY;
+    arrow_ipc_field *fields = (arrow_ipc_field *)(void *)(to + 1);
+    int *columns = (int *)(void *)(fields + count), index = 0;
+    uint8_t *taken = (uint8_t *)(columns + count);
+    for (size_t i = 0; i < count; i++) {
+        AIPC_TRY(aipc_find_column(reader, from, names[i], &index, error));
+        if (taken[index]++)
+            return AIPC_FAIL(error, MISMATCH, "column \"%s\" is selected twice", names[i]);
+        fields[i] = from->root->children[index];
+        columns[i] = from->columns ? from->columns[index] : index;
+    }
+    to->shown = *from->shown;
+    to->root = *from->root;
+    to->root.children = to->shown.fields = fields;
+    to->root.child_count = to->shown.field_count = (int)count;
+    aipc_selection selection = {&to->shown, &to->root, columns, NULL, 0};
+    *(reader->selection = &to->selection) = selection;
+    aipc_batch_release(reader->batch);
+    reader->batch = NULL;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_reader_select(arrow_ipc_reader *reader,
+                                                       const char *const *names, int count) {
+    arrow_ipc_error error;
+    AIPC_TRY(aipc_core_status(reader ? &reader->core : NULL));
+    if (!reader->selection) return aipc_misuse(&reader->core, "there is no schema to select from");
+    if (count < 0 || (count && !names)) return aipc_misuse(&reader->core, "the names are missing");
+    return aipc_core_settle(&reader->core, aipc_select(reader, names, (size_t)count, &error),
+                            &error);
+}
+
+/* == whole tables ==============================================================================
+ * All of a reader's remaining batches as one.  Uses: dictionary stores, reader.
+ */
+
+typedef struct {
+    aipc_schema schema; /* the reader's, with the selected columns as its root */
+    aipc_columns columns;
+} aipc_joined;
+
+static void aipc_joined_free(arrow_ipc_batch *batch) {
+    aipc_joined *joined = (aipc_joined *)batch->content;
+    aipc_columns_free(&batch->reader->core.memory, &joined->columns);
+}
+
+static arrow_ipc_status aipc_join_start(arrow_ipc_batch *all, arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = all->reader;
+    aipc_joined *joined = (aipc_joined *)aipc_arena_zeroed(&reader->core.memory, &all->arena, 1,
+                                                           sizeof *joined, error);
+    if (!joined) return ARROW_IPC_NO_MEMORY;
+    all->content = joined;
+    all->free_content = aipc_joined_free;
+    all->selection = reader->selection;
+    all->index = reader->next_index;
+    memset(all->loaded, 1, (size_t)all->root.child_count);
+    joined->schema = reader->schema;
+    joined->schema.root = *reader->selection->root;
+    AIPC_TRY(
+        aipc_columns_init(&reader->core, &all->arena, &joined->columns, &joined->schema, error));
+    all->root = joined->columns.array;
+    return ARROW_IPC_OK;
+}
+
+/* What was decompressed is held on in the copy, so it goes on counting towards the limit. */
+static arrow_ipc_status aipc_join(arrow_ipc_batch *all, arrow_ipc_batch *batch,
+                                  arrow_ipc_error *error) {
+    aipc_columns *columns = &((aipc_joined *)all->content)->columns;
+    if (!batch) return ARROW_IPC_OK;
+    AIPC_TRY(aipc_load_columns(batch, NULL, batch->root.child_count, error));
+    aipc_appender to = aipc_columns_appender(&all->reader->core, columns, false, false, error);
+    arrow_ipc_status status = aipc_append(&to, &columns->root, &batch->root, 0, batch->root.length);
+    if (status) return aipc_say_batch(error, batch, status);
+    all->root.length = columns->array.length;
+    all->held += batch->held;
+    all->held_source += batch->held_source;
+    batch->held = batch->held_source = 0;
+    return ARROW_IPC_OK;
+}
+
+/* Joins `first`, `second` and all after them into a new batch, which the caller releases. */
+static arrow_ipc_status aipc_join_rest(arrow_ipc_reader *reader, arrow_ipc_batch *first,
+                                       arrow_ipc_batch *second, arrow_ipc_batch **all,
+                                       arrow_ipc_error *error) {
+    if (!(*all = aipc_batch_new(reader, 0, (size_t)reader->selection->root->child_count, error)))
+        return ARROW_IPC_NO_MEMORY;
+    AIPC_TRY(aipc_join_start(*all, error));
+    AIPC_TRY(aipc_join(*all, first, error));
+    for (arrow_ipc_batch *batch = second; batch; batch = arrow_ipc_next_batch(reader))
+        AIPC_TRY(aipc_join(*all, batch, error));
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_batch *arrow_ipc_read_all(arrow_ipc_reader *reader) {
+    arrow_ipc_error error;
+    if (!reader) return NULL;
+    if (reader->source.open_ended)
+        aipc_misuse(&reader->core, "all rows can be read only after the last push");
+    arrow_ipc_batch *first = arrow_ipc_next_batch(reader), *all = NULL;
+    if (first && reader->has_footer && reader->next_index == reader->blocks.count) return first;
+    first = arrow_ipc_batch_retain(first);
+    arrow_ipc_batch *second = arrow_ipc_next_batch(reader);
+    if (first && !second) { /* a lone batch is not copied */
+        all = first;
+    } else {
+        if (!aipc_core_status(&reader->core))
+            aipc_core_settle(&reader->core, aipc_join_rest(reader, first, second, &all, &error),
+                             &error);
+        aipc_batch_release(first);
+    }
+    aipc_batch_release(reader->batch);
+    reader->batch = all;
+    return aipc_core_status(&reader->core) ? NULL : all;
+}
+
+/* == writing messages ==========================================================================
+ * One message from appended arrays: its metadata, its compression, and its way to the sink.
+ * Uses: tasks, codecs, schema wire, dictionary stores.  A message reaches the sink in one call,
+ * as pieces that point at the arrays: the first has the prefix and the metadata.
+ */
+
+/* A buffer of the message being written. */
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+    uint8_t *packed; /* room for its length and frame; NULL once it is known to be stored */
+    uint32_t width;
+    uint8_t role;
+} aipc_part;
+
+/* Places in writer->head of what differs between messages of one shape. */
+typedef struct {
+    size_t body_size, length, nodes, buffers, views;
+    size_t buffer_count; /* plus 1 while the next record batch can use them again, else 0 */
+} aipc_places;
+
+struct arrow_ipc_writer {
+    aipc_core core;
+    arrow_ipc_write_options options; /* with the format decided */
+    aipc_arena arena, scratch;       /* for the schema and columns; for one message */
+    aipc_schema schema;
+    aipc_columns columns;
+    aipc_counts counts;
+    aipc_vector head, parts, pieces, encoders, footer;
+    aipc_places places;
+    size_t footer_dictionaries, footer_batches,
+        dictionaries_listed; /* places in `footer`; a count */
+    int64_t size, dropped, batch_count;
+    bool torn;        /* the sink may have taken part of a message */
+    bool footer_full; /* the failure was that the footer could take no more */
+
+    arrow_ipc_status (*emit)(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces, size_t count,
+                             size_t size, arrow_ipc_error *error);
+    /* Optional. After each batch; and once at the end, when `whole` says if all went well. */
+    arrow_ipc_status (*commit)(arrow_ipc_writer *writer, arrow_ipc_error *error);
+    arrow_ipc_status (*end)(arrow_ipc_writer *writer, bool whole, arrow_ipc_error *error);
+    void *sink;
+    arrow_ipc_write_fn callback;
+    size_t capacity, *written; /* of a caller's buffer */
+
+    void *extension; /* state of a later section: rows that it holds back, and freeing it */
+    arrow_ipc_status (*flush_extension)(arrow_ipc_writer *writer, arrow_ipc_error *error);
+    void (*close_extension)(arrow_ipc_writer *writer);
+};
+
+/* `size` is that of all pieces together. */
+AIPC_INLINE arrow_ipc_status aipc_emit(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces,
+                                       size_t count, size_t size, arrow_ipc_error *error) {
+    writer->torn = true;
+    AIPC_TRY(writer->emit(writer, pieces, count, size, error));
+    writer->torn = false;
+    writer->size += (int64_t)size;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_emit_bytes(arrow_ipc_writer *writer, const void *bytes, size_t size,
+                                        arrow_ipc_error *error) {
+    arrow_ipc_buffer piece = {bytes, size};
+    return aipc_emit(writer, &piece, 1, size, error);
+}
+
+/* Starts a message in writer->head, and returns the slot that its header is to be linked from. */
+static size_t aipc_build_message(arrow_ipc_writer *writer, aipc_flat_builder *out, int type,
+                                 const arrow_ipc_metadata *metadata, arrow_ipc_error *error) {
+    aipc_flat_builder fresh = {&writer->core.memory, &writer->head, error, ARROW_IPC_OK};
+    size_t slots[5];
+    bool described = metadata && metadata->count;
+    *out = fresh;
+    writer->head.size = writer->places.buffer_count = 0;
+    aipc_flat_add(out, 12, 0, 8); /* the prefix and the root */
+    aipc_flat_add_table(out, 8, described ? "21484" : "2148", slots);
+    aipc_flat_store(out, slots[0], 2, AIPC_VERSION_5);
+    aipc_flat_store(out, slots[1], 1, (uint64_t)type);
+    if (described) aipc_build_metadata(out, slots[4], *metadata);
+    writer->places.body_size = slots[3];
+    return slots[2];
+}
+
+/* Pads the metadata and fills in the prefix. */
+static arrow_ipc_status aipc_finish_message(aipc_flat_builder *out, size_t alignment) {
+    aipc_flat_add(out, 0, 0, alignment);
+    aipc_flat_store(out, 0, 8, AIPC_CONTINUATION | (uint64_t)(out->bytes->size - 8) << 32);
+    return out->status;
+}
+
+/* What a message carries: a record batch, or if `dictionary` is not negative, values of that id. */
+typedef struct {
+    const arrow_ipc_array *columns;
+    int column_count;
+    int64_t length;
+    const aipc_counts *counts;
+    const arrow_ipc_metadata *metadata;
+    int32_t dictionary;
+    bool delta;
+} aipc_content;
+
+AIPC_NOINLINE arrow_ipc_status aipc_build_batch(arrow_ipc_writer *writer,
+                                                const aipc_content *content, size_t buffers,
+                                                arrow_ipc_error *error) {
+    aipc_places *places = &writer->places;
+    aipc_flat_builder out;
+    bool values = content->dictionary >= 0;
+    size_t slots[5],
+        from =
+            aipc_build_message(writer, &out, values ? AIPC_MESSAGE_DICTIONARY : AIPC_MESSAGE_BATCH,
+                               content->metadata, error);
+    if (values) {
+        aipc_flat_add_table(&out, from, "841", slots);
+        aipc_flat_store(&out, slots[0], 8, (uint64_t)content->dictionary);
+        aipc_flat_store(&out, slots[2], 1, content->delta);
+        from = slots[1];
+    }
+    char shape[] = "84444";
+    if (!content->counts->views) shape[4] = 0;
+    if (!writer->options.codec) shape[3] = shape[4] ? '0' : '\0';
+    aipc_flat_add_table(&out, from, shape, slots);
+    places->length = slots[0];
+    places->nodes = aipc_flat_add_vector(&out, slots[1], content->counts->nodes, 16);
+    places->buffers = aipc_flat_add_vector(&out, slots[2], buffers, 16);
+    places->views = content->counts->views
+                        ? aipc_flat_add_vector(&out, slots[4], content->counts->views, 8)
+                        : 0;
+    if (writer->options.codec) {
+        aipc_flat_add_table(&out, slots[3], "1", slots);
+        aipc_flat_store(&out, slots[0], 1, (uint64_t)writer->options.codec - 1);
+    }
+    AIPC_TRY(aipc_finish_message(&out, 8));
+    if (!values && !content->metadata) places->buffer_count = buffers + 1;
+    return ARROW_IPC_OK;
+}
+
+static size_t aipc_count_view_buffers(const arrow_ipc_array *arrays, int count) {
+    size_t total = 0;
+    for (int i = 0; i < count; i++)
+        total += (size_t)arrays[i].view_buffer_count +
+                 aipc_count_view_buffers(arrays[i].children, arrays[i].child_count);
+    return total;
+}
+
+typedef struct {
+    arrow_ipc_writer *writer;
+    arrow_ipc_error *error;
+    uint8_t *node, *view; /* the next of each */
+    aipc_part *part;
+} aipc_listing;
+
+AIPC_INLINE arrow_ipc_status aipc_list_buffer(aipc_listing *list, const arrow_ipc_array *array,
+                                              int index) {
+    const aipc_layout *layout = aipc_layout_of(array);
+    aipc_part *part = list->part++;
+    part->data = aipc_items(array, index);
+    part->size = array->buffers[index].size;
+    if (AIPC_CODECS && list->writer->options.codec) {
+        part->width = AIPC_MAX(aipc_item_width(array->field, layout, index), 1);
+        part->role = (uint8_t)aipc_buffer_role(layout, index);
+    }
+    if (!AIPC_BIG_ENDIAN || !part->size || aipc_buffer_alignment(array->field, layout, index) < 2)
+        return ARROW_IPC_OK;
+    uint8_t *swapped = (uint8_t *)aipc_arena_take(&list->writer->core.memory,
+                                                  &list->writer->scratch, part->size, list->error);
+    if (!swapped) return ARROW_IPC_NO_MEMORY;
+    aipc_swap_buffer(layout, index, swapped, part->data, part->size, true);
+    part->data = swapped;
+    return ARROW_IPC_OK;
+}
+
+/* Stores the nodes and view counts of arrays, and lists their buffers as parts. */
+static arrow_ipc_status aipc_list_arrays(aipc_listing *list, const arrow_ipc_array *arrays,
+                                         int count) {
+    for (int column = 0; column < count; column++) {
+        const arrow_ipc_array *array = &arrays[column];
+        const aipc_layout *layout = aipc_layout_of(array);
+        aipc_store64(list->node, (uint64_t)array->length);
+        aipc_store64(list->node + 8, (uint64_t)array->null_count);
+        list->node += 16;
+        for (int i = layout->first; i < layout->end; i++)
+            AIPC_TRY(aipc_list_buffer(list, array, i));
+        if (layout->shape < AIPC_SHAPE_VIEW) continue;
+        if (layout->shape == AIPC_SHAPE_VIEW)
+            aipc_store64(list->view, (uint64_t)array->view_buffer_count), list->view += 8;
+        for (int i = 0; i < array->view_buffer_count; i++) {
+            aipc_part data = {(const uint8_t *)array->view_buffers[i].data,
+                              array->view_buffers[i].size, NULL, 1, AIPC_ROLE_BYTES};
+            *list->part++ = data;
+        }
+        if (layout->kind == ARROW_IPC_KIND_MAP &&
+            (array->children->null_count || array->children->children->null_count))
+            return aipc_say_field(list->error, array->field,
+                                  AIPC_FAIL(list->error, MALFORMED, "a map has a null key"));
+        AIPC_TRY(aipc_list_arrays(list, array->children, array->child_count));
+    }
+    return ARROW_IPC_OK;
+}
+
+typedef struct {
+    const arrow_ipc_write_options *options;
+    aipc_part **order;        /* the parts that are not empty */
+    uint8_t *encoders, *next; /* `next` is set if parts are packed in turn, each after the last */
+    size_t encoder_size;
+} aipc_packing;
+
+AIPC_INLINE aipc_encoding aipc_part_encoding(const arrow_ipc_write_options *options,
+                                             const aipc_part *part) {
+    aipc_encoding how = {part->width, part->role, options->level == ARROW_IPC_LEVEL_COMPACT,
+                         options->small_tables, options->checksums};
+    return how;
+}
+
+/* A frame must be smaller than its content, unless it is there for its checksum. */
+AIPC_INLINE size_t aipc_frame_room(const arrow_ipc_write_options *options, size_t size) {
+    return options->checksums ? arrow_ipc_compress_bound(options->codec, size) : size - 1;
+}
+
+static arrow_ipc_status aipc_pack_task(void *context, size_t index, size_t worker,
+                                       arrow_ipc_error *error) {
+    aipc_packing *packing = (aipc_packing *)context;
+    aipc_part *part = packing->order[index];
+    aipc_encoding how = aipc_part_encoding(packing->options, part);
+    uint8_t *to = packing->next ? packing->next : part->packed;
+    size_t size = aipc_encode(packing->options->codec,
+                              packing->encoders + worker * packing->encoder_size, &how, part->data,
+                              part->size, to + 8, aipc_frame_room(packing->options, part->size));
+    (void)error;
+    part->packed = size ? to : NULL;
+    if (!size) return ARROW_IPC_OK;
+    aipc_store64(to, part->size);
+    part->data = to;
+    part->size = 8 + size;
+    if (packing->next) packing->next += aipc_pad8(part->size);
+    return ARROW_IPC_OK;
+}
+
+static bool aipc_part_is_larger(const void *a, const void *b) {
+    const aipc_part *x, *y;
+    memcpy((void *)&x, a, sizeof(void *));
+    memcpy((void *)&y, b, sizeof(void *));
+    return x->size > y->size;
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_pack_parts(arrow_ipc_writer *writer, aipc_part *parts,
+                                               size_t count, arrow_ipc_error *error) {
+    const arrow_ipc_write_options *options = &writer->options;
+    aipc_memory *memory = &writer->core.memory;
+    aipc_packing packing = {options, NULL, NULL, NULL, 0};
+    packing.order =
+        (aipc_part **)aipc_arena_take(memory, &writer->scratch, count * sizeof(void *), error);
+    if (!packing.order) return ARROW_IPC_NO_MEMORY;
+    size_t tasks = 0, room = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!parts[i].size) continue;
+        aipc_encoding how = aipc_part_encoding(options, &parts[i]);
+        size_t needed = aipc_encoder_size(options->codec, &how, parts[i].size);
+        packing.encoder_size = AIPC_MAX(packing.encoder_size, needed);
+        packing.order[tasks++] = &parts[i];
+        room = aipc_add_sizes(room, aipc_add_sizes(aipc_frame_room(options, parts[i].size), 16));
+    }
+    size_t workers = aipc_worker_count(options->jobs, tasks, room);
+    if (workers > 1) packing.encoder_size += 64; /* workers share no cache line */
+    AIPC_TRY(aipc_vector_reserve(memory, &writer->encoders,
+                                 aipc_size_of(packing.encoder_size, workers), error));
+    packing.encoders = writer->encoders.data;
+    uint8_t *at = (uint8_t *)aipc_arena_take(memory, &writer->scratch, room, error);
+    if (!at) return ARROW_IPC_NO_MEMORY;
+    if (workers == 1) packing.next = at;
+    for (size_t i = 0; workers > 1 && i < tasks;
+         at += aipc_frame_room(options, packing.order[i++]->size) + 16)
+        packing.order[i]->packed = at;
+    if (workers > 1 && tasks <= 256)
+        aipc_sort((void *)packing.order, tasks, sizeof(void *), aipc_part_is_larger);
+    return aipc_tasks_run(options->jobs, workers, aipc_pack_task, &packing, tasks, error);
+}
+
+/* Lays the parts out as the body, and sends the message. */
+AIPC_INLINE arrow_ipc_status aipc_send_parts(arrow_ipc_writer *writer, const aipc_part *parts,
+                                             size_t count, arrow_ipc_error *error) {
+    static const uint64_t stored = UINT64_MAX;
+    bool codec = AIPC_CODECS && writer->options.codec;
+    arrow_ipc_buffer *pieces = AIPC_ITEMS(arrow_ipc_buffer, writer->pieces), *piece = pieces + 1;
+    uint8_t *entry = writer->head.data + writer->places.buffers;
+    uint64_t body = 0;
+    for (size_t i = 0; i < count; i++, entry += 16) {
+        size_t size = parts[i].size, lead = codec && size && !parts[i].packed ? 8 : 0,
+               pad = (0 - size) % 8;
+        aipc_store64(entry, body);
+        aipc_store64(entry + 8, (uint64_t)size + lead);
+        body += (uint64_t)size + lead + pad;
+        if (lead) piece->data = &stored, piece++->size = lead;
+        if (size) piece->data = parts[i].data, piece++->size = size;
+        if (pad) piece->data = aipc_zeros, piece++->size = pad;
+    }
+    if (body > SIZE_MAX - writer->head.size)
+        return AIPC_FAIL(error, LIMIT, "the batch is too large for this system");
+    aipc_store64(writer->head.data + writer->places.body_size, body);
+    pieces->data = writer->head.data;
+    pieces->size = writer->head.size;
+    return aipc_emit(writer, pieces, (size_t)(piece - pieces), writer->head.size + (size_t)body,
+                     error);
+}
+
+static arrow_ipc_status aipc_send(arrow_ipc_writer *writer, const aipc_content *content,
+                                  arrow_ipc_error *error) {
+    aipc_memory *memory = &writer->core.memory;
+    size_t count = content->counts->buffers, pieces = writer->options.codec ? 3 : 2;
+    if (content->counts->views)
+        count += aipc_count_view_buffers(content->columns, content->column_count);
+    if (content->dictionary >= 0 || content->metadata || writer->places.buffer_count != count + 1) {
+        AIPC_TRY(aipc_build_batch(writer, content, count, error));
+        AIPC_TRY(aipc_vector_reserve(memory, &writer->parts, aipc_size_of(count, sizeof(aipc_part)),
+                                     error));
+        AIPC_TRY(aipc_vector_reserve(memory, &writer->pieces,
+                                     aipc_size_of(pieces * count + 1, sizeof(arrow_ipc_buffer)),
+                                     error));
+    }
+    uint8_t *head = writer->head.data;
+    aipc_part *parts = AIPC_ITEMS(aipc_part, writer->parts);
+    aipc_listing list = {writer, error, head + writer->places.nodes, head + writer->places.views,
+                         parts};
+    aipc_store64(head + writer->places.length, (uint64_t)content->length);
+    aipc_arena_reset(memory, &writer->scratch);
+    AIPC_TRY(aipc_list_arrays(&list, content->columns, content->column_count));
+    if (AIPC_CODECS && writer->options.codec)
+        AIPC_TRY(aipc_pack_parts(writer, parts, count, error));
+    return aipc_send_parts(writer, parts, count, error);
+}
+
+/* == writer ====================================================================================
+ * The order of messages: schema, dictionaries that changed, batches, end marker and footer.
+ * Uses: writing messages, reader.  The footer is built at the start with its batch list last, so
+ * that closing only has to send it.
+ */
+
+AIPC_INLINE bool aipc_writes_file(const arrow_ipc_writer *writer) {
+    return writer->options.format == ARROW_IPC_FORMAT_FILE;
+}
+
+static void aipc_store_block(uint8_t *block, int64_t at, int64_t body_at, int64_t end) {
+    aipc_store64(block, (uint64_t)at);
+    aipc_store64(block + 8, (uint64_t)(body_at - at));
+    aipc_store64(block + 16, (uint64_t)(end - body_at));
+}
+
+/* Makes room for one more block, so that a batch is refused before any of it is written. */
+static arrow_ipc_status aipc_footer_reserve(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    aipc_vector *footer = &writer->footer;
+    aipc_memory *memory = &writer->core.memory;
+    size_t capacity = footer->size + 4 * AIPC_BLOCK_SIZE; /* a block has none to spare */
+    if (footer->capacity - footer->size >= AIPC_BLOCK_SIZE && footer->size >> 27 == 0)
+        return ARROW_IPC_OK;
+    writer->footer_full = true;
+    if (footer->size + AIPC_BLOCK_SIZE > (size_t)256 << 20)
+        return AIPC_FAIL(error, LIMIT,
+                         "the footer is full at 256 MiB: write fewer, larger batches");
+    if (!memory->block) {
+        AIPC_TRY(aipc_vector_reserve(memory, footer, AIPC_BLOCK_SIZE, error));
+    } else if (capacity > footer->capacity) {
+        void *data = aipc_resize(memory, footer->data, footer->capacity, capacity, error);
+        if (!data) return ARROW_IPC_NO_MEMORY;
+        footer->data = (uint8_t *)data;
+        footer->capacity = capacity;
+    }
+    writer->footer_full = false;
+    return ARROW_IPC_OK;
+}
+
+/* Sends all of a store's values, or as a delta those that the output lacks. */
+AIPC_NOINLINE arrow_ipc_status aipc_send_values(arrow_ipc_writer *writer, aipc_store *store,
+                                                bool whole, arrow_ipc_error *error) {
+    const arrow_ipc_array *values = store->values.array;
+    aipc_counts counts = {0, 0, 0, 0};
+    aipc_count_field(values->field, true, &counts);
+    aipc_content content = {
+        values, 1, values->length, &counts, NULL, values->field->dictionary_slot, !whole};
+    if (!whole) {
+        aipc_appender lend = {&writer->core, error, NULL, NULL, NULL, true, false};
+        content.columns = store->incoming.array;
+        content.length -= store->sent;
+        AIPC_TRY(aipc_append(&lend, &store->incoming, values, store->sent, content.length));
+    }
+    int64_t at = writer->size;
+    AIPC_TRY(aipc_send(writer, &content, error));
+    store->sent = values->length;
+    store->in_parts = !whole;
+    if (whole) store->sent_whole = writer->columns.stores.round;
+    if (!whole || !aipc_writes_file(writer)) return ARROW_IPC_OK;
+    if (!store->block)
+        store->block =
+            writer->footer_dictionaries + AIPC_BLOCK_SIZE * writer->dictionaries_listed++;
+    aipc_store_block(writer->footer.data + store->block, at, at + (int64_t)writer->head.size,
+                     writer->size);
+    return ARROW_IPC_OK;
+}
+
+/* Sends what the output lacks of the dictionaries under `parent`, inner ones first. Sets *replaced
+ * if one of them was sent whole for this batch. A file that is `closing` needs each in one piece. */
+static arrow_ipc_status aipc_send_dictionaries(arrow_ipc_writer *writer,
+                                               const arrow_ipc_field *parent, bool closing,
+                                               bool *replaced, arrow_ipc_error *error) {
+    const aipc_stores *stores = &writer->columns.stores;
+    for (int i = 0; i < parent->child_count; i++) {
+        const arrow_ipc_field *field = &parent->children[i];
+        bool inner = false;
+        if (field->child_count)
+            AIPC_TRY(aipc_send_dictionaries(writer, field, closing, &inner, error));
+        *replaced |= inner;
+        if (!field->index_type) continue;
+        aipc_store *store = &stores->items[field->dictionary_slot];
+        bool grew = store->sent < store->values.array->length, whole = store->sent < 0;
+        if (aipc_writes_file(writer))
+            whole |= closing && store->in_parts;
+        else
+            whole |= (inner && store->sent_whole != stores->round) ||
+                     (grew && (store->outer || !(store->extended || writer->options.deltas)));
+        if (whole || (grew && !closing)) AIPC_TRY(aipc_send_values(writer, store, whole, error));
+        store->extended = false;
+        *replaced |= store->sent_whole == stores->round;
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Writes one batch from a struct array. Unless `check`, its values are known to be sound. */
+static arrow_ipc_status aipc_write_columns(arrow_ipc_writer *writer, const arrow_ipc_array *columns,
+                                           const arrow_ipc_metadata *metadata, bool check,
+                                           arrow_ipc_error *error) {
+    const arrow_ipc_array *root = &writer->columns.array;
+    bool file = aipc_writes_file(writer), replaced = false;
+    if (writer->options.format == ARROW_IPC_FORMAT_TENSORS)
+        return AIPC_FAIL(error, MISUSE, "this writer takes tensors, not batches");
+    if (metadata) AIPC_TRY(aipc_check_metadata(*metadata, error));
+    if (file) AIPC_TRY(aipc_footer_reserve(writer, error));
+    aipc_appender to = aipc_columns_appender(&writer->core, &writer->columns, true, check, error);
+    arrow_ipc_status status = aipc_append(&to, &writer->columns.root, columns, 0, columns->length);
+    if (!status && root->null_count)
+        status = AIPC_FAIL(error, MISMATCH, "a whole row cannot be null");
+    if (status) return aipc_say_place(error, "batch", writer->batch_count), status;
+    if (writer->columns.stores.count)
+        AIPC_TRY(aipc_send_dictionaries(writer, &writer->schema.root, false, &replaced, error));
+    aipc_content content = {root->children,
+                            root->child_count,
+                            root->length,
+                            &writer->counts,
+                            metadata && metadata->count ? metadata : NULL,
+                            -1,
+                            false};
+    int64_t at = writer->size;
+    AIPC_TRY(aipc_send(writer, &content, error));
+    writer->batch_count++;
+    if (file) {
+        aipc_store_block(writer->footer.data + writer->footer.size, at,
+                         at + (int64_t)writer->head.size, writer->size);
+        writer->footer.size += AIPC_BLOCK_SIZE;
+    }
+    return writer->commit ? writer->commit(writer, error) : ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_build_footer(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    aipc_flat_builder out = {&writer->core.memory, &writer->footer, error, ARROW_IPC_OK};
+    arrow_ipc_metadata metadata = writer->schema.shown.footer_metadata;
+    size_t slots[5] = {0, 0, 0, 0, 0};
+    aipc_flat_add(&out, 4, 0, 8);
+    aipc_flat_add_table(&out, 0, metadata.count ? "24444" : "2444", slots);
+    aipc_flat_store(&out, slots[0], 2, AIPC_VERSION_5);
+    aipc_build_schema(&out, slots[1], &writer->schema);
+    aipc_build_metadata(&out, slots[4], metadata);
+    writer->footer_dictionaries =
+        aipc_flat_add_vector(&out, slots[2], writer->columns.stores.count, AIPC_BLOCK_SIZE);
+    writer->footer_batches = aipc_flat_add_vector(&out, slots[3], 0, AIPC_BLOCK_SIZE);
+    return out.status;
+}
+
+/* Takes the schema and builds its message, without sending anything. The format is decided. */
+static arrow_ipc_status aipc_writer_prepare(arrow_ipc_writer *writer,
+                                            const arrow_ipc_schema *schema,
+                                            arrow_ipc_error *error) {
+    const arrow_ipc_write_options *options = &writer->options;
+    if ((unsigned)options->format > ARROW_IPC_FORMAT_TENSORS ||
+        (unsigned)options->level > ARROW_IPC_LEVEL_COMPACT)
+        return AIPC_FAIL(error, MISUSE, "the format or level is unknown");
+    if (options->checksums && !options->codec)
+        return AIPC_FAIL(error, MISUSE, "checksums need a codec");
+    if (options->codec) AIPC_TRY(aipc_codec_check(options->codec, error));
+    if (options->format == ARROW_IPC_FORMAT_TENSORS)
+        return options->codec ? AIPC_FAIL(error, UNSUPPORTED, "tensors cannot be compressed")
+                              : ARROW_IPC_OK;
+    AIPC_TRY(
+        aipc_schema_copy(&writer->core.memory, &writer->arena, schema, &writer->schema, error));
+    AIPC_TRY(
+        aipc_columns_init(&writer->core, &writer->arena, &writer->columns, &writer->schema, error));
+    writer->columns.stores.replace = !aipc_writes_file(writer);
+    for (int i = 0; i < writer->schema.root.child_count; i++)
+        aipc_count_field(&writer->schema.root.children[i], false, &writer->counts);
+    aipc_flat_builder out;
+    aipc_build_schema(&out, aipc_build_message(writer, &out, AIPC_MESSAGE_SCHEMA, NULL, error),
+                      &writer->schema);
+    AIPC_TRY(aipc_finish_message(&out, 8));
+    return aipc_writes_file(writer) ? aipc_build_footer(writer, error) : ARROW_IPC_OK;
+}
+
+/* Sends what a prepared writer's output starts with. */
+static arrow_ipc_status aipc_writer_begin(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    if (aipc_writes_file(writer))
+        AIPC_TRY(aipc_emit_bytes(writer, AIPC_MAGIC "\0", AIPC_FILE_HEAD, error));
+    if (writer->head.size)
+        AIPC_TRY(aipc_emit_bytes(writer, writer->head.data, writer->head.size, error));
+    return writer->commit ? writer->commit(writer, error) : ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_writer_conclude(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    uint8_t marker[8], tail[AIPC_FILE_TAIL];
+    bool replaced = false;
+    aipc_store64(marker, AIPC_CONTINUATION);
+    if (writer->options.format == ARROW_IPC_FORMAT_TENSORS) return ARROW_IPC_OK;
+    if (!aipc_writes_file(writer)) return aipc_emit_bytes(writer, marker, sizeof marker, error);
+    AIPC_TRY(aipc_send_dictionaries(writer, &writer->schema.root, true, &replaced, error));
+    aipc_vector *footer = &writer->footer;
+    aipc_store32(footer->data + writer->footer_batches - 4,
+                 (uint32_t)((footer->size - writer->footer_batches) / AIPC_BLOCK_SIZE));
+    aipc_store32(tail, (uint32_t)footer->size);
+    memcpy(tail + 4, AIPC_MAGIC, sizeof tail - 4);
+    arrow_ipc_buffer pieces[] = {
+        {marker, sizeof marker}, {footer->data, footer->size}, {tail, sizeof tail}};
+    return aipc_emit(writer, pieces, 3, sizeof marker + footer->size + sizeof tail, error);
+}
+
+static void aipc_writer_finish(aipc_core *core) {
+    arrow_ipc_writer *writer = (arrow_ipc_writer *)(void *)core;
+    aipc_vector *vectors[] = {&writer->head,     &writer->parts,  &writer->pieces,
+                              &writer->encoders, &writer->footer, &writer->schema.dictionaries};
+    if (writer->close_extension) writer->close_extension(writer);
+    aipc_columns_free(&core->memory, &writer->columns);
+    for (size_t i = 0; i < AIPC_COUNT(vectors); i++) aipc_vector_free(&core->memory, vectors[i]);
+    aipc_arena_free(&core->memory, &writer->scratch);
+    aipc_arena_free(&core->memory, &writer->arena);
+}
+
+/* A writer whose sink is yet to be set. */
+static arrow_ipc_writer *aipc_writer_new(const arrow_ipc_write_options *options,
+                                         arrow_ipc_error *error) {
+    static const arrow_ipc_write_options defaults = {ARROW_IPC_CODEC_NONE,
+                                                     false,
+                                                     NULL,
+                                                     0,
+                                                     {NULL, NULL},
+                                                     NULL,
+                                                     ARROW_IPC_FORMAT_DEFAULT,
+                                                     ARROW_IPC_LEVEL_FAST,
+                                                     false,
+                                                     false,
+                                                     false,
+                                                     false,
+                                                     false,
+                                                     false,
+                                                     0};
+    if (!options) options = &defaults;
+    arrow_ipc_writer *writer = (arrow_ipc_writer *)(void *)aipc_core_open(
+        sizeof *writer, options->memory, options->memory_size, options->allocator, error);
+    if (!writer) return NULL;
+    writer->core.finish = aipc_writer_finish;
+    writer->options = *options;
+    if (!options->format) writer->options.format = ARROW_IPC_FORMAT_STREAM;
+    return writer;
+}
+
+/* A stream may end between any two messages, so a broken one gets the start of another. After a
+ * torn message those bytes could complete it instead. */
+static void aipc_writer_break_off(arrow_ipc_writer *writer) {
+    static const uint8_t prefix[] = {255, 255, 255, 255, 8, 0, 0, 0};
+    if (writer->size && !writer->torn && !aipc_writes_file(writer))
+        aipc_emit_bytes(writer, prefix, sizeof prefix, NULL);
+    if (writer->end) writer->end(writer, false, NULL);
+}
+
+ARROW_IPC_API void arrow_ipc_writer_abort(arrow_ipc_writer *writer) {
+    if (!writer) return;
+    aipc_writer_break_off(writer);
+    aipc_core_release(&writer->core);
+}
+
+/* Ends a constructor, whose work gave `status` and described any failure in the writer's own error. */
+static arrow_ipc_writer *aipc_writer_launch(arrow_ipc_writer *writer, arrow_ipc_status status,
+                                            arrow_ipc_error *error) {
+    if (!status) return writer;
+    if (error) *error = writer->core.error;
+    arrow_ipc_writer_abort(writer);
+    return NULL;
+}
+
+/* The same for a sink that needs no opening. */
+static arrow_ipc_writer *aipc_writer_open(arrow_ipc_writer *writer, const arrow_ipc_schema *schema,
+                                          arrow_ipc_error *error) {
+    arrow_ipc_error *own = &writer->core.error;
+    arrow_ipc_status status = writer->options.append
+                                  ? AIPC_FAIL(own, MISUSE, "only a path can be appended to")
+                                  : aipc_writer_prepare(writer, schema, own);
+    return aipc_writer_launch(writer, status ? status : aipc_writer_begin(writer, own), error);
+}
+
+/* Starts a public call that writes, after whatever rows are held back. */
+AIPC_INLINE arrow_ipc_status aipc_writer_ready(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    AIPC_TRY(aipc_core_status(writer ? &writer->core : NULL));
+    if (!writer->flush_extension) return ARROW_IPC_OK;
+    return aipc_core_settle(&writer->core, writer->flush_extension(writer, error), error);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_write_columns(arrow_ipc_writer *writer,
+                                                       const arrow_ipc_array *columns,
+                                                       const arrow_ipc_metadata *metadata) {
+    arrow_ipc_error error;
+    AIPC_TRY(aipc_writer_ready(writer, &error));
+    if (!columns || columns == &aipc_no_array)
+        return aipc_misuse(&writer->core, "the columns are missing: their source failed");
+    return aipc_core_settle(
+        &writer->core,
+        aipc_write_columns(writer, columns, metadata, !writer->options.trusted, &error), &error);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_write_batch(arrow_ipc_writer *writer,
+                                                     arrow_ipc_batch *batch) {
+    arrow_ipc_error error;
+    AIPC_TRY(aipc_writer_ready(writer, &error));
+    if (!batch) return aipc_misuse(&writer->core, "the batch is NULL");
+    aipc_core *source = &batch->reader->core;
+    if (aipc_batch_status(batch) ||
+        aipc_core_settle(source, aipc_load_columns(batch, NULL, batch->root.child_count, &error),
+                         &error))
+        return aipc_core_keep(&writer->core, aipc_batch_status(batch) ? &source->error : &error);
+    bool check = batch->reader->options.trusted && !writer->options.trusted;
+    return aipc_core_settle(
+        &writer->core, aipc_write_columns(writer, &batch->root, &batch->metadata, check, &error),
+        &error);
+}
+
+ARROW_IPC_API arrow_ipc_writer_info arrow_ipc_writer_state(const arrow_ipc_writer *writer) {
+    arrow_ipc_writer_info info = {ARROW_IPC_MISUSE, 0, 0, 0};
+    if (!writer) return info;
+    info.status = aipc_core_status(&writer->core);
+    info.size = writer->size;
+    info.dropped_bytes = writer->dropped;
+    info.peak_memory = writer->core.memory.peak;
+    return info;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_writer_close(arrow_ipc_writer *writer,
+                                                      arrow_ipc_error *error) {
+    arrow_ipc_error own;
+    if (!writer) return aipc_core_report(NULL, error);
+    arrow_ipc_status status = aipc_writer_ready(writer, &own);
+    if (!status || writer->footer_full) {
+        arrow_ipc_status ended =
+            aipc_core_settle(&writer->core, aipc_writer_conclude(writer, &own), &own);
+        status = status ? status : ended;
+    }
+    if (status)
+        aipc_writer_break_off(writer);
+    else if (writer->end)
+        aipc_core_settle(&writer->core, writer->end(writer, true, &own), &own);
+    status = aipc_core_report(&writer->core, error);
+    aipc_core_release(&writer->core);
+    return status;
+}
+
+/* == sinks =====================================================================================
+ * Where a writer's messages go: memory, a caller's buffer, a callback or a FILE *.  Uses: writer.
+ */
+
+AIPC_INLINE void aipc_copy_pieces(uint8_t *to, const arrow_ipc_buffer *pieces, size_t count) {
+    for (size_t i = 0; i < count; to += pieces[i++].size)
+        memcpy(to, pieces[i].data, pieces[i].size);
+}
+
+static arrow_ipc_status aipc_emit_to_memory(arrow_ipc_writer *writer,
+                                            const arrow_ipc_buffer *pieces, size_t count,
+                                            size_t size, arrow_ipc_error *error) {
+    arrow_ipc_memory *output = (arrow_ipc_memory *)writer->sink;
+    if (size > output->capacity - output->size) {
+        /* Room for more spares a small last message the move of all before it. */
+        size_t needed = aipc_add_sizes(output->size, size),
+               capacity = aipc_add_sizes(needed, AIPC_MAX(output->size, needed / 8 + 1024));
+        void *data =
+            aipc_heap_resize(writer->options.allocator, output->data, output->capacity, capacity);
+        writer->torn = false;
+        if (!data)
+            return AIPC_FAIL(error, NO_MEMORY, "out of memory: the output needs %zu bytes", needed);
+        output->data = data;
+        output->capacity = capacity;
+    }
+    aipc_copy_pieces((uint8_t *)output->data + output->size, pieces, count);
+    output->size += size;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_memory(arrow_ipc_memory *output,
+                                                           const arrow_ipc_schema *schema,
+                                                           const arrow_ipc_write_options *options,
+                                                           arrow_ipc_error *error) {
+    if (!output)
+        return (void)AIPC_FAIL(error, MISUSE, "the output is NULL"), (arrow_ipc_writer *)NULL;
+    output->size = 0;
+    arrow_ipc_writer *writer = aipc_writer_new(options, error);
+    if (!writer) return NULL;
+    writer->emit = aipc_emit_to_memory;
+    writer->sink = output;
+    return aipc_writer_open(writer, schema, error);
+}
+
+static arrow_ipc_status aipc_emit_to_buffer(arrow_ipc_writer *writer,
+                                            const arrow_ipc_buffer *pieces, size_t count,
+                                            size_t size, arrow_ipc_error *error) {
+    size_t used = (size_t)writer->size;
+    writer->torn = false;
+    if (size > writer->capacity - used)
+        return aipc_no_room(error, "buffer", writer->capacity, aipc_add_sizes(used, size));
+    if (writer->sink) aipc_copy_pieces((uint8_t *)writer->sink + used, pieces, count);
+    if (writer->written) *writer->written = used + size;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_buffer(void *buffer, size_t capacity,
+                                                           size_t *size,
+                                                           const arrow_ipc_schema *schema,
+                                                           const arrow_ipc_write_options *options,
+                                                           arrow_ipc_error *error) {
+    if (size) *size = 0;
+    arrow_ipc_writer *writer = aipc_writer_new(options, error);
+    if (!writer) return NULL;
+    writer->emit = aipc_emit_to_buffer;
+    writer->sink = buffer;
+    writer->capacity = buffer ? capacity : SIZE_MAX;
+    writer->written = size;
+    return aipc_writer_open(writer, schema, error);
+}
+
+static arrow_ipc_status aipc_emit_to_callback(arrow_ipc_writer *writer,
+                                              const arrow_ipc_buffer *pieces, size_t count,
+                                              size_t size, arrow_ipc_error *error) {
+    (void)size;
+    for (size_t i = 0; i < count; i++) {
+        int result = writer->callback(writer->sink, pieces[i].data, pieces[i].size);
+        if (result) return AIPC_FAIL(error, IO, "the write callback failed with %d", result);
+    }
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_callback(arrow_ipc_write_fn write, void *user,
+                                                             const arrow_ipc_schema *schema,
+                                                             const arrow_ipc_write_options *options,
+                                                             arrow_ipc_error *error) {
+    if (!write)
+        return (void)AIPC_FAIL(error, MISUSE, "the callback is NULL"), (arrow_ipc_writer *)NULL;
+    arrow_ipc_writer *writer = aipc_writer_new(options, error);
+    if (!writer) return NULL;
+    writer->emit = aipc_emit_to_callback;
+    writer->callback = write;
+    writer->sink = user;
+    return aipc_writer_open(writer, schema, error);
+}
+
+#ifndef ARROW_IPC_NO_STDIO
+static arrow_ipc_status aipc_emit_to_stdio(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces,
+                                           size_t count, size_t size, arrow_ipc_error *error) {
+    (void)size;
+    for (size_t i = 0; i < count; i++)
+        if (fwrite(pieces[i].data, 1, pieces[i].size, (FILE *)writer->sink) != pieces[i].size)
+            return aipc_file_fail(error, "write", NULL);
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_commit_stdio(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    FILE *file = (FILE *)writer->sink;
+    if (writer->options.sync ? aipc_stdio_sync(file) : !fflush(file)) return ARROW_IPC_OK;
+    writer->torn = true;
+    return aipc_file_fail(error, "write", NULL);
+}
+
+static arrow_ipc_status aipc_end_stdio(arrow_ipc_writer *writer, bool whole,
+                                       arrow_ipc_error *error) {
+    (void)whole;
+    return aipc_commit_stdio(writer, error);
+}
+
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_stdio(FILE *file,
+                                                          const arrow_ipc_schema *schema,
+                                                          const arrow_ipc_write_options *options,
+                                                          arrow_ipc_error *error) {
+    if (!file)
+        return (void)AIPC_FAIL(error, MISUSE, "the FILE * is NULL"), (arrow_ipc_writer *)NULL;
+    arrow_ipc_writer *writer = aipc_writer_new(options, error);
+    if (!writer) return NULL;
+    aipc_stdio_binary(file);
+    writer->emit = aipc_emit_to_stdio;
+    writer->commit = aipc_commit_stdio;
+    writer->end = aipc_end_stdio;
+    writer->sink = file;
+    return aipc_writer_open(writer, schema, error);
+}
+
+/* == writing to paths ==========================================================================
+ * New files, replacements and appends.  Uses: files, reader, writer.  Off: ARROW_IPC_NO_STDIO.
+ * Output that starts as this writer's would is cut after its last whole message and continued.
+ * Any other is first copied into that form, so that it too can be recovered after a crash.
+ */
+
+static arrow_ipc_status aipc_emit_to_path(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces,
+                                          size_t count, size_t size, arrow_ipc_error *error) {
+    (void)size;
+    return aipc_output_write((aipc_output *)writer->sink, pieces, count, error);
+}
+
+static arrow_ipc_status aipc_commit_path(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    aipc_output *output = (aipc_output *)writer->sink;
+    return writer->options.sync && !output->staged ? aipc_output_sync(output, error) : ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_end_path(arrow_ipc_writer *writer, bool whole,
+                                      arrow_ipc_error *error) {
+    aipc_output *output = (aipc_output *)writer->sink;
+    arrow_ipc_status status = writer->options.sync && (whole || !output->staged)
+                                  ? aipc_output_sync(output, error)
+                                  : ARROW_IPC_OK;
+    arrow_ipc_status ended = aipc_output_finish(output, whole && !status, status ? NULL : error);
+    return status ? status : ended;
+}
+
+/* Opens the sink: afresh, or if `resume_at` is not negative, by cutting the file there. */
+static arrow_ipc_status aipc_open_path(arrow_ipc_writer *writer, const char *path,
+                                       int64_t resume_at, arrow_ipc_error *error) {
+    size_t size = sizeof(aipc_output) + (resume_at < 0 ? aipc_output_names_size(path) : 0);
+    aipc_output *output =
+        (aipc_output *)aipc_arena_take(&writer->core.memory, &writer->arena, size, error);
+    if (!output) return ARROW_IPC_NO_MEMORY;
+    AIPC_TRY(resume_at < 0 ? aipc_output_open(output, path, writer->options.atomic,
+                                              (char *)(output + 1), error)
+                           : aipc_output_resume(output, path, resume_at, error));
+    writer->sink = output;
+    writer->emit = aipc_emit_to_path;
+    writer->commit = aipc_commit_path;
+    writer->end = aipc_end_path;
+    writer->size = AIPC_MAX(resume_at, 0);
+    return ARROW_IPC_OK;
+}
+
+/* Compares the start of a file with what a prepared writer would begin with. Sets *same to how
+ * many bytes agree, of the *wanted, and *size to the file's. */
+static arrow_ipc_status aipc_compare_start(const arrow_ipc_writer *writer, const char *path,
+                                           int64_t *same, int64_t *wanted, int64_t *size,
+                                           arrow_ipc_error *error) {
+    size_t lead = aipc_writes_file(writer) ? AIPC_FILE_HEAD : 0, at = 0, got = 1,
+           end = lead + writer->head.size;
+    uint8_t bytes[256];
+    aipc_file file;
+    arrow_ipc_status status = aipc_file_open(&file, path, size, error);
+    for (size_t i = got; !status && got && i == got && at < end;) {
+        status = aipc_file_read(&file, (int64_t)at, bytes, AIPC_MIN(sizeof bytes, end - at), &got,
+                                error);
+        for (i = 0; i < got && bytes[i] == (at < lead ? (uint8_t)(AIPC_MAGIC "\0")[at]
+                                                      : writer->head.data[at - lead]);
+             i++)
+            at++;
+    }
+    aipc_file_close(&file);
+    *same = (int64_t)at;
+    *wanted = (int64_t)end;
+    return status;
+}
+
+/* Lets the reader of what is appended to work in the writer's memory. */
+static void *aipc_lend_memory(void *user, void *old, size_t old_size, size_t size) {
+    if (size) return aipc_resize((aipc_memory *)user, old, old_size, size, NULL);
+    aipc_free((aipc_memory *)user, old, old_size);
+    return NULL;
+}
+
+static arrow_ipc_reader *aipc_read_existing(arrow_ipc_writer *writer, const char *path,
+                                            arrow_ipc_error *error) {
+    arrow_ipc_read_options options;
+    memset(&options, 0, sizeof options);
+    options.recover = true;
+    options.allocator.resize = aipc_lend_memory;
+    options.allocator.user = &writer->core.memory;
+    arrow_ipc_reader *reader = arrow_ipc_reader_from_path(path, &options, error);
+    if (reader && writer->core.memory.block) reader->source.most_ahead = 0;
+    return reader;
+}
+
+/* Prepares the writer with the existing schema, which keeps its metadata, if `schema` equals it. */
+static arrow_ipc_status aipc_adopt_schema(arrow_ipc_writer *writer, arrow_ipc_reader *reader,
+                                          const arrow_ipc_schema *schema, arrow_ipc_error *error) {
+    aipc_schema given;
+    arrow_ipc_schema kept = reader->schema.shown;
+    memset(&given, 0, sizeof given);
+    arrow_ipc_status status =
+        aipc_schema_copy(&writer->core.memory, &writer->scratch, schema, &given, error);
+    aipc_vector_free(&writer->core.memory, &given.dictionaries);
+    if (status) return status;
+    if (schema->footer_metadata.count) kept.footer_metadata = schema->footer_metadata;
+    AIPC_TRY(aipc_writer_prepare(writer, &kept, error));
+    if (aipc_same_type(&given.root, &writer->schema.root, AIPC_SAME_NAMES)) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MISMATCH, "cannot append: the schema differs from the existing one");
+}
+
+/* Learns where the existing batches are, and what the dictionaries hold after them. */
+static arrow_ipc_status aipc_learn_existing(arrow_ipc_writer *writer, arrow_ipc_reader *reader,
+                                            arrow_ipc_error *error) {
+    for (arrow_ipc_batch *batch; (batch = arrow_ipc_next_batch(reader)) != NULL;
+         writer->batch_count++) {
+        if (!aipc_writes_file(writer)) continue;
+        uint8_t *block = (uint8_t *)aipc_vector_add(&writer->core.memory, &writer->footer,
+                                                    AIPC_BLOCK_SIZE, error);
+        if (!block) return ARROW_IPC_NO_MEMORY;
+        aipc_store_block(block, batch->at, batch->body_at, batch->body_at + batch->body_size);
+    }
+    AIPC_TRY(aipc_core_report(&reader->core, error));
+    if (!aipc_writes_file(writer)) return ARROW_IPC_OK; /* a stream simply replaces them */
+    aipc_appender to = aipc_columns_appender(&writer->core, &writer->columns, true, false, error);
+    for (size_t i = 0; i < writer->columns.stores.count; i++) {
+        aipc_store *store = &writer->columns.stores.items[i];
+        const arrow_ipc_array *values;
+        if (!reader->dictionaries[i].sent) continue;
+        AIPC_TRY(aipc_dictionary_bind(reader, aipc_dictionary_field(&reader->schema, i), &values,
+                                      error));
+        AIPC_TRY(aipc_store_add(&to, store, values, 0, values->length));
+        store->sent = values->length;
+        store->in_parts = true;
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_copy_existing(arrow_ipc_writer *writer, arrow_ipc_reader *reader,
+                                           const char *path, arrow_ipc_error *error) {
+    AIPC_TRY(aipc_open_path(writer, path, -1, error));
+    AIPC_TRY(aipc_writer_begin(writer, error));
+    for (arrow_ipc_batch *batch; (batch = arrow_ipc_next_batch(reader)) != NULL;) {
+        AIPC_TRY(aipc_load_columns(batch, NULL, batch->root.child_count, error));
+        AIPC_TRY(aipc_write_columns(writer, &batch->root, &batch->metadata, false, error));
+    }
+    AIPC_TRY(aipc_core_report(&reader->core, error));
+    writer->dropped = reader->dropped;
+    aipc_file_close(&reader->source.file); /* Windows does not replace an open file */
+    if (writer->options.atomic) return ARROW_IPC_OK;
+    AIPC_TRY(aipc_output_sync((aipc_output *)writer->sink, error));
+    return aipc_output_publish((aipc_output *)writer->sink, error);
+}
+
+static arrow_ipc_status aipc_continue_existing(arrow_ipc_writer *writer, arrow_ipc_reader *reader,
+                                               const char *path, const arrow_ipc_schema *schema,
+                                               arrow_ipc_error *error) {
+    int64_t same, wanted, size;
+    AIPC_TRY(aipc_adopt_schema(writer, reader, schema, error));
+    AIPC_TRY(aipc_compare_start(writer, path, &same, &wanted, &size, error));
+    if (same < wanted || writer->options.atomic)
+        return aipc_copy_existing(writer, reader, path, error);
+    AIPC_TRY(aipc_learn_existing(writer, reader, error));
+    writer->dropped = reader->dropped;
+    int64_t end = AIPC_MAX(reader->has_footer ? reader->at : reader->content_end, wanted);
+    AIPC_TRY(aipc_open_path(writer, path, end, error));
+    if (!reader->joined) return ARROW_IPC_OK;
+    /* The last stream may have other ids or another byte order, so start one more. */
+    AIPC_TRY(aipc_writer_conclude(writer, error));
+    return aipc_writer_begin(writer, error);
+}
+
+/* A file that was cut before the end of its schema is started again, if it is this writer's. */
+static arrow_ipc_status aipc_restart_existing(arrow_ipc_writer *writer, const char *path,
+                                              const arrow_ipc_schema *schema,
+                                              arrow_ipc_error *error) {
+    int64_t same, wanted, size;
+    AIPC_TRY(aipc_writer_prepare(writer, schema, error));
+    AIPC_TRY(aipc_compare_start(writer, path, &same, &wanted, &size, error));
+    if (same < size)
+        return AIPC_FAIL(error, MISMATCH, "cannot append: the file ends inside another schema");
+    writer->dropped = size;
+    AIPC_TRY(aipc_open_path(writer, path, writer->options.atomic ? -1 : 0, error));
+    return aipc_writer_begin(writer, error);
+}
+
+/* `format` is what the caller asked for. */
+AIPC_NOINLINE arrow_ipc_status aipc_open_to_append(arrow_ipc_writer *writer, const char *path,
+                                                   const arrow_ipc_schema *schema,
+                                                   arrow_ipc_format format,
+                                                   arrow_ipc_error *error) {
+    if (format == ARROW_IPC_FORMAT_TENSORS)
+        return AIPC_FAIL(error, UNSUPPORTED, "tensors cannot be appended to a path");
+    arrow_ipc_reader *reader = aipc_read_existing(writer, path, error);
+    arrow_ipc_status status = error->status;
+    if (status == ARROW_IPC_TRUNCATED) return aipc_restart_existing(writer, path, schema, error);
+    if (reader) {
+        writer->options.format = reader->is_file ? ARROW_IPC_FORMAT_FILE : ARROW_IPC_FORMAT_STREAM;
+        if (reader->has_tensors || (format && format != writer->options.format))
+            status = AIPC_FAIL(error, MISMATCH, "cannot append: what is there has another format");
+        else
+            status = aipc_continue_existing(writer, reader, path, schema, error);
+        aipc_reader_close(reader, NULL);
+    }
+    if (status == ARROW_IPC_NO_MEMORY && writer->core.memory.block)
+        aipc_no_room(error, "block", writer->core.memory.size, writer->core.memory.peak);
+    return status;
+}
+
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_path(const char *path,
+                                                         const arrow_ipc_schema *schema,
+                                                         const arrow_ipc_write_options *options,
+                                                         arrow_ipc_error *error) {
+    if (!path) return (void)AIPC_FAIL(error, MISUSE, "the path is NULL"), (arrow_ipc_writer *)NULL;
+    arrow_ipc_writer *writer = aipc_writer_new(options, error);
+    if (!writer) return NULL;
+    arrow_ipc_error *own = &writer->core.error;
+    arrow_ipc_format format = options ? options->format : ARROW_IPC_FORMAT_DEFAULT;
+    size_t size = aipc_text_size(path);
+    if (!format && (size < 7 || memcmp(path + size - 7, ".arrows", 7) != 0))
+        writer->options.format = ARROW_IPC_FORMAT_FILE;
+    bool existing = false;
+    arrow_ipc_status status =
+        writer->options.append ? aipc_file_exists(path, &existing, own) : ARROW_IPC_OK;
+    if (existing)
+        return aipc_writer_launch(writer, aipc_open_to_append(writer, path, schema, format, own),
+                                  error);
+    if (!status) status = aipc_writer_prepare(writer, schema, own);
+    if (!status) status = aipc_open_path(writer, path, -1, own);
+    return aipc_writer_launch(writer, status ? status : aipc_writer_begin(writer, own), error);
+}
+#endif
 
 /* == threads ===================================================================================
  * The built-in pool, on pthreads or Win32.  Uses: platform.  On: ARROW_IPC_THREADS.
