@@ -3947,9 +3947,9 @@ AIPC_COLD arrow_ipc_status aipc_lz4_cut_off(const aipc_frames *io) {
 }
 
 /* Decodes any one sequence, and is alone in reporting errors. Only the last has no match.
- * `longest` gets the greater of its two lengths. */
+ * `suits_index` says whether the indexed loop would have been quick with it. */
 AIPC_INLINE arrow_ipc_status aipc_lz4_step(aipc_lz4_cursor *at, const aipc_frames *io,
-                                           size_t *longest) {
+                                           bool *suits_index) {
     size_t token = *at->in++, literals = token >> 4, match = (token & 15) + AIPC_LZ4_MIN_MATCH;
     if (literals == 15 && !aipc_lz4_extend(at, &literals)) return aipc_lz4_cut_off(io);
     size_t input = (size_t)(at->in_end - at->in), room = (size_t)(at->out_end - at->out);
@@ -3977,7 +3977,7 @@ AIPC_INLINE arrow_ipc_status aipc_lz4_step(aipc_lz4_cursor *at, const aipc_frame
         aipc_copy_match_exact(at->out, offset, match);
     }
     at->out += match;
-    *longest = AIPC_MAX(literals, match);
+    *suits_index = literals <= 32 && match <= 128;
     return ARROW_IPC_OK;
 }
 
@@ -4081,14 +4081,14 @@ AIPC_INLINE void aipc_lz4_run_indexed(aipc_lz4_cursor *at, const aipc_lz4_index 
 AIPC_INLINE arrow_ipc_status aipc_lz4_pieces(aipc_lz4_cursor *at, const aipc_frames *io,
                                              ptrdiff_t pieces) {
     aipc_lz4_index index;
-    size_t longest;
+    bool suits_index;
     while (pieces-- && at->in_end - at->in > 256) {
         const uint8_t *piece = at->in;
         aipc_lz4_make_index(&index, piece);
         do {
             aipc_lz4_run_indexed(at, &index, piece);
             if (at->in - piece >= AIPC_LZ4_PIECE) break;
-            AIPC_TRY(aipc_lz4_step(at, io, &longest));
+            AIPC_TRY(aipc_lz4_step(at, io, &suits_index));
         } while (at->in - piece < AIPC_LZ4_PIECE && at->in < at->in_end);
     }
     return ARROW_IPC_OK;
@@ -4101,15 +4101,15 @@ AIPC_INLINE arrow_ipc_status aipc_lz4_loops(aipc_lz4_cursor *at, const aipc_fram
     ptrdiff_t stretch = long_stretch, regret = 0;
     while (at->in < at->in_end) {
         const uint8_t *start = at->in;
-        size_t longest = 0;
+        bool suits_index = false;
         if (AIPC_FOR_SPEED) aipc_lz4_run_short(at, stretch);
         ptrdiff_t run = at->in - start;
         if (AIPC_FOR_SPEED && run >= stretch) {
             aipc_lz4_run_counting(at);
             stretch = at->in - start > run + 64 ? short_stretch : long_stretch;
         }
-        AIPC_TRY(aipc_lz4_step(at, io, &longest));
-        regret += (longest <= 32 ? 64 : -32) - run;
+        AIPC_TRY(aipc_lz4_step(at, io, &suits_index));
+        regret += (suits_index ? 64 : -32) - run;
         regret = AIPC_MIN(AIPC_MAX(regret, 0), 8 * patience);
         if (AIPC_LZ4_CAN_INDEX && regret > patience && stretch == long_stretch)
             AIPC_TRY(aipc_lz4_pieces(at, io, (regret - patience) / 16 + 1));
@@ -6182,10 +6182,10 @@ static void aipc_match_expect(aipc_matcher *m, size_t size) {
     m->centre = integers && (width == 4 || m->stride >= 8) ? m->stride : 0;
     /* A match of one 4-byte element saves little, so their keys take in a byte of a neighbour. */
     bool five = floats && (width == 8 || (width == 4 && size > 65536));
-    m->short_key = m->centre == 4 ? aipc_match_bytes(3, 8)
-                                  : aipc_match_bytes(0, five            ? 5
-                                                        : m->stride < 4 ? 6
-                                                                        : AIPC_MIN(m->stride, 8));
+    /* A view's length and first letters repeat where the whole of it does not. */
+    bool six = m->stride < 4 || (m->how.role == AIPC_ROLE_VIEWS && !m->entropy_coded);
+    m->short_key = aipc_match_bytes(0, five ? 5 : six ? 6 : AIPC_MIN(m->stride, 8));
+    if (m->centre == 4) m->short_key = aipc_match_bytes(3, 8);
     m->long_key = floats || integers || m->stride == 4 ? 0 : AIPC_MATCH_OTHER_PRIME;
     m->shortest = width == 4 && (floats ? five : m->entropy_coded) ? 5 : 4;
 }
@@ -6626,6 +6626,10 @@ typedef struct {
     union {
         uint16_t tallies[4][256];
         struct {
+            uint32_t counts[256 + 2];
+            uint8_t parents[256];
+        } tree;
+        struct {
             uint8_t weights[256], cells[1 << AIPC_HUFFMAN_WEIGHT_LOG];
             aipc_fse_encoder fse;
         } description;
@@ -6695,25 +6699,24 @@ static void aipc_huffman_sort(aipc_huffman_encoder *h) {
 
 /* Builds the tree and counts its leaves at each depth, those too deep at the deepest allowed. */
 static void aipc_huffman_depths(aipc_huffman_encoder *h, unsigned *leaves, unsigned deepest) {
-    uint32_t *nodes = h->codes; /* each holds its weight, then its parent, then its depth */
-    unsigned used = h->used, leaf = 0, child = 0;
-    for (unsigned node = 0; node < used - 1; node++) {
-        uint32_t weight = 0;
-        nodes[node] = UINT32_MAX;
-        for (int side = 0; side < 2; side++) {
-            uint32_t count = leaf < used ? h->counts[h->by_count[leaf]] : UINT32_MAX;
-            uint32_t inner = nodes[child], is_leaf = count <= inner;
-            weight += AIPC_MIN(count, inner);
-            nodes[child] = node ^ ((node ^ inner) & (0 - is_leaf));
-            leaf += is_leaf;
-            child += 1 - is_leaf;
-        }
-        nodes[node] = weight;
+    uint32_t *counts = h->work.tree.counts, *weights = h->codes;
+    uint8_t *parents = h->work.tree.parents; /* a node's depth later takes its parent's place */
+    const size_t used = h->used;
+    for (size_t i = 0; i < used; i++) counts[i] = h->counts[h->by_count[i]];
+    counts[used] = counts[used + 1] = UINT32_MAX;
+    memset(weights, 0xFF, used * sizeof *weights);
+    /* Each node joins the two lightest of the next two leaves and the next two nodes. */
+    for (size_t node = 0, leaf = 0; node < used - 1; node++) {
+        const size_t child = 2 * node - leaf;
+        uint32_t a = counts[leaf], b = counts[leaf + 1], x = weights[child], y = weights[child + 1];
+        parents[child] = parents[child + 1] = (uint8_t)node; /* until a later node takes them */
+        weights[node] = AIPC_MIN(a, y) + AIPC_MIN(b, x);
+        leaf += (size_t)(a <= y) + (b <= x);
     }
-    nodes[used - 2] = 0;
+    parents[used - 2] = 0;
     leaves[1] = 2;
-    for (unsigned node = used - 2; node--;) {
-        uint32_t depth = nodes[node] = nodes[nodes[node]] + 1;
+    for (size_t node = used - 2; node--;) {
+        unsigned depth = parents[node] = (uint8_t)(parents[parents[node]] + 1);
         leaves[AIPC_MIN(depth, deepest)]--;
         leaves[AIPC_MIN(depth + 1, deepest)] += 2;
     }
