@@ -1,0 +1,74 @@
+/* arrowipc convert and repair: a copy from a reader to a writer, finished only if both are sound. */
+#include "commands.h"
+#include "input.h"
+#include "output.h"
+#include "rebatch.h"
+#include "system.h"
+
+static arrow_ipc_write_options write_options_of(const request *asked, const input *in) {
+    arrow_ipc_write_options options = {.codec = (arrow_ipc_codec)asked->number[OPTION_CODEC],
+                                       .level = (arrow_ipc_level)asked->number[OPTION_LEVEL],
+                                       .checksums = asked->number[OPTION_CHECKSUMS] != 0,
+                                       .jobs = in->pool,
+                                       .trusted = true, /* the reader has checked every value */
+                                       .atomic = true};
+    if (asked->text[OPTION_IPC_FORMAT])
+        options.format =
+            asked->number[OPTION_IPC_FORMAT] ? ARROW_IPC_FORMAT_STREAM : ARROW_IPC_FORMAT_FILE;
+    return options;
+}
+
+static void copy_batches(input *in, arrow_ipc_writer *writer, int64_t batch_rows) {
+    rebatcher *resized = batch_rows ? rebatcher_open(in->reader, writer, batch_rows) : NULL;
+    for (arrow_ipc_batch *batch; !interrupted() && (batch = input_next(in));)
+        if (resized ? rebatcher_add(resized, batch) : arrow_ipc_write_batch(writer, batch)) break;
+    if (resized) rebatcher_close(resized);
+}
+
+static void complain_of_writer(const char *path, const arrow_ipc_error *error) {
+    if (!strcmp(path, "-"))
+        complain("standard output: %s", error->message);
+    else if (error->status == ARROW_IPC_IO && strstr(error->message, path))
+        complain("%s", error->message);
+    else
+        complain("%s: %s", path, error->message);
+}
+
+static bool write_output(const request *asked, input *in) {
+    const char *path = asked->files[1];
+    const arrow_ipc_schema *schema = arrow_ipc_reader_schema(in->reader);
+    arrow_ipc_write_options options = write_options_of(asked, in);
+    arrow_ipc_error error;
+    bool to_stdout = !strcmp(path, "-");
+    if (!to_stdout) defer_interrupts();
+    arrow_ipc_writer *writer = to_stdout
+                                   ? arrow_ipc_writer_to_stdio(stdout, schema, &options, &error)
+                                   : arrow_ipc_writer_to_path(path, schema, &options, &error);
+    if (writer) copy_batches(in, writer, asked->number[OPTION_BATCH_ROWS]);
+    if (interrupted() || !input_is_sound(in)) {
+        arrow_ipc_writer_abort(writer);
+        return false;
+    }
+    if (writer && arrow_ipc_writer_close(writer, &error) == ARROW_IPC_OK) return true;
+    complain_of_writer(path, &error);
+    return false;
+}
+
+static void report_repair(const input *in, int64_t dropped) {
+    complain("%s: kept %s in %s, dropped %s", in->name, count_phrase(in->rows, "row", "rows").text,
+             count_phrase(in->batches, "batch", "batches").text,
+             count_phrase(dropped, "byte", "bytes").text);
+}
+
+static int copy(const request *asked, bool recover) {
+    if (!strcmp(asked->files[1], "-") && standard_output()->width)
+        usage_error(asked->chosen, "standard output is a terminal; redirect it, or name a file");
+    input in;
+    bool written = input_open(&in, asked, asked->files[0], recover) && write_output(asked, &in);
+    obey_interrupts();
+    if (written && recover) report_repair(&in, arrow_ipc_reader_state(in.reader).dropped_bytes);
+    return input_close(&in) == EXIT_OK && written ? EXIT_OK : EXIT_BAD_DATA;
+}
+
+int run_convert(const request *asked) { return copy(asked, false); }
+int run_repair(const request *asked) { return copy(asked, true); }

@@ -1,0 +1,103 @@
+#include "input.h"
+
+#include "output.h"
+#include "progress.h"
+#include "suggest.h"
+#include "system.h"
+
+arrow_ipc_read_options read_options_of(const request *asked) {
+    return (arrow_ipc_read_options){.strict = asked->number[OPTION_STRICT] != 0,
+                                    .max_depth = (int)asked->number[OPTION_MAX_DEPTH],
+                                    .max_fields = (int)asked->number[OPTION_MAX_FIELDS],
+                                    .max_metadata = (size_t)asked->number[OPTION_MAX_METADATA],
+                                    .max_decompressed =
+                                        (uint64_t)asked->number[OPTION_MAX_DECOMPRESSED]};
+}
+
+bool input_is_sound(const input *in) {
+    return !in->failed && in->reader && !arrow_ipc_reader_state(in->reader).status;
+}
+
+static void complain_of_column(const input *in, const char *name) {
+    const arrow_ipc_schema *schema = arrow_ipc_reader_schema(in->reader);
+    enum { MOST_LISTED = 12 };
+    char buffer[4096];
+    output names = output_into(buffer, sizeof buffer);
+    suggestion nearest = suggestion_for(name);
+    for (int i = 0; i < schema->field_count; i++) {
+        suggestion_consider(&nearest, name_of(&schema->fields[i]));
+        if (i <= MOST_LISTED) put(&names, i ? ", " : "; there are: ");
+        if (i < MOST_LISTED) put_shown(&names, name_of(&schema->fields[i]), 40);
+        if (i == MOST_LISTED) put_format(&names, "and %d more", schema->field_count - i);
+    }
+    arrow_ipc_bytes help = bytes_of(suggestion_text(&nearest));
+    if (!help.size) help = output_text(&names);
+    complain("%s: no column \"%s\"%.*s", in->name, name, (int)help.size, help.data);
+}
+
+int input_find_column(input *in, const char *name) {
+    const arrow_ipc_schema *schema = arrow_ipc_reader_schema(in->reader);
+    arrow_ipc_bytes wanted = bytes_of(name);
+    for (int i = 0; i < schema->field_count; i++)
+        if (same_bytes(name_of(&schema->fields[i]), wanted)) return i;
+    complain_of_column(in, name);
+    in->failed = true;
+    return -1;
+}
+
+/* The reader refuses an unknown name too, but suggests no other. */
+static void select_columns(input *in, const request *asked) {
+    for (int i = 0; i < asked->column_count; i++)
+        if (input_find_column(in, asked->columns[i]) < 0) return;
+    arrow_ipc_reader_select(in->reader, asked->columns, asked->column_count);
+}
+
+bool input_open(input *in, const request *asked, const char *path, bool recover) {
+    bool is_stdin = !strcmp(path, "-");
+    *in = (input){.name = is_stdin ? "standard input" : path, .is_stdin = is_stdin};
+    if (is_stdin && terminal_width(stdin)) {
+        complain("standard input is a terminal; name a file, or pipe one in");
+        in->failed = true;
+        return false;
+    }
+    int threads = (int)asked->number[OPTION_THREADS];
+    arrow_ipc_read_options options = read_options_of(asked);
+    options.recover = recover;
+    options.jobs = in->pool = threads == 1 ? NULL : arrow_ipc_pool_open(threads);
+    in->reader = is_stdin ? arrow_ipc_reader_from_stdio(stdin, &options, &in->error)
+                          : arrow_ipc_reader_from_path(path, &options, &in->error);
+    if (asked->column_count && input_is_sound(in)) select_columns(in, asked);
+    return input_is_sound(in);
+}
+
+arrow_ipc_batch *input_next(input *in) {
+    if (in->failed) return NULL;
+    if (!in->quiet) progress_show(in->name, reader_share(in->reader), in->rows);
+    arrow_ipc_batch *batch = arrow_ipc_next_batch(in->reader);
+    if (!batch) return NULL;
+    in->batches++;
+    in->rows = add_counts(in->rows, arrow_ipc_batch_length(batch));
+    return batch;
+}
+
+static void complain_of_reader(const input *in, bool opened) {
+    const arrow_ipc_error *error = &in->error;
+    if (!opened && strstr(error->message, in->name) && error->status == ARROW_IPC_IO)
+        complain("%s", error->message);
+    else if (error->offset > 0)
+        complain("%s: %s (message at byte %lld)", in->name, error->message,
+                 (long long)error->offset);
+    else
+        complain("%s: %s", in->name, error->message);
+    if (error->status == ARROW_IPC_TRUNCATED)
+        fputs("\"arrowipc repair IN OUT\" keeps the batches that are whole.\n", stderr);
+}
+
+int input_close(input *in) {
+    progress_clear();
+    bool opened = in->reader != NULL;
+    bool closed = arrow_ipc_reader_close(in->reader, &in->error) == ARROW_IPC_OK;
+    arrow_ipc_pool_close(in->pool);
+    if (!in->failed && !(opened && closed)) complain_of_reader(in, opened);
+    return opened && closed && !in->failed ? EXIT_OK : EXIT_BAD_DATA;
+}

@@ -1,0 +1,34 @@
+/* One input of a command: a reader with the request's limits, threads and columns. */
+#ifndef INPUT_H
+#define INPUT_H
+
+#include "options.h"
+
+typedef struct {
+    const char *name; /* for messages */
+    bool is_stdin;
+    bool quiet;  /* show no progress */
+    bool failed; /* the tool, not the reader, has found and reported a fault */
+    arrow_ipc_reader *reader;
+    arrow_ipc_jobs *pool;
+    arrow_ipc_error error;
+    int64_t batches, rows; /* so far */
+} input;
+
+arrow_ipc_read_options read_options_of(const request *asked);
+
+/* Returns whether there is something to read. Call input_close either way. */
+bool input_open(input *in, const request *asked, const char *path, bool recover);
+
+/* NULL at the end or on failure. */
+arrow_ipc_batch *input_next(input *in);
+
+bool input_is_sound(const input *in);
+
+/* The place of the column, or -1 after a complaint. */
+int input_find_column(input *in, const char *name);
+
+/* Reports any failure and returns the exit status. */
+int input_close(input *in);
+
+#endif

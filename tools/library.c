@@ -1,0 +1,18 @@
+/* The library's implementation, and the parts of the tool that use its internals. */
+#define ARROW_IPC_IMPLEMENTATION
+#include "library.h"
+
+#include "anatomy_internals.h"
+#include "rebatch_internals.h"
+#include "render_internals.h"
+
+size_t utf8_size(arrow_ipc_bytes text) {
+    return aipc_character_size((const uint8_t *)text.data, text.size);
+}
+
+const char *type_name(arrow_ipc_type type) { return aipc_type_name(type); }
+
+double reader_share(const arrow_ipc_reader *reader) {
+    if (reader->has_footer) return (double)reader->next_index / AIPC_MAX(reader->blocks.count, 1);
+    return reader->source.size > 0 ? (double)reader->at / (double)reader->source.size : -1;
+}

@@ -1,0 +1,56 @@
+/* arrow_ipc.h as the tool configures it, and what every file of the tool needs. */
+#ifndef LIBRARY_H
+#define LIBRARY_H
+
+#ifndef ARROW_IPC_THREADS
+#define ARROW_IPC_THREADS
+#endif
+#include "arrow_ipc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(__MINGW32__) && !defined(__clang__)
+#define PRINTF_LIKE(index) __attribute__((format(gnu_printf, index, (index) + 1)))
+#elif defined(__GNUC__)
+#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+#else
+#define PRINTF_LIKE(index)
+#endif
+
+#ifdef __GNUC__
+#define NO_RETURN __attribute__((noreturn))
+#else
+#define NO_RETURN
+#endif
+
+#define COUNT(items) ((int)(sizeof(items) / sizeof((items)[0])))
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+
+static inline arrow_ipc_bytes bytes_of(const char *text) {
+    return (arrow_ipc_bytes){text, strlen(text)};
+}
+
+static inline arrow_ipc_bytes name_of(const arrow_ipc_field *field) {
+    return (arrow_ipc_bytes){field->name ? field->name : "", field->name_size};
+}
+
+static inline bool same_bytes(arrow_ipc_bytes a, arrow_ipc_bytes b) {
+    return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+}
+
+/* The size of the well-formed character that starts `text`, or 0. */
+size_t utf8_size(arrow_ipc_bytes text);
+
+/* How much of its input a reader has behind it: 0 to 1, or -1 if unknown. */
+double reader_share(const arrow_ipc_reader *reader);
+
+const char *type_name(arrow_ipc_type type);
+
+/* A few bytes of input can claim 2^62 rows, so totals stop at the top. */
+static inline int64_t add_counts(int64_t a, int64_t b) {
+    return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+#endif

@@ -1,0 +1,118 @@
+#define _POSIX_C_SOURCE 200809L /* NOLINT: the name is the system's */
+#define _DARWIN_C_SOURCE        /* NOLINT */
+#include "system.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { USUAL_WIDTH = 80 };
+
+static volatile sig_atomic_t pending_signal;
+
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#include <windows.h>
+#include <shellapi.h>
+
+static HANDLE handle_of(FILE *stream) { return (HANDLE)_get_osfhandle(_fileno(stream)); }
+
+static void allow_escapes(FILE *stream) {
+    const DWORD virtual_terminal_processing = 4;
+    DWORD mode;
+    if (GetConsoleMode(handle_of(stream), &mode))
+        SetConsoleMode(handle_of(stream), mode | virtual_terminal_processing);
+}
+
+char **system_start(int *count, char **arguments) {
+    _setmode(_fileno(stdin), _O_BINARY);
+    _setmode(_fileno(stdout), _O_BINARY);
+    SetConsoleOutputCP(CP_UTF8);
+    allow_escapes(stdout);
+    allow_escapes(stderr);
+    wchar_t **wide = CommandLineToArgvW(GetCommandLineW(), count);
+    arguments = wide ? calloc((size_t)*count + 1, sizeof *arguments) : NULL;
+    for (int i = 0; arguments && i < *count; i++) {
+        int size = WideCharToMultiByte(CP_UTF8, 0, wide[i], -1, NULL, 0, NULL, NULL);
+        if (!(arguments[i] = malloc((size_t)size))) return NULL;
+        WideCharToMultiByte(CP_UTF8, 0, wide[i], -1, arguments[i], size, NULL, NULL);
+    }
+    return arguments;
+}
+
+int terminal_width(FILE *stream) {
+    CONSOLE_SCREEN_BUFFER_INFO console;
+    if (!GetConsoleScreenBufferInfo(handle_of(stream), &console)) return 0;
+    return console.srWindow.Right - console.srWindow.Left + 1;
+}
+
+bool would_wait(FILE *stream) {
+    DWORD ready;
+    return PeekNamedPipe(handle_of(stream), NULL, 0, NULL, &ready, NULL) && !ready;
+}
+
+double seconds_now(void) { return (double)clock() / CLOCKS_PER_SEC; }
+
+void survive_closed_pipe(void) {}
+
+static void note_signal(int number) { pending_signal = number; }
+
+#else
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+char **system_start(int *count, char **arguments) { /* NOLINT: Windows changes the count */
+    (void)count;
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_IGN); /* so that a size limit is a failed write, with its clean-up */
+    return arguments;
+}
+
+int terminal_width(FILE *stream) {
+    struct winsize size;
+    if (!isatty(fileno(stream))) return 0;
+    return ioctl(fileno(stream), TIOCGWINSZ, &size) || !size.ws_col ? USUAL_WIDTH : size.ws_col;
+}
+
+bool would_wait(FILE *stream) {
+    struct pollfd source = {.fd = fileno(stream), .events = POLLIN};
+    return poll(&source, 1, 0) == 0;
+}
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void survive_closed_pipe(void) { signal(SIGPIPE, SIG_IGN); }
+
+/* Closing standard input ends a read that waits on it; the alarm ends any other wait. */
+static void note_signal(int number) {
+    pending_signal = number;
+    close(STDIN_FILENO);
+    alarm(5);
+}
+#endif
+
+static void defer_signal(int number) {
+    if (signal(number, note_signal) == SIG_IGN) signal(number, SIG_IGN);
+}
+
+void defer_interrupts(void) {
+    defer_signal(SIGINT);
+    defer_signal(SIGTERM);
+#ifdef SIGHUP
+    defer_signal(SIGHUP);
+#endif
+}
+
+bool interrupted(void) { return pending_signal != 0; }
+
+void obey_interrupts(void) {
+    if (!pending_signal) return;
+    signal(pending_signal, SIG_DFL);
+    raise(pending_signal);
+}

@@ -1,0 +1,28 @@
+/* What the tool needs from the operating system beyond standard C. */
+#ifndef SYSTEM_H
+#define SYSTEM_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Makes the standard streams binary and the console UTF-8. Returns the arguments in UTF-8. */
+char **system_start(int *count, char **arguments);
+
+/* The width of the terminal behind `stream`, or 0 if it is none. */
+int terminal_width(FILE *stream);
+
+/* Whether reading from `stream` would have to wait for its writer. */
+bool would_wait(FILE *stream);
+
+double seconds_now(void);
+
+/* A closed pipe normally ends the process. After this it is a write that fails with EPIPE. */
+void survive_closed_pipe(void);
+
+/* Between these two, a request to stop only sets `interrupted`, which leaves a few seconds to
+ * remove unfinished output. The second call then obeys it. */
+void defer_interrupts(void);
+void obey_interrupts(void);
+bool interrupted(void);
+
+#endif
