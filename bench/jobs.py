@@ -28,9 +28,10 @@ class Job:
     eased: bool = False  # off the reference tables: 4/5 of `mean`, and no slower than the peer
 
     def for_group(self, group: str) -> "Job":
-        if group == "reference" or not self.eased:
+        if group == "reference":
             return self
-        return replace(self, mean=0.8 * self.mean, least=min(self.least, 1), mean_size=0)
+        job = replace(self, least_on={}, most_over_copy=0, mean_size=0)
+        return replace(job, mean=0.8 * job.mean, least=min(job.least, 1)) if job.eased else job
 
 
 def cases(*names: str) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 /* The process in which both libraries are timed. run.py starts it.
  *
  * usage: measure SECONDS SCRATCH_DIR
+ * With 0 for SECONDS it measures memory instead of time.
  * Each line of input is a job, a space and the job's input. Each gets one line of JSON in reply.
  */
 #include "measure.h"
@@ -38,10 +39,9 @@ static int64_t peak_resident_size() {
     return kilobytes * 1024;
 }
 
-/* The allocators first give back what they have cached, so that the action pays for all it uses. */
+/* The allocator first gives back what it has cached, so that the action pays for all it uses. */
 static int64_t peak_memory(const Action &action) {
     action(); /* brings its code in */
-    arrow::default_memory_pool()->ReleaseUnused();
     malloc_trim(0);
     std::ofstream("/proc/self/clear_refs") << "5"; /* resets the peak */
     int64_t before = peak_resident_size();
@@ -58,9 +58,10 @@ Outcome race(const Contest &contest) {
                                                             {contest.peer, outcome.peer}};
     if (contest.floor) sides.emplace_back(contest.floor, outcome.floor);
     for (auto [action, side] : sides) {
-        side.memory = peak_memory(action);
-        side.seconds = seconds_per_run(action, 1, clock);
+        if (seconds_per_figure == 0) side.memory = peak_memory(action);
+        if (seconds_per_figure != 0) side.seconds = seconds_per_run(action, 1, clock);
     }
+    if (seconds_per_figure == 0) return outcome;
     double end = now(clock) + seconds_per_figure;
     for (int round = 0; round < fewest_rounds || now(clock) < end; round++)
         for (auto [action, side] : sides) {

@@ -44,7 +44,7 @@ struct Contest {
 
 struct Side {
     double seconds = 0; /* the best of one run */
-    int64_t memory = 0; /* how far a first run raised the resident size */
+    int64_t memory = 0; /* how far a run raised the resident size */
     int64_t size = 0;   /* of the output, where that matters */
 };
 

@@ -6,6 +6,7 @@ A line that starts with = gives the geometric mean of a group.
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -40,22 +41,20 @@ def inputs_of(job: Job, options: argparse.Namespace) -> Iterator[tuple[str, str]
             yield group, str(path)
 
 
-class Runner:
-    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
-        self.options, self.scratch = options, scratch
-        self.failures = 0
-        command = [options.build / "measure", str(options.seconds), scratch]
+class Measurer:
+    """A process of measure.cpp."""
+
+    def __init__(self, program: Path, seconds: float, scratch: Path, **settings: str) -> None:
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
+            [program, str(seconds), scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | settings,
+            text=True,
+            bufsize=1,
         )
 
-    def measure(self, job: Job, source: str) -> Figure | None:
-        """None where the peer cannot do the job."""
-        if job in TOOL:
-            from tool import time_tool  # its libraries are slow to load
-
-            arrowipc, seconds = self.options.arrowipc, self.options.seconds
-            return time_tool(job.name, arrowipc, Path(source), self.scratch, seconds)
+    def ask(self, job: Job, source: str) -> Figure:
         assert self.process.stdin and self.process.stdout
         self.process.stdin.write(f"{job.name} {source}\n")
         line = self.process.stdout.readline()
@@ -66,6 +65,29 @@ class Runner:
             raise JobError(reply["error"])
         ours, peer, floor = (Side(*reply[side]) for side in ("ours", "peer", "floor"))
         return Figure(Path(source).stem, ours, peer, floor, reply["values"])
+
+
+class Runner:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self.options, self.scratch = options, scratch
+        self.failures = 0
+        program = options.build / "measure"
+        self.timer = Measurer(program, options.seconds, scratch)
+        # Arrow's default allocator keeps what it is given back, which would hide its use.
+        self.weigher = Measurer(program, 0, scratch, ARROW_DEFAULT_MEMORY_POOL="system")
+
+    def measure(self, job: Job, source: str) -> Figure | None:
+        """None where the peer cannot do the job."""
+        if job in TOOL:
+            from tool import time_tool  # its libraries are slow to load
+
+            arrowipc, seconds = self.options.arrowipc, self.options.seconds
+            return time_tool(job.name, arrowipc, Path(source), self.scratch, seconds)
+        timed, weighed = self.timer.ask(job, source), self.weigher.ask(job, source)
+        return timed._replace(
+            ours=timed.ours._replace(memory=weighed.ours.memory),
+            peer=timed.peer._replace(memory=weighed.peer.memory),
+        )
 
     def run_group(self, series: Series, sources: list[str]) -> None:
         for source in sources:
@@ -102,6 +124,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=0.2, help="to spend on each figure")
     parser.add_argument("--docs", type=Path, help="update the page and the chart in this folder")
     options = parser.parse_args()
+    if options.seconds <= 0:
+        parser.error("--seconds must be above 0")
     if options.docs and (options.jobs != "*" or options.tables != "*" or options.folder):
         parser.error("the docs take their figures from one whole run")
     return options
@@ -119,7 +143,8 @@ def main() -> None:
             if matches(options.jobs, job.name, section)
             for series in runner.run(job)
         ]
-        runner.process.communicate()
+        runner.timer.process.communicate()
+        runner.weigher.process.communicate()
     if runner.failures:
         sys.exit(f"{runner.failures} failed")
     if not results:
