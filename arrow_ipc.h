@@ -666,6 +666,40 @@ ARROW_IPC_API arrow_ipc_jobs *arrow_ipc_pool_open(int threads);
 ARROW_IPC_API void arrow_ipc_pool_close(arrow_ipc_jobs *pool);
 #endif
 
+/* -- schema text ----------------------------------------------------------------------------
+ *     id: int64 not null, tags: list<utf8>, "seen at": timestamp(us, "UTC") {"source": "gps"}
+ *
+ * Columns are parted by commas or lines. A type is its constant's name in lower case, then its
+ * <children>, then its (parameters):
+ *
+ *     decimal128(10, 2)   time32(ms)   duration(ns)   timestamp(s)   fixed_binary(16)
+ *     fixed_list<float32>(3)   struct<x: int8, y: int8>   map<utf8, bool>(sorted)
+ *     dense_union<a: int8, b: utf8>(3, 7)   run_end<int32, utf8>
+ *     dictionary<utf8>   dictionary<utf8>(int8, ordered, id=1)
+ *
+ * Any child may be written as a column is. Quoted text knows \" \\ \n \r \t and \xHH. Among the
+ * columns may stand `metadata {"key": "value"}` and `footer_metadata {...}`.
+ */
+
+typedef struct arrow_ipc_schema_options {
+    void *memory; /* one block to work in, instead of an allocator */
+    size_t memory_size;
+    arrow_ipc_allocator allocator;
+} arrow_ipc_schema_options;
+
+/* NULL on failure, with the line and position in the message and the byte in `offset`. */
+ARROW_IPC_API arrow_ipc_schema *arrow_ipc_schema_from_text(const char *text,
+                                                           const arrow_ipc_schema_options *options,
+                                                           arrow_ipc_error *error);
+
+/* Writes one line that is safe to print and parses back to the same schema. As with snprintf, it
+ * is cut to `capacity` with its NUL, and the result is its whole size. */
+ARROW_IPC_API size_t arrow_ipc_schema_to_text(const arrow_ipc_schema *schema, char *text,
+                                              size_t capacity);
+
+/* Frees a schema from arrow_ipc_schema_from_text. */
+ARROW_IPC_API void arrow_ipc_schema_free(arrow_ipc_schema *schema);
+
 #ifdef __cplusplus
 }
 #endif
@@ -13290,6 +13324,526 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_path(const char *path,
     return aipc_writer_launch(writer, status ? status : aipc_writer_begin(writer, own), error);
 }
 #endif
+
+/* == schema text ===============================================================================
+ * Schemas that the caller owns, and their text both ways.  Uses: handles, schemas.
+ * A parser drafts a tree of fields in scratch memory; aipc_schema_copy checks it and keeps it.
+ */
+
+typedef struct {
+    aipc_core core;
+    aipc_arena arena, scratch;
+    aipc_schema schema;
+} aipc_owned_schema;
+
+static void aipc_owned_finish(aipc_core *core) {
+    aipc_owned_schema *owned = (aipc_owned_schema *)(void *)core;
+    aipc_vector_free(&core->memory, &owned->schema.dictionaries);
+    aipc_arena_free(&core->memory, &owned->scratch);
+    aipc_arena_free(&core->memory, &owned->arena);
+}
+
+typedef arrow_ipc_status (*aipc_draft_fn)(aipc_schema_work *work, const void *source,
+                                          arrow_ipc_schema *draft);
+
+static arrow_ipc_schema *aipc_own_schema(aipc_draft_fn make_draft, const void *source,
+                                         const arrow_ipc_schema_options *options,
+                                         arrow_ipc_error *error) {
+    static const arrow_ipc_schema_options defaults = {NULL, 0, {NULL, NULL}};
+    if (!options) options = &defaults;
+    aipc_owned_schema *owned = (aipc_owned_schema *)(void *)aipc_core_open(
+        sizeof *owned, options->memory, options->memory_size, options->allocator, error);
+    if (!owned) return NULL;
+    owned->core.finish = aipc_owned_finish;
+    aipc_memory *memory = &owned->core.memory;
+    aipc_schema_work work = {memory,         &owned->scratch, NULL, error, 0,
+                             AIPC_MAX_DEPTH, AIPC_MAX_FIELDS, 0};
+    arrow_ipc_schema draft = aipc_no_schema;
+    if (make_draft(&work, source, &draft) ||
+        aipc_schema_copy(memory, &owned->arena, &draft, &owned->schema, error)) {
+        aipc_core_release(&owned->core);
+        return NULL;
+    }
+    aipc_arena_free(memory, &owned->scratch);
+    return &owned->schema.shown;
+}
+
+ARROW_IPC_API void arrow_ipc_schema_free(arrow_ipc_schema *schema) {
+    if (schema)
+        aipc_core_release(
+            (aipc_core *)(void *)((char *)schema - offsetof(aipc_owned_schema, schema.shown)));
+}
+
+static const char aipc_unit_names[4][3] = {"s", "ms", "us", "ns"};
+static const char aipc_escaped[] = "\"\\\n\r\t", aipc_escapes[] = "\"\\nrt";
+
+AIPC_INLINE bool aipc_is_digit(char c) { return c >= '0' && c <= '9'; }
+
+static bool aipc_is_word_letter(char c) {
+    return aipc_is_digit(c) || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_';
+}
+
+/* The place of `c` among `letters`, or -1. */
+static int aipc_letter_index(const char *letters, char c) {
+    for (int i = 0; letters[i]; i++)
+        if (letters[i] == c) return i;
+    return -1;
+}
+
+AIPC_INLINE bool aipc_has_unit(arrow_ipc_type type) {
+    return type >= ARROW_IPC_TIME32 && type <= ARROW_IPC_DURATION;
+}
+
+AIPC_INLINE bool aipc_is_union(arrow_ipc_type type) {
+    return type == ARROW_IPC_SPARSE_UNION || type == ARROW_IPC_DENSE_UNION;
+}
+
+/* What a child is called when the text does not say, or NULL if it must. */
+static const char *aipc_usual_name(arrow_ipc_type parent, size_t child) {
+    if (parent == ARROW_IPC_MAP) return child ? "value" : "key";
+    if (parent == ARROW_IPC_RUN_END) return child ? "values" : "run_ends";
+    return parent >= ARROW_IPC_LIST && parent <= ARROW_IPC_FIXED_LIST ? "item" : NULL;
+}
+
+static bool aipc_is_called(const arrow_ipc_field *field, const char *name) {
+    return name && aipc_same_text(field->name, name) &&
+           aipc_name_size(field) == aipc_text_size(name);
+}
+
+static void aipc_print(aipc_text *out, const char *text) {
+    aipc_text_put(out, text, aipc_text_size(text));
+}
+
+static void aipc_print_number(aipc_text *out, const char *before, int64_t number) {
+    aipc_print(out, before);
+    aipc_text_put_signed(out, number);
+}
+
+/* Length of the character at `at`, or 0 if it is broken, a control, or reorders or breaks lines. */
+static size_t aipc_printable_size(const uint8_t *at, size_t size) {
+    size = aipc_character_size(at, size);
+    if (size == 1) return at[0] >= 0x20 && at[0] != 0x7F;
+    if (size == 2) return at[0] == 0xC2 && at[1] < 0xA0 ? 0 : 2;
+    unsigned code = size == 3 ? (at[0] & 15u) << 12 | (at[1] & 63u) << 6 | (at[2] & 63u) : 0;
+    return (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ? 0 : size;
+}
+
+static void aipc_print_quoted(aipc_text *out, const char *text, size_t size) {
+    aipc_print(out, "\"");
+    for (size_t at = 0, step; at < size; at += AIPC_MAX(step, 1)) {
+        int escape = aipc_letter_index(aipc_escaped, text[at]);
+        step = aipc_printable_size((const uint8_t *)text + at, size - at);
+        if (escape >= 0) {
+            aipc_print(out, "\\");
+            aipc_text_put(out, &aipc_escapes[escape], 1);
+        } else if (step) {
+            aipc_text_put(out, text + at, step);
+        } else {
+            aipc_print(out, (uint8_t)text[at] < 16 ? "\\x0" : "\\x");
+            aipc_text_put_number(out, (uint8_t)text[at], 16);
+        }
+    }
+    aipc_print(out, "\"");
+}
+
+static void aipc_print_metadata(aipc_text *out, const char *before, arrow_ipc_metadata metadata) {
+    for (int i = 0; i < metadata.count; i++) {
+        aipc_print(out, i ? ", " : before);
+        aipc_print_quoted(out, metadata.pairs[i].key.data, metadata.pairs[i].key.size);
+        aipc_print(out, ": ");
+        aipc_print_quoted(out, metadata.pairs[i].value.data, metadata.pairs[i].value.size);
+    }
+    if (metadata.count > 0) aipc_print(out, "}");
+}
+
+static void aipc_print_parameters(aipc_text *out, const arrow_ipc_field *field) {
+    size_t before = out->size;
+    if (aipc_layouts[field->type].kind == ARROW_IPC_KIND_DECIMAL) {
+        aipc_print_number(out, "(", field->precision);
+        aipc_print_number(out, ", ", field->scale);
+    } else if (field->type == ARROW_IPC_FIXED_BINARY || field->type == ARROW_IPC_FIXED_LIST) {
+        aipc_print_number(out, "(", field->size);
+    } else if (aipc_has_unit(field->type)) {
+        aipc_print(out, "(");
+        aipc_print(out, (unsigned)field->unit < 4 ? aipc_unit_names[field->unit] : "?");
+    } else if (field->type == ARROW_IPC_MAP && field->keys_sorted) {
+        aipc_print(out, "(sorted");
+    } else if (aipc_is_union(field->type) && field->type_ids) {
+        bool counting = true;
+        for (int i = 0; i < field->child_count; i++) counting &= field->type_ids[i] == i;
+        for (int i = 0; !counting && i < field->child_count; i++)
+            aipc_print_number(out, i ? ", " : "(", field->type_ids[i]);
+    }
+    if (field->type == ARROW_IPC_TIMESTAMP && field->time_zone && field->time_zone[0]) {
+        aipc_print(out, ", ");
+        aipc_print_quoted(out, field->time_zone, aipc_text_size(field->time_zone));
+    }
+    if (out->size != before) aipc_print(out, ")");
+}
+
+static void aipc_print_fields(aipc_text *out, arrow_ipc_type parent, const arrow_ipc_field *fields,
+                              int count);
+
+static void aipc_print_type(aipc_text *out, const arrow_ipc_field *field) {
+    if (field->index_type) aipc_print(out, "dictionary<");
+    aipc_print(out, aipc_type_name(field->type));
+    if (field->type >= ARROW_IPC_LIST) {
+        const arrow_ipc_field *holder = field, *entries = field->children;
+        if (field->type == ARROW_IPC_MAP && field->child_count == 1 && entries->child_count == 2 &&
+            aipc_is_called(entries, "entries") && !entries->metadata.count)
+            holder = entries;
+        aipc_print(out, "<");
+        aipc_print_fields(out, field->type, holder->children, holder->child_count);
+        aipc_print(out, ">");
+    }
+    aipc_print_parameters(out, field);
+    if (!field->index_type) return;
+    aipc_print(out, ">(");
+    aipc_print(out, aipc_is_integer(field->index_type) ? aipc_type_name(field->index_type) : "?");
+    if (field->ordered) aipc_print(out, ", ordered");
+    if (field->dictionary_id > 0) aipc_print_number(out, ", id=", field->dictionary_id);
+    aipc_print(out, ")");
+}
+
+static void aipc_print_fields(aipc_text *out, arrow_ipc_type parent, const arrow_ipc_field *fields,
+                              int count) {
+    for (int i = 0; i < count; i++) {
+        const arrow_ipc_field *field = &fields[i];
+        size_t size = aipc_name_size(field), plain = 0;
+        if (i) aipc_print(out, ", ");
+        if (!aipc_is_called(field, aipc_usual_name(parent, (size_t)i))) {
+            while (plain < size && aipc_is_word_letter(field->name[plain])) plain++;
+            if (size && plain == size)
+                aipc_text_put(out, field->name, size);
+            else
+                aipc_print_quoted(out, field->name, size);
+            aipc_print(out, ": ");
+        }
+        if ((unsigned)field->type > ARROW_IPC_RUN_END)
+            aipc_print(out, "?");
+        else
+            aipc_print_type(out, field);
+        bool implied =
+            !i && field->type && (parent == ARROW_IPC_MAP || parent == ARROW_IPC_RUN_END);
+        if (field->required && !implied) aipc_print(out, " not null");
+        aipc_print_metadata(out, " {", field->metadata);
+    }
+}
+
+ARROW_IPC_API size_t arrow_ipc_schema_to_text(const arrow_ipc_schema *schema, char *text,
+                                              size_t capacity) {
+    aipc_text out = {text, 0, capacity ? capacity - 1 : 0};
+    if (!schema) schema = &aipc_no_schema;
+    aipc_print_fields(&out, ARROW_IPC_STRUCT, schema->fields, schema->field_count);
+    aipc_print_metadata(&out, out.size ? ", metadata {" : "metadata {", schema->metadata);
+    aipc_print_metadata(&out, out.size ? ", footer_metadata {" : "footer_metadata {",
+                        schema->footer_metadata);
+    if (capacity) text[AIPC_MIN(out.size, out.capacity)] = 0;
+    return out.size;
+}
+
+/* A parser that fails leaves `at` on the fault. */
+typedef struct {
+    aipc_schema_work *work;
+    arrow_ipc_error *error;
+    const char *at;    /* the next token: spaces are skipped after each */
+    bool new_line;     /* they held a line break */
+    aipc_vector stack; /* the fields and pairs of lists that are still open */
+} aipc_parser;
+
+static void aipc_parse_advance(aipc_parser *in, size_t size) {
+    in->new_line = false;
+    for (in->at += size; aipc_letter_index(" \t\r\n", *in->at) >= 0; in->at++)
+        in->new_line |= *in->at == '\n';
+}
+
+static size_t aipc_word_size(const char *text) {
+    size_t size = 0;
+    while (aipc_is_word_letter(text[size]) || (uint8_t)text[size] >= 0x80) size++;
+    return size;
+}
+
+/* Takes `token`, a word or a sign, if it comes next. */
+static bool aipc_parse_if(aipc_parser *in, const char *token) {
+    size_t size = 0;
+    for (; token[size]; size++)
+        if (in->at[size] != token[size]) return false;
+    if (aipc_is_word_letter(*token) && aipc_word_size(in->at + size)) return false;
+    aipc_parse_advance(in, size);
+    return true;
+}
+
+/* Takes both, or neither: a word is a keyword only where a name cannot stand. */
+static bool aipc_parse_if_both(aipc_parser *in, const char *first, const char *second) {
+    aipc_parser before = *in;
+    if (aipc_parse_if(in, first) && aipc_parse_if(in, second)) return true;
+    *in = before;
+    return false;
+}
+
+AIPC_COLD arrow_ipc_status aipc_parse_wanted(aipc_parser *in, const char *wanted) {
+    size_t size = AIPC_MIN(aipc_word_size(in->at), 60);
+    if (!*in->at) return AIPC_FAIL(in->error, MALFORMED, "expected %s, but the text ends", wanted);
+    return AIPC_FAIL(in->error, MALFORMED, "expected %s, not '%.*s'", wanted,
+                     (int)AIPC_MAX(size, 1), in->at);
+}
+
+static arrow_ipc_status aipc_parse_sign(aipc_parser *in, char sign) {
+    char token[] = {sign, 0}, quoted[] = {'\'', sign, '\'', 0};
+    return aipc_parse_if(in, token) ? ARROW_IPC_OK : aipc_parse_wanted(in, quoted);
+}
+
+/* Reads a whole number at *at and steps past it. False if there is none that fits. */
+static bool aipc_scan_int32(const char **at, int32_t *number) {
+    bool negative = **at == '-';
+    const char *first = *at + negative, *end = first;
+    int64_t value = 0;
+    for (; aipc_is_digit(*end) && value <= INT32_MAX; end++) value = value * 10 + (*end - '0');
+    if (end == first || aipc_is_digit(*end) || value - negative > INT32_MAX) return false;
+    *number = (int32_t)(negative ? -value : value);
+    *at = end;
+    return true;
+}
+
+static arrow_ipc_status aipc_parse_number(aipc_parser *in, int32_t *number) {
+    if (!aipc_scan_int32(&in->at, number)) return aipc_parse_wanted(in, "a 32-bit number");
+    aipc_parse_advance(in, 0);
+    return ARROW_IPC_OK;
+}
+
+static int aipc_hex_digit(char c) {
+    return aipc_is_digit(c)                     ? c - '0'
+           : (c | 32) >= 'a' && (c | 32) <= 'f' ? (c | 32) - 'a' + 10
+                                                : -1;
+}
+
+/* The size of the word or quoted text at `text`; 0 if there is neither, or no closing quote. */
+static size_t aipc_token_size(const char *text) {
+    if (*text != '"') return aipc_word_size(text);
+    for (size_t at = 1; text[at]; at += text[at] == '\\' && text[at + 1] ? 2 : 1)
+        if (text[at] == '"') return at + 1;
+    return 0;
+}
+
+/* A word or quoted text. The result ends in a NUL. */
+static arrow_ipc_status aipc_parse_text(aipc_parser *in, const char *what, arrow_ipc_bytes *text) {
+    size_t size = aipc_token_size(in->at), quoted = *in->at == '"';
+    if (!size && quoted) return AIPC_FAIL(in->error, MALFORMED, "the quote is never closed");
+    if (!size) return aipc_parse_wanted(in, what);
+    char *to = (char *)aipc_arena_zeroed(in->work->memory, in->work->arena, size + 1, 1, in->error);
+    if (!(text->data = to)) return ARROW_IPC_NO_MEMORY;
+    const char *end = in->at + size - quoted;
+    for (in->at += quoted; in->at < end; in->at++) {
+        const char *at = in->at;
+        int escape = *at == '\\' ? aipc_letter_index(aipc_escapes, at[1]) : -1;
+        if (*at != '\\')
+            *to++ = *at;
+        else if (escape >= 0)
+            *to++ = aipc_escaped[escape], in->at++;
+        else if (at[1] == 'x' && aipc_hex_digit(at[2]) >= 0 && aipc_hex_digit(at[3]) >= 0)
+            *to++ = (char)(aipc_hex_digit(at[2]) * 16 + aipc_hex_digit(at[3])), in->at += 3;
+        else
+            return AIPC_FAIL(in->error, MALFORMED,
+                             "the escapes are \\\" \\\\ \\n \\r \\t and \\xHH");
+    }
+    text->size = (size_t)(to - text->data);
+    aipc_parse_advance(in, quoted);
+    return ARROW_IPC_OK;
+}
+
+/* Moves what the stack holds above `base` to lasting memory. NULL when memory is out. */
+static void *aipc_parse_pop(aipc_parser *in, size_t base) {
+    size_t size = in->stack.size - base;
+    void *items = aipc_arena_take(in->work->memory, in->work->arena, size, in->error);
+    if (items && size) memcpy(items, in->stack.data + base, size);
+    in->stack.size = base;
+    return items;
+}
+
+/* What follows an opening brace. */
+static arrow_ipc_status aipc_parse_metadata(aipc_parser *in, arrow_ipc_metadata *metadata) {
+    size_t base = in->stack.size;
+    if (metadata->pairs) return AIPC_FAIL(in->error, MALFORMED, "this metadata was given before");
+    for (; !aipc_parse_if(in, "}"); metadata->count++) {
+        arrow_ipc_pair pair;
+        AIPC_TRY(aipc_parse_text(in, "a key", &pair.key));
+        AIPC_TRY(aipc_parse_sign(in, ':'));
+        AIPC_TRY(aipc_parse_text(in, "a value", &pair.value));
+        AIPC_TRY(aipc_vector_put(in->work->memory, &in->stack, &pair, sizeof pair, in->error));
+        if (!aipc_parse_if(in, ",") && *in->at != '}') return aipc_parse_wanted(in, "',' or '}'");
+    }
+    metadata->pairs = (const arrow_ipc_pair *)aipc_parse_pop(in, base);
+    return metadata->pairs ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
+}
+
+static bool aipc_parse_type_name(aipc_parser *in, int first, int last, arrow_ipc_type *type) {
+    const char *name = aipc_type_name((arrow_ipc_type)first);
+    for (int i = first; i <= last; i++, name += aipc_text_size(name) + 1)
+        if (aipc_parse_if(in, name)) return *type = (arrow_ipc_type)i, true;
+    return false;
+}
+
+static arrow_ipc_status aipc_parse_unit(aipc_parser *in, arrow_ipc_field *field) {
+    int unit = 0;
+    while (unit < 4 && !aipc_parse_if(in, aipc_unit_names[unit])) unit++;
+    if (unit == 4) return aipc_parse_wanted(in, "s, ms, us or ns");
+    field->unit = (arrow_ipc_unit)unit;
+    if (field->type != ARROW_IPC_TIMESTAMP || !aipc_parse_if(in, ",")) return ARROW_IPC_OK;
+    const char *start = in->at;
+    arrow_ipc_bytes zone;
+    AIPC_TRY(aipc_parse_text(in, "a time zone", &zone));
+    if (aipc_text_size(field->time_zone = zone.data) == zone.size) return ARROW_IPC_OK;
+    in->at = start;
+    return AIPC_FAIL(in->error, MALFORMED, "a time zone cannot hold a NUL");
+}
+
+/* Reads one id for each child of a union, parted by commas. aipc_check_field refuses bad ones. */
+static arrow_ipc_status aipc_parse_type_ids(aipc_parser *in, arrow_ipc_field *field) {
+    int8_t *ids = (int8_t *)aipc_arena_take(in->work->memory, in->work->arena,
+                                            (size_t)field->child_count, in->error);
+    if (!(field->type_ids = ids)) return ARROW_IPC_NO_MEMORY;
+    for (int i = 0; i < field->child_count; i++) {
+        int32_t id = 0;
+        if (i) AIPC_TRY(aipc_parse_sign(in, ','));
+        AIPC_TRY(aipc_parse_number(in, &id));
+        ids[i] = (int8_t)(id >= 0 && id < 128 ? id : -1);
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_parse_parameters(aipc_parser *in, arrow_ipc_field *field) {
+    bool decimal = aipc_layouts[field->type].kind == ARROW_IPC_KIND_DECIMAL;
+    bool sized = field->type == ARROW_IPC_FIXED_BINARY || field->type == ARROW_IPC_FIXED_LIST;
+    bool optional = field->type == ARROW_IPC_MAP || aipc_is_union(field->type);
+    if (optional ? *in->at != '(' : !decimal && !sized && !aipc_has_unit(field->type))
+        return ARROW_IPC_OK;
+    if (!aipc_parse_if(in, "("))
+        return aipc_parse_wanted(in, decimal ? "(precision, scale)"
+                                     : sized ? "a size, such as (4)"
+                                             : "a unit, such as (ms)");
+    if (decimal || sized) AIPC_TRY(aipc_parse_number(in, sized ? &field->size : &field->precision));
+    if (decimal && aipc_parse_if(in, ",")) AIPC_TRY(aipc_parse_number(in, &field->scale));
+    if (aipc_has_unit(field->type)) AIPC_TRY(aipc_parse_unit(in, field));
+    if (aipc_is_union(field->type)) AIPC_TRY(aipc_parse_type_ids(in, field));
+    if (field->type == ARROW_IPC_MAP && !(field->keys_sorted = aipc_parse_if(in, "sorted")))
+        return aipc_parse_wanted(in, "'sorted'");
+    return aipc_parse_sign(in, ')');
+}
+
+static arrow_ipc_status aipc_parse_fields(aipc_parser *in, arrow_ipc_field *parent,
+                                          arrow_ipc_schema *schema);
+
+static arrow_ipc_status aipc_parse_type(aipc_parser *in, arrow_ipc_field *field) {
+    const char *start = in->at;
+    if (!aipc_parse_type_name(in, ARROW_IPC_NULL, ARROW_IPC_RUN_END, &field->type))
+        return aipc_parse_wanted(in, "a type, such as int64, float64 or utf8");
+    if (field->type >= ARROW_IPC_LIST) {
+        AIPC_TRY(aipc_parse_sign(in, '<'));
+        AIPC_TRY(aipc_parse_fields(in, field, NULL));
+    }
+    if (field->type == ARROW_IPC_MAP && field->child_count == 2) {
+        const arrow_ipc_field *pair = field->children;
+        arrow_ipc_field *entries;
+        AIPC_TRY(aipc_add_children(in->work, field, 1, &entries));
+        entries->name = "entries", entries->type = ARROW_IPC_STRUCT;
+        entries->children = pair, entries->child_count = 2;
+    }
+    AIPC_TRY(aipc_parse_parameters(in, field));
+    arrow_ipc_status status = aipc_check_field(field, in->error);
+    if (status) in->at = start;
+    return status;
+}
+
+/* What follows "dictionary<". */
+static arrow_ipc_status aipc_parse_dictionary(aipc_parser *in, arrow_ipc_field *field) {
+    AIPC_TRY(aipc_parse_type(in, field));
+    AIPC_TRY(aipc_parse_sign(in, '>'));
+    field->index_type = ARROW_IPC_INT32;
+    if (!aipc_parse_if(in, "(")) return ARROW_IPC_OK;
+    if (!aipc_parse_type_name(in, ARROW_IPC_INT8, ARROW_IPC_UINT64, &field->index_type))
+        return aipc_parse_wanted(in, "an integer type for the indices");
+    field->ordered = aipc_parse_if_both(in, ",", "ordered");
+    if (aipc_parse_if_both(in, ",", "id")) {
+        AIPC_TRY(aipc_parse_sign(in, '='));
+        AIPC_TRY(aipc_parse_number(in, &field->dictionary_id));
+    }
+    return aipc_parse_sign(in, ')');
+}
+
+/* Fills a zeroed field, and puts a copy on the stack. */
+static arrow_ipc_status aipc_parse_field(aipc_parser *in, const char *usual_name,
+                                         arrow_ipc_field *field) {
+    field->name = usual_name;
+    aipc_parser ahead = *in;
+    aipc_parse_advance(&ahead, aipc_token_size(in->at));
+    if (!usual_name || *ahead.at == ':' || *in->at == '"') {
+        const char *start = in->at;
+        arrow_ipc_bytes name;
+        AIPC_TRY(aipc_parse_text(in, "a name", &name));
+        if (!aipc_classify_utf8((const uint8_t *)name.data, name.size))
+            return in->at = start, AIPC_FAIL(in->error, MALFORMED, "the name is not valid UTF-8");
+        field->name = name.data, field->name_size = (uint32_t)name.size;
+        AIPC_TRY(aipc_parse_sign(in, ':'));
+    }
+    AIPC_TRY(aipc_parse_if_both(in, "dictionary", "<") ? aipc_parse_dictionary(in, field)
+                                                       : aipc_parse_type(in, field));
+    field->required = aipc_parse_if_both(in, "not", "null");
+    if (aipc_parse_if(in, "{")) AIPC_TRY(aipc_parse_metadata(in, &field->metadata));
+    return aipc_vector_put(in->work->memory, &in->stack, field, sizeof *field, in->error);
+}
+
+/* The children of `parent` and their closing sign; or with `schema`, all of the text. */
+static arrow_ipc_status aipc_parse_fields(aipc_parser *in, arrow_ipc_field *parent,
+                                          arrow_ipc_schema *schema) {
+    size_t base = in->stack.size, count = 0;
+    for (char end = schema ? '\0' : '>'; *in->at != end;) {
+        if (schema && aipc_parse_if_both(in, "metadata", "{")) {
+            AIPC_TRY(aipc_parse_metadata(in, &schema->metadata));
+        } else if (schema && aipc_parse_if_both(in, "footer_metadata", "{")) {
+            AIPC_TRY(aipc_parse_metadata(in, &schema->footer_metadata));
+        } else {
+            arrow_ipc_field *field; /* made alone, so that the limits apply at once */
+            AIPC_TRY(aipc_add_children(in->work, parent, 1, &field));
+            in->work->depth++;
+            AIPC_TRY(aipc_parse_field(in, aipc_usual_name(parent->type, count++), field));
+            in->work->depth--;
+        }
+        if (!aipc_parse_if(in, ",") && !in->new_line && *in->at != end)
+            return aipc_parse_wanted(in, schema ? "','" : "',' or '>'");
+    }
+    if (!schema) aipc_parse_advance(in, 1);
+    parent->child_count = (int)count;
+    parent->children = (const arrow_ipc_field *)aipc_parse_pop(in, base);
+    return parent->children ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
+}
+
+static arrow_ipc_status aipc_parse_schema(aipc_schema_work *work, const void *source,
+                                          arrow_ipc_schema *draft) {
+    const char *text = (const char *)source;
+    if (!text) return AIPC_FAIL(work->error, MISUSE, "the schema text is NULL");
+    aipc_parser in = {work, work->error, text, false, {NULL, 0, 0}};
+    arrow_ipc_field root;
+    memset(&root, 0, sizeof root);
+    aipc_parse_advance(&in, 0);
+    arrow_ipc_status status = aipc_parse_fields(&in, &root, draft);
+    aipc_vector_free(work->memory, &in.stack);
+    draft->fields = root.children, draft->field_count = root.child_count;
+    if (!status || status == ARROW_IPC_NO_MEMORY || !work->error) return status;
+    size_t line = 1, position = 1;
+    for (const char *at = text; at < in.at; at++) {
+        position = *at == '\n' ? 1 : position + !aipc_utf8_continues((uint8_t)*at);
+        line += *at == '\n';
+    }
+    work->error->offset = in.at - text;
+    AIPC_SAY_BEFORE(work->error, "line %zu, position %zu: ", line, position);
+    return status;
+}
+
+ARROW_IPC_API arrow_ipc_schema *arrow_ipc_schema_from_text(const char *text,
+                                                           const arrow_ipc_schema_options *options,
+                                                           arrow_ipc_error *error) {
+    return aipc_own_schema(aipc_parse_schema, text, options, error);
+}
 
 /* == threads ===================================================================================
  * The built-in pool, on pthreads or Win32.  Uses: platform.  On: ARROW_IPC_THREADS.
