@@ -1,6 +1,6 @@
 /* Implements anatomy.h inside library.c, by driving the reader's own steps one at a time. */
+#include "allocation.h"
 #include "anatomy.h"
-#include "output.h"
 
 const char *buffer_role(arrow_ipc_type stored_type, bool indices, int buffer) {
     const aipc_layout *layout = &aipc_layouts[stored_type];

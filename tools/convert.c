@@ -1,4 +1,5 @@
 /* arrowipc convert and repair: a copy from a reader to a writer, finished only if both are sound. */
+#include "allocation.h"
 #include "commands.h"
 #include "input.h"
 #include "output.h"
@@ -9,6 +10,7 @@ static arrow_ipc_write_options write_options_of(const request *asked, const inpu
     arrow_ipc_write_options options = {.codec = (arrow_ipc_codec)asked->number[OPTION_CODEC],
                                        .level = (arrow_ipc_level)asked->number[OPTION_LEVEL],
                                        .checksums = asked->number[OPTION_CHECKSUMS] != 0,
+                                       .allocator = quick_allocator(),
                                        .jobs = in->pool,
                                        .trusted = true, /* the reader has checked every value */
                                        .atomic = true};

@@ -1,12 +1,14 @@
 #include "input.h"
 
+#include "allocation.h"
 #include "output.h"
 #include "progress.h"
 #include "suggest.h"
 #include "system.h"
 
 arrow_ipc_read_options read_options_of(const request *asked) {
-    return (arrow_ipc_read_options){.strict = asked->number[OPTION_STRICT] != 0,
+    return (arrow_ipc_read_options){.allocator = quick_allocator(),
+                                    .strict = asked->number[OPTION_STRICT] != 0,
                                     .max_depth = (int)asked->number[OPTION_MAX_DEPTH],
                                     .max_fields = (int)asked->number[OPTION_MAX_FIELDS],
                                     .max_metadata = (size_t)asked->number[OPTION_MAX_METADATA],

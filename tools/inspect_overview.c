@@ -1,4 +1,5 @@
 /* The whole input: its parts in the order of their offsets, then what each column takes. */
+#include "allocation.h"
 #include "anatomy.h"
 #include "inspect.h"
 #include "progress.h"

@@ -10,6 +10,8 @@ size_t utf8_size(arrow_ipc_bytes text) {
     return aipc_character_size((const uint8_t *)text.data, text.size);
 }
 
+void advise_huge_pages(void *start, size_t size) { aipc_advise_huge(start, size); }
+
 const char *type_name(arrow_ipc_type type) { return aipc_type_name(type); }
 
 double reader_share(const arrow_ipc_reader *reader) {

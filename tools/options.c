@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "allocation.h"
 #include "output.h"
 #include "suggest.h"
 

@@ -160,15 +160,3 @@ void complain(const char *format, ...) {
     complain_with(format, arguments);
     va_end(arguments);
 }
-
-static void *needed(void *memory) {
-    if (memory) return memory;
-    complain("out of memory");
-    exit(EXIT_BAD_DATA);
-}
-
-void *resize(void *old, size_t count, size_t item_size) {
-    return needed(count < SIZE_MAX / item_size ? realloc(old, count * item_size + 1) : NULL);
-}
-
-void *zeroed(size_t count, size_t item_size) { return needed(calloc(count + 1, item_size)); }

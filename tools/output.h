@@ -1,4 +1,4 @@
-/* Buffered text for standard output, complaints for standard error, and memory that cannot fail. */
+/* Buffered text for standard output, and complaints for standard error. */
 #ifndef OUTPUT_H
 #define OUTPUT_H
 
@@ -57,9 +57,5 @@ phrase size_phrase(int64_t bytes); /* 1.2 kB */
 /* One line on standard error. The arguments may hold text from anywhere. */
 PRINTF_LIKE(1) void complain(const char *format, ...);
 void complain_with(const char *format, va_list arguments);
-
-/* As realloc and calloc, but they exit when memory runs out. */
-void *resize(void *old, size_t count, size_t item_size);
-void *zeroed(size_t count, size_t item_size);
 
 #endif

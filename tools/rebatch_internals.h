@@ -1,5 +1,5 @@
 /* Implements rebatch.h inside library.c, on the columns that arrow_ipc_read_all joins into. */
-#include "output.h"
+#include "allocation.h"
 #include "rebatch.h"
 #include "system.h"
 

@@ -2,11 +2,13 @@
  * The position in the output travels as an argument and a result, so that it stays in a register.
  * Each function may assume a number's room there, and one that loops makes more.
  */
+#include "allocation.h"
 #include "render.h"
 #include "unicode.h"
 
 typedef enum { AS_JSON, AS_JSON_IN_CSV, AS_CSV, AS_CELL } notation;
 
+enum { COLUMNS_AHEAD = 16 };
 enum { BLOCK = 32 }; /* text is searched and copied in steps of this size */
 
 /* What one value needs, gathered from its array and field. */
@@ -14,14 +16,21 @@ typedef struct {
     const arrow_ipc_array *array;
     const uint8_t *validity, *values;
     const char *bytes;
-    size_t byte_count, offset;
+    size_t byte_count, offset, width;
     arrow_ipc_type type;
     bool indices;
     int fraction_digits;
 } column_view;
 
+/* A dictionary's value, rendered once for all the rows that use it. */
+typedef struct {
+    char text[2 * BLOCK - 1];
+    uint8_t size; /* above that of `text` if the value did not fit */
+} rendered;
+
 typedef struct {
     column_view view;
+    rendered *entries;   /* NULL unless the column's dictionary is small */
     size_t key_size;     /* 0 if the key is too long to keep */
     char key[2 * BLOCK]; /* what stands before the value in JSON: ,"name": */
 } row_column;
@@ -232,7 +241,7 @@ static char *render_hex(const row_printer *printer, char *at, arrow_ipc_bytes by
 static char *render_decimal(const row_printer *printer, char *at, const column_view *view,
                             size_t item, notation as) {
     char longest[1000 + AIPC_NUMBER_ROOM];
-    size_t width = (size_t)4 << (view->type - ARROW_IPC_DECIMAL32);
+    size_t width = view->width;
     int32_t scale = view->array->field->scale;
     bool in_place = scale >= -40 && scale <= 100;
     at = render_quote(at, as);
@@ -311,8 +320,9 @@ AIPC_INLINE column_view view_of(const arrow_ipc_array *array) {
                          .bytes = bytes ? bytes : "",
                          .byte_count = array->buffers[2].size,
                          .offset = (size_t)array->offset,
+                         .width = aipc_layout_of(array)->width,
                          .type = array->stored_type,
-                         .indices = array->field->index_type != ARROW_IPC_NULL && array->dictionary,
+                         .indices = array->dictionary != NULL,
                          .fraction_digits = 3 * (int)array->field->unit};
 }
 
@@ -340,11 +350,9 @@ AIPC_INLINE char *render_value(const row_printer *printer, char *at, const colum
     const uint8_t *values = view->values;
     size_t item = view->offset + (size_t)slot;
     if (view->validity && !aipc_bit(view->validity, item)) return render_null(at, as);
-    if (view->indices) {
-        size_t width = (size_t)1 << ((view->type - ARROW_IPC_INT8) & 3);
+    if (view->indices)
         return render_any(printer, at, array->dictionary,
-                          (int64_t)aipc_uint_at(values, item, width), as);
-    }
+                          (int64_t)aipc_uint_at(values, item, view->width), as);
     switch (view->type) {
     case ARROW_IPC_NULL: return render_null(at, as);
     case ARROW_IPC_BOOL: {
@@ -374,7 +382,7 @@ AIPC_INLINE char *render_value(const row_printer *printer, char *at, const colum
         return render_quote(render_date64(render_quote(at, as), aipc_int_at(values, item, 8)), as);
     case ARROW_IPC_TIME32:
     case ARROW_IPC_TIME64: {
-        int64_t ticks = aipc_int_at(values, item, view->type == ARROW_IPC_TIME32 ? 4 : 8);
+        int64_t ticks = aipc_int_at(values, item, view->width);
         return render_quote(aipc_put_time(render_quote(at, as), ticks, view->fraction_digits), as);
     }
     case ARROW_IPC_TIMESTAMP:
@@ -449,6 +457,7 @@ row_printer *row_printer_open(output *out, const arrow_ipc_schema *schema, bool 
 }
 
 void row_printer_close(row_printer *printer) {
+    for (int i = 0; i < printer->schema->field_count; i++) free(printer->columns[i].entries);
     free(printer->columns);
     free(printer);
 }
@@ -473,6 +482,49 @@ AIPC_INLINE char *render_row_key(const row_printer *printer, char *at, const row
     return at + column->key_size;
 }
 
+/* Rendering a dictionary ahead pays when the rows use each value a few times. */
+static void view_column(const row_printer *printer, row_column *column,
+                        const arrow_ipc_array *array, int64_t rows) {
+    const arrow_ipc_array *values = array->dictionary;
+    column->view = view_of(array);
+    if (!values) return;
+    free(column->entries);
+    column->entries = NULL;
+    if (values->length > AIPC_MIN(rows / 4, 16384)) return;
+    column->entries = resize(NULL, (size_t)values->length, sizeof(rendered));
+    for (int64_t i = 0; i < values->length; i++) {
+        char buffer[sizeof(rendered) + OUTPUT_SLACK];
+        output text = output_into(buffer, sizeof buffer);
+        row_printer keeper = *printer;
+        keeper.out = &text;
+        size_t size =
+            (size_t)(render_any(&keeper, buffer, values, i, printer->csv ? AS_CSV : AS_JSON) -
+                     buffer);
+        column->entries[i].size = (uint8_t)AIPC_MIN(size, sizeof(rendered));
+        memcpy(column->entries[i].text, buffer, AIPC_MIN(size, sizeof(rendered) - 1));
+    }
+}
+
+AIPC_INLINE char *render_column(const row_printer *printer, char *at, const row_column *column,
+                                int64_t slot, notation as) {
+    const column_view *view = &column->view;
+    size_t item = view->offset + (size_t)slot;
+    if (column->entries && (!view->validity || aipc_bit(view->validity, item))) {
+        const rendered *entry = &column->entries[aipc_uint_at(view->values, item, view->width)];
+        memcpy(at, entry, sizeof *entry);
+        if (AIPC_LIKELY(entry->size < sizeof *entry)) return at + entry->size;
+    }
+    return render_value(printer, at, view, slot, as);
+}
+
+/* A row of a wide table touches more lines than the processor can follow by itself. */
+AIPC_INLINE void prefetch_value(const column_view *view, int64_t slot) {
+#if AIPC_GNU
+    __builtin_prefetch((const void *)((uintptr_t)view->values + (size_t)slot * view->width));
+#endif
+    (void)view, (void)slot;
+}
+
 AIPC_INLINE void render_rows(const row_printer *printer, int64_t start, int64_t end, notation as) {
     const row_column *first = printer->columns, *last = first + printer->schema->field_count;
     char *at = printer->out->at;
@@ -480,7 +532,8 @@ AIPC_INLINE void render_rows(const row_printer *printer, int64_t start, int64_t 
         for (const row_column *column = first; column < last; column++) {
             at = make_room(printer, at);
             if (as == AS_JSON) at = render_row_key(printer, at, column);
-            at = render_value(printer, at, &column->view, slot, as);
+            if (last - column > COLUMNS_AHEAD) prefetch_value(&column[COLUMNS_AHEAD].view, slot);
+            at = render_column(printer, at, column, slot, as);
             if (as == AS_CSV) *at++ = ',';
         }
         if (first == last) at = render_word(make_room(printer, at), as == AS_JSON ? "{" : ",");
@@ -492,7 +545,7 @@ AIPC_INLINE void render_rows(const row_printer *printer, int64_t start, int64_t 
 void print_rows(row_printer *printer, const arrow_ipc_array *rows, int64_t start, int64_t count) {
     if (!count) return;
     for (int i = 0; i < rows->child_count; i++)
-        printer->columns[i].view = view_of(&rows->children[i]);
+        view_column(printer, &printer->columns[i], &rows->children[i], count);
     start += rows->offset;
     if (printer->csv)
         render_rows(printer, start, start + count, AS_CSV);

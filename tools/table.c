@@ -1,5 +1,6 @@
 #include "table.h"
 
+#include "allocation.h"
 #include "render.h"
 #include "types.h"
 
