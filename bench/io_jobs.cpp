@@ -226,17 +226,16 @@ Outcome write_path(Table &table) {
 Job write_growing(bool reuse) {
     return on_table([=](Table &table) {
         arrow_ipc_memory output{};
-        auto ours = [&] {
-            if (!reuse) free(std::exchange(output, {}).data);
+        auto write = [&] {
             write_arrays(table,
                          arrow_ipc_writer_to_memory(&output, table.our_schema, nullptr, &failure));
         };
+        auto afresh = [&] { write(), free(std::exchange(output, {}).data); };
         Bytes room = ready_memory(table.bytes->size());
-        Outcome outcome = race(
-            {.ours = ours,
-             .peer = [&] { peer_encode(table.batches); },
-             .floor =
-                 [&] { memcpy(room->mutable_data(), table.bytes->data(), size_t(room->size())); }});
+        Outcome outcome = race({.ours = reuse ? Action(write) : afresh,
+                                .peer = [&] { peer_encode(table.batches); },
+                                .floor = [&] { copy_into(room, table.bytes); }});
+        write();
         check_equal(arrow::Buffer::Wrap((const char *)output.data, output.size), table.batches);
         free(output.data);
         return outcome;

@@ -84,6 +84,10 @@ Bytes ready_memory(int64_t size) {
     return memory;
 }
 
+void copy_into(const Bytes &room, const Bytes &bytes) {
+    memcpy(room->mutable_data(), bytes->data(), size_t(bytes->size()));
+}
+
 Job on_table(const std::function<Outcome(Table &)> &job) {
     return [job](const std::string &path) {
         static std::map<std::string, Table> tables;

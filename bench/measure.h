@@ -94,6 +94,7 @@ Jobs value_jobs();
 std::string scratch_path(const char *name);
 Bytes load(const std::string &path);
 Bytes ready_memory(int64_t size); /* its pages are already mapped */
+void copy_into(const Bytes &room, const Bytes &bytes);
 
 /* -- whole tables, through each library -- */
 

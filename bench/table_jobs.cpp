@@ -4,8 +4,6 @@
 #include <arrow/util/compression.h>
 #include <arrow/util/thread_pool.h>
 
-#include <cstring>
-
 static Bytes room_for(const Table &table) { return ready_memory(2 * table.bytes->size() + 65536); }
 
 static arrow_ipc_write_options our_writing(arrow_ipc_codec codec) {
@@ -56,9 +54,7 @@ static Job peer_reads_ours(arrow_ipc_codec codec) {
 static Outcome write(const Table &table, const arrow_ipc_write_options &ours,
                      const arrow::ipc::IpcWriteOptions &theirs) {
     Bytes room = room_for(table);
-    Action copy = [&] {
-        memcpy(room->mutable_data(), table.bytes->data(), size_t(table.bytes->size()));
-    };
+    Action copy = [&] { copy_into(room, table.bytes); };
     Outcome outcome = race({.ours = [&] { our_encode(table, ours, room); },
                             .peer = [&] { peer_write_into(room, table, theirs); },
                             .floor = ours.codec ? nullptr : copy,

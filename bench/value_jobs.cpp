@@ -4,6 +4,7 @@
 
 #include <arrow/array/util.h>
 
+#include <cstring>
 #include <random>
 
 namespace {
@@ -55,16 +56,44 @@ Outcome getters(const std::string &input) {
 
 /* -- big-endian input -- */
 
-Outcome read_big_endian(Table &table) {
+void overwrite(const arrow::ArrayData &to, const arrow::ArrayData &from) {
+    for (size_t i = 0; i < to.buffers.size(); i++)
+        if (to.buffers[i] && to.buffers[i] != from.buffers[i])
+            memcpy(const_cast<uint8_t *>(to.buffers[i]->data()), from.buffers[i]->data(),
+                   size_t(std::min(to.buffers[i]->size(), from.buffers[i]->size())));
+    for (size_t i = 0; i < to.child_data.size(); i++)
+        overwrite(*to.child_data[i], *from.child_data[i]);
+    if (to.dictionary) overwrite(*to.dictionary, *from.dictionary);
+}
+
+std::shared_ptr<arrow::ArrayData> swapped(const std::shared_ptr<arrow::ArrayData> &array) {
+    auto result = must(arrow::internal::SwapEndianArrayData(array));
+    if (array->dictionary) result->dictionary = swapped(array->dictionary);
+    return result;
+}
+
+/* Arrow C++'s writer reads offsets, so the buffers are swapped once they are in the stream. */
+Bytes big_endian_stream(const Table &table) {
     auto schema = table.schema->WithEndianness(arrow::Endianness::Big);
-    arrow::RecordBatchVector swapped;
-    for (const auto &batch : table.batches) {
-        arrow::ArrayDataVector columns;
-        for (const auto &column : batch->column_data())
-            columns.push_back(must(arrow::internal::SwapEndianArrayData(column)));
-        swapped.push_back(arrow::RecordBatch::Make(schema, batch->num_rows(), columns));
-    }
-    Bytes stream = peer_encode(swapped);
+    arrow::RecordBatchVector labelled;
+    for (const auto &batch : table.batches)
+        labelled.push_back(
+            arrow::RecordBatch::Make(schema, batch->num_rows(), batch->column_data()));
+    Bytes stream = peer_encode(labelled);
+    auto options = peer_reading();
+    options.ensure_native_endian = false;
+    arrow::io::BufferReader source(stream);
+    auto reader = must(arrow::ipc::RecordBatchStreamReader::Open(&source, options));
+    auto in_place = must(reader->ToRecordBatches());
+    for (size_t i = 0; i < in_place.size(); i++)
+        for (int column = 0; column < schema->num_fields(); column++)
+            overwrite(*in_place[i]->column_data(column),
+                      *swapped(table.batches[i]->column_data(column)));
+    return stream;
+}
+
+Outcome read_big_endian(Table &table) {
+    Bytes stream = big_endian_stream(table);
     return race_reading(
         table, [&] { return our_open(stream); },
         [&] { return peer_drain(peer_open(stream), true); });
