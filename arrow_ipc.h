@@ -666,6 +666,245 @@ ARROW_IPC_API arrow_ipc_jobs *arrow_ipc_pool_open(int threads);
 ARROW_IPC_API void arrow_ipc_pool_close(arrow_ipc_jobs *pool);
 #endif
 
+/* -- builders -------------------------------------------------------------------------------
+ * Columns that grow value by value. A schema's builder has one child for each column, and so on
+ * down; all share one first failure. Appenders mirror the getters: they take logical values, encode
+ * dictionaries and runs by themselves, and fail on another kind or a value that does not fit.
+ */
+
+typedef struct arrow_ipc_builder arrow_ipc_builder;
+
+typedef struct arrow_ipc_build_options {
+    void *memory; /* one block to work in, instead of an allocator */
+    size_t memory_size;
+    arrow_ipc_allocator allocator;
+} arrow_ipc_build_options;
+
+ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *schema,
+                                                        const arrow_ipc_build_options *options,
+                                                        arrow_ipc_error *error);
+
+/* A column, a member of a struct or union, or at index 0 the items of a list or map. It lives as
+ * long as the schema's builder. One that is missing is NULL, and fails the builder. */
+ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child(arrow_ipc_builder *builder,
+                                                         const char *name);
+ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child_at(arrow_ipc_builder *builder, int index);
+
+/* Not for a `required` field. The slot's bytes are zero, and its children are filled in. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_null(arrow_ipc_builder *builder);
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bool(arrow_ipc_builder *builder, bool value);
+
+/* Each serves integers of every width and sign. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_int64(arrow_ipc_builder *builder, int64_t value);
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_uint64(arrow_ipc_builder *builder, uint64_t value);
+
+/* A narrower float takes the nearest value, if that is finite. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_double(arrow_ipc_builder *builder, double value);
+
+/* `value` divided by 10 to the `scale`: 1250 at scale 2 is 12.5. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal(arrow_ipc_builder *builder, int64_t value,
+                                                        int32_t scale);
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal256(arrow_ipc_builder *builder,
+                                                           arrow_ipc_int256 value, int32_t scale);
+
+/* A date or timestamp since 1970, a time since midnight, or a duration, counted in `unit`. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_time(arrow_ipc_builder *builder, int64_t value,
+                                                     arrow_ipc_unit unit);
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_interval(arrow_ipc_builder *builder,
+                                                         arrow_ipc_interval value);
+
+/* Text or binary, which is copied. The writer checks that text is UTF-8. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bytes(arrow_ipc_builder *builder, const void *bytes,
+                                                      size_t size);
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_text(arrow_ipc_builder *builder, const char *text);
+
+/* Makes one slot of what the children were given since the last: the items of a list or map, one
+ * value for each member of a struct, or one value for one member of a union. Rows need no such call. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_nested(arrow_ipc_builder *builder);
+
+/* Checks and copies all slots of an array of the same type, such as a result of arrow_ipc_slice;
+ * a schema's builder takes whole rows. Dictionaries are merged, and a dictionary or run-end column
+ * also takes plain values. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_array(arrow_ipc_builder *builder,
+                                                      const arrow_ipc_array *array);
+
+/* All rows so far, for arrow_ipc_write_columns and the getters, until the next append or reset.
+ * Columns of unequal length are a failure. After one, the result is empty and no writer takes it. */
+ARROW_IPC_API const arrow_ipc_array *arrow_ipc_builder_columns(arrow_ipc_builder *builder);
+
+/* Empties all columns and keeps their memory. An `ordered` dictionary keeps its values too, in the
+ * order in which they first came. */
+ARROW_IPC_API void arrow_ipc_builder_reset(arrow_ipc_builder *builder);
+
+/* Frees the schema's builder with its children, and returns the first failure. */
+ARROW_IPC_API ARROW_IPC_CHECKED arrow_ipc_status arrow_ipc_builder_close(arrow_ipc_builder *builder,
+                                                                         arrow_ipc_error *error);
+
+/* -- structs --------------------------------------------------------------------------------
+ * One static table describes a struct, gives its schema, and serves both directions:
+ *
+ *     typedef struct { uint32_t frame; float pos[3]; char name[16]; } event;
+ *     static const arrow_ipc_member members[] = {ARROW_IPC_MEMBER(event, frame, UINT32),
+ *                                                ARROW_IPC_MEMBER_ARRAY(event, pos, FLOAT32),
+ *                                                ARROW_IPC_MEMBER(event, name, CHARS)};
+ *     static const arrow_ipc_binding events = ARROW_IPC_BINDING(event, members);
+ *
+ * Open a writer with &events.schema. `what` is one of these; a wrong size does not compile.
+ *
+ *     what                                         C type
+ *     BOOL, INT8 to UINT64, FLOAT32, FLOAT64       bool, int8_t to uint64_t, float, double
+ *     FLOAT16                                      uint16_t, its bits
+ *     DATE32, TIME_S, TIME_MS, INTERVAL_MONTHS     int32_t
+ *     DATE64, TIME_US, TIME_NS                     int64_t
+ *     TIMESTAMP_S, _MS, _US, _NS; DURATION_ too    int64_t
+ *     ZONED(MICROSECONDS, "UTC")                   int64_t, a timestamp with a time zone
+ *     INTERVAL                                     arrow_ipc_interval
+ *     DECIMAL(precision, scale)                    int32_t, int64_t or arrow_ipc_int256
+ *     CHARS                                        char[N]: text and its NUL
+ *     FIXED_BINARY                                 uint8_t[N]
+ *     UTF8, BINARY                                 arrow_ipc_bytes, borrowed
+ *     ENUM(names)                                  an integer: its index in `names`, ended by NULL
+ *     STRUCT(members)                              a struct that another table describes
+ */
+
+#define ARROW_IPC_MEMBER(type, member, what) \
+    AIPC_MEMBER(type, #member, AIPC_AT_ONE(member), AIPC_AS_##what, 0)
+
+/* `member[N]`, as a fixed list. */
+#define ARROW_IPC_MEMBER_ARRAY(type, member, what) \
+    AIPC_MEMBER(type, #member, AIPC_AT_ARRAY(member), AIPC_AS_##what, 0)
+
+/* `member` points at borrowed items, and the integer member `length` counts them. */
+#define ARROW_IPC_MEMBER_LIST(type, member, what, length) \
+    AIPC_MEMBER(type, #member, AIPC_AT_LIST(member, length), AIPC_AS_##what, 0)
+
+/* The bool member `flag` is false for a null, which loads as zeros. The column may be missing. */
+#define ARROW_IPC_MEMBER_OPTIONAL(type, member, what, flag) \
+    AIPC_MEMBER(type, #member, AIPC_AT_ONE(member), AIPC_AS_##what, AIPC_FLAG(type, flag))
+
+/* The general forms, with any column name. `place` is ONE(member), ARRAY(member),
+ * LIST(member, length), or UP_TO(member, length) for the first `length` items of `member[N]`. */
+#define ARROW_IPC_COLUMN(type, name, place, what) \
+    AIPC_MEMBER(type, name, AIPC_AT_##place, AIPC_AS_##what, 0)
+#define ARROW_IPC_COLUMN_OPTIONAL(type, name, place, what, flag) \
+    AIPC_MEMBER(type, name, AIPC_AT_##place, AIPC_AS_##what, AIPC_FLAG(type, flag))
+
+/* clang-format off */
+#define ARROW_IPC_BINDING(type, members) \
+    {{AIPC_LENGTH(members), NULL, {0, NULL}, {0, NULL}, members}, sizeof(type)}
+/* clang-format on */
+
+typedef enum arrow_ipc_place {
+    ARROW_IPC_PLACE_ONE,
+    ARROW_IPC_PLACE_ARRAY,
+    ARROW_IPC_PLACE_LIST,
+    ARROW_IPC_PLACE_UP_TO
+} arrow_ipc_place;
+
+/* What the macros above fill in. */
+typedef struct arrow_ipc_member {
+    const char *name;
+    arrow_ipc_place place;
+    uint32_t offset, size, capacity;     /* `size` is one item's; `capacity` is N, or else 1 */
+    uint32_t length_offset, length_size; /* of the member that counts a list */
+    uint32_t flag_end;                   /* the flag's offset plus 1, or 0 without one */
+    arrow_ipc_type type;                 /* of an item's column */
+    bool chars;
+    int32_t parameter, scale; /* a unit, a precision or a count of members; a decimal's scale */
+    const void *detail;       /* a time zone, an enum's names or a struct's members */
+} arrow_ipc_member;
+
+/* It must not change while a reader or writer uses it. */
+typedef struct arrow_ipc_binding {
+    arrow_ipc_schema schema; /* with `members` in place of `fields`; metadata may be added */
+    size_t size;             /* of the struct */
+} arrow_ipc_binding;
+
+/* Copies `count` structs, with all they point at, and writes a batch whenever `batch_rows` have
+ * gathered. By default that is 65,536 rows or about 16 MiB, and 16 rows in a `memory` block.
+ * Members meet the writer's columns by position, and their types must be equal. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_write_rows(arrow_ipc_writer *writer,
+                                                    const arrow_ipc_binding *binding,
+                                                    const void *rows, size_t count);
+
+/* Writes the gathered rows now. Close, and every other call that writes, does that first too. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_flush_rows(arrow_ipc_writer *writer);
+
+/* Fills up to `capacity` structs from what is left of the current batch, or else from the next, and
+ * returns how many: 0 at the end, after a failure, or when more must be pushed. What is borrowed
+ * lives until the next read. Members find their columns by name, and others are never decoded.
+ * Widths, units and layouts are converted. A value that would lose anything fails the reader with
+ * its row and column, and the rows before it are still returned. */
+ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_ipc_binding *binding,
+                                         void *rows, size_t capacity);
+
+/* The workings of the macros. A `place` is a tuple of its kind, the member, one item, all items and
+ * the length. A `what` has a mask of the sizes it allows, or 0 for any, and the last five values. */
+/* clang-format off */
+#define AIPC_MEMBER(type, name, place, what, flag_end) \
+    {name, AIPC_AT_0 place, offsetof(type, AIPC_AT_1 place), \
+     AIPC_SIZED(AIPC_SIZE(type, AIPC_AT_2 place), AIPC_AS_MASK what), \
+     AIPC_SIZE(type, AIPC_AT_3 place) / (AIPC_SIZE(type, AIPC_AT_2 place)), \
+     offsetof(type, AIPC_AT_4 place), AIPC_SIZE(type, AIPC_AT_4 place), flag_end, AIPC_AS_REST what}
+#define AIPC_LENGTH(items) (sizeof(items) / sizeof((items)[0]))
+#define AIPC_SIZE(type, member) sizeof(((type *)0)->member)
+#define AIPC_SIZED(size, mask) \
+    sizeof(char[!(mask) || ((size) & (mask) && !((size) & ((size) - 1))) ? (int)(size) : -1])
+#define AIPC_FLAG(type, flag) (offsetof(type, flag) + AIPC_SIZED(AIPC_SIZE(type, flag), 1))
+#define AIPC_AT_0(kind, member, item, items, length) kind
+#define AIPC_AT_1(kind, member, item, items, length) member
+#define AIPC_AT_2(kind, member, item, items, length) item
+#define AIPC_AT_3(kind, member, item, items, length) items
+#define AIPC_AT_4(kind, member, item, items, length) length
+#define AIPC_AT_ONE(m) (ARROW_IPC_PLACE_ONE, m, m, m, m)
+#define AIPC_AT_ARRAY(m) (ARROW_IPC_PLACE_ARRAY, m, m[0], m, m)
+#define AIPC_AT_LIST(m, length) (ARROW_IPC_PLACE_LIST, m, m[0], m[0], length)
+#define AIPC_AT_UP_TO(m, length) (ARROW_IPC_PLACE_UP_TO, m, m[0], m, length)
+#define AIPC_AS_MASK(mask, type, chars, parameter, scale, detail) mask
+#define AIPC_AS_REST(mask, type, chars, parameter, scale, detail) type, chars, parameter, scale, detail
+#define AIPC_AS(size, type) (size, ARROW_IPC_##type, false, 0, 0, NULL)
+#define AIPC_AS_TICKS(size, type, unit) (size, ARROW_IPC_##type, false, ARROW_IPC_##unit, 0, NULL)
+#define AIPC_AS_BOOL AIPC_AS(1, BOOL)
+#define AIPC_AS_INT8 AIPC_AS(1, INT8)
+#define AIPC_AS_INT16 AIPC_AS(2, INT16)
+#define AIPC_AS_INT32 AIPC_AS(4, INT32)
+#define AIPC_AS_INT64 AIPC_AS(8, INT64)
+#define AIPC_AS_UINT8 AIPC_AS(1, UINT8)
+#define AIPC_AS_UINT16 AIPC_AS(2, UINT16)
+#define AIPC_AS_UINT32 AIPC_AS(4, UINT32)
+#define AIPC_AS_UINT64 AIPC_AS(8, UINT64)
+#define AIPC_AS_FLOAT16 AIPC_AS(2, FLOAT16)
+#define AIPC_AS_FLOAT32 AIPC_AS(4, FLOAT32)
+#define AIPC_AS_FLOAT64 AIPC_AS(8, FLOAT64)
+#define AIPC_AS_DATE32 AIPC_AS(4, DATE32)
+#define AIPC_AS_DATE64 AIPC_AS(8, DATE64)
+#define AIPC_AS_TIME_S AIPC_AS_TICKS(4, TIME32, SECONDS)
+#define AIPC_AS_TIME_MS AIPC_AS_TICKS(4, TIME32, MILLISECONDS)
+#define AIPC_AS_TIME_US AIPC_AS_TICKS(8, TIME64, MICROSECONDS)
+#define AIPC_AS_TIME_NS AIPC_AS_TICKS(8, TIME64, NANOSECONDS)
+#define AIPC_AS_TIMESTAMP_S AIPC_AS_TICKS(8, TIMESTAMP, SECONDS)
+#define AIPC_AS_TIMESTAMP_MS AIPC_AS_TICKS(8, TIMESTAMP, MILLISECONDS)
+#define AIPC_AS_TIMESTAMP_US AIPC_AS_TICKS(8, TIMESTAMP, MICROSECONDS)
+#define AIPC_AS_TIMESTAMP_NS AIPC_AS_TICKS(8, TIMESTAMP, NANOSECONDS)
+#define AIPC_AS_DURATION_S AIPC_AS_TICKS(8, DURATION, SECONDS)
+#define AIPC_AS_DURATION_MS AIPC_AS_TICKS(8, DURATION, MILLISECONDS)
+#define AIPC_AS_DURATION_US AIPC_AS_TICKS(8, DURATION, MICROSECONDS)
+#define AIPC_AS_DURATION_NS AIPC_AS_TICKS(8, DURATION, NANOSECONDS)
+#define AIPC_AS_ZONED(unit, zone) (8, ARROW_IPC_TIMESTAMP, false, ARROW_IPC_##unit, 0, zone)
+#define AIPC_AS_INTERVAL_MONTHS AIPC_AS(4, INTERVAL_MONTHS)
+#define AIPC_AS_INTERVAL AIPC_AS(16, INTERVAL_MONTH_DAY_NANO)
+#define AIPC_AS_DECIMAL(precision, scale) (4 | 8 | 32, \
+    (precision) > 38 ? ARROW_IPC_DECIMAL256 : ARROW_IPC_DECIMAL128, false, precision, scale, NULL)
+#define AIPC_AS_CHARS (0, ARROW_IPC_UTF8, true, 0, 0, NULL)
+#define AIPC_AS_FIXED_BINARY AIPC_AS(0, FIXED_BINARY)
+#define AIPC_AS_UTF8 AIPC_AS(sizeof(arrow_ipc_bytes), UTF8)
+#define AIPC_AS_BINARY AIPC_AS(sizeof(arrow_ipc_bytes), BINARY)
+#define AIPC_AS_ENUM(names) (1 | 2 | 4 | 8, ARROW_IPC_UTF8, false, 0, 0, names)
+#define AIPC_AS_STRUCT(members) (0, ARROW_IPC_STRUCT, false, AIPC_LENGTH(members), 0, members)
+/* clang-format on */
+
 /* -- schema text ----------------------------------------------------------------------------
  *     id: int64 not null, tags: list<utf8>, "seen at": timestamp(us, "UTC") {"source": "gps"}
  *
