@@ -3782,6 +3782,23 @@ typedef struct {
     bool checksum;
 } aipc_encoding;
 
+/* The likely role of items of which only the width is known, by a vote of some that are not zero. */
+AIPC_SHARED uint8_t aipc_guess_role(const uint8_t *items, size_t size, size_t width) {
+    int lead = 0;
+    if (width != 4 && width != 8 && width != 16)
+        return width > 1 ? AIPC_ROLE_VALUES : AIPC_ROLE_BYTES;
+    for (size_t at = 0, step = (size / width / 16 | 1) * width; at + width <= size; at += step) {
+        uint32_t first = aipc_load32(items + at), last = aipc_load32(items + at + width - 4);
+        /* A view starts with a small length and letters; a float's exponent is near its bias. */
+        bool fits = width == 16 ? first < 4096 && items[at + 4] >= ' ' && items[at + 4] != 255
+                                : (last >> 24 & 0x7F) - 0x30 < 0x20;
+        if (first | last) lead += fits ? 1 : -1;
+    }
+    return (uint8_t)(lead <= 0     ? AIPC_ROLE_VALUES
+                     : width == 16 ? AIPC_ROLE_VIEWS
+                                   : AIPC_ROLE_FLOATS);
+}
+
 /* == checksums =================================================================================
  * XXH32 for LZ4 frames and XXH64 for Zstd frames, both with seed 0.  Uses: bytes.
  * `data` may be NULL when `size` is 0.
