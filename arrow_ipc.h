@@ -715,7 +715,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_time(arrow_ipc_builder *builder,
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_interval(arrow_ipc_builder *builder,
                                                          arrow_ipc_interval value);
 
-/* Text or binary, which is copied. The writer checks that text is UTF-8. */
+/* Text or binary, which is copied. A NULL `text` is a null. The writer checks UTF-8. */
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bytes(arrow_ipc_builder *builder, const void *bytes,
                                                       size_t size);
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_text(arrow_ipc_builder *builder, const char *text);
@@ -10443,6 +10443,727 @@ static void aipc_columns_free(aipc_memory *memory, aipc_columns *columns) {
         aipc_vector_free(memory, &store->remap);
         aipc_core_release(store->owner);
     }
+}
+
+/* == single slots ==============================================================================
+ * Adding one bit, offset or string to a column, for builders and rows.  Uses: appending.
+ * These leave the column's array behind, until aipc_column_show_all brings it up to date.
+ */
+
+/* Sets bit `at` of a bitmap that has `at` bits. */
+AIPC_INLINE arrow_ipc_status aipc_slot_bit(aipc_appender *to, aipc_vector *bits, int64_t at,
+                                           bool bit) {
+    if (!(at & 7)) {
+        AIPC_TRY(aipc_vector_reserve(&to->core->memory, bits, 1, to->error));
+        bits->data[bits->size++] = 0;
+    }
+    bits->data[at >> 3] |= (uint8_t)(bit << (at & 7));
+    return ARROW_IPC_OK;
+}
+
+/* Stores an integer of `width` bytes where there is room for 8. */
+AIPC_INLINE void aipc_slot_store(aipc_vector *items, size_t width, uint64_t value) {
+    size_t size = items->size;
+    aipc_set_host64(items->data + size, AIPC_BIG_ENDIAN ? value << (64 - 8 * width) : value);
+    items->size = size + width;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_slot_integer(aipc_appender *to, aipc_vector *items, size_t width,
+                                               uint64_t value) {
+    AIPC_TRY(aipc_vector_reserve(&to->core->memory, items, 8, to->error));
+    aipc_slot_store(items, width, value);
+    return ARROW_IPC_OK;
+}
+
+/* Adds the offset at which a string or list of `size` ends that starts at `start`. */
+AIPC_INLINE arrow_ipc_status aipc_slot_offset(aipc_appender *to, aipc_column *column, int64_t start,
+                                              uint64_t size) {
+    size_t width = column->layout->width;
+    AIPC_TRY(aipc_append_fits(to, start, (int64_t)AIPC_MIN(size, INT64_MAX), width));
+    if (AIPC_UNLIKELY(!column->buffers[1].size))
+        AIPC_TRY(aipc_slot_integer(to, &column->buffers[1], width, 0));
+    return aipc_slot_integer(to, &column->buffers[1], width, (uint64_t)start + size);
+}
+
+/* Most strings are short, and two moves that overlap cost less than a call. */
+AIPC_INLINE void aipc_copy_short(void *target, const void *source, size_t size) {
+    uint8_t *to = (uint8_t *)target;
+    const uint8_t *from = (const uint8_t *)source;
+    if (!AIPC_FOR_SPEED || size > 16) {
+        memcpy(to, from, size);
+    } else if (size >= 8) {
+        aipc_set_host64(to, aipc_host64(from));
+        aipc_set_host64(to + size - 8, aipc_host64(from + size - 8));
+    } else if (size >= 4) {
+        aipc_set_host32(to, aipc_host32(from));
+        aipc_set_host32(to + size - 4, aipc_host32(from + size - 4));
+    } else if (size) {
+        to[0] = from[0], to[size / 2] = from[size / 2], to[size - 1] = from[size - 1];
+    }
+}
+
+AIPC_INLINE arrow_ipc_status aipc_slot_string(aipc_appender *to, aipc_column *column,
+                                              const void *bytes, size_t size) {
+    aipc_vector *data = &column->buffers[2];
+    AIPC_TRY(aipc_slot_offset(to, column, (int64_t)data->size, size));
+    if (!size) return ARROW_IPC_OK;
+    void *at = aipc_vector_add(&to->core->memory, data, size, to->error);
+    return at ? (aipc_copy_short(at, bytes, size), ARROW_IPC_OK) : ARROW_IPC_NO_MEMORY;
+}
+
+static arrow_ipc_status aipc_slot_view(aipc_appender *to, aipc_column *column, const void *bytes,
+                                       size_t size) {
+    AIPC_TRY(aipc_append_fits(to, 0, (int64_t)AIPC_MIN(size, 0x80000000u), 4));
+    uint8_t *view =
+        (uint8_t *)aipc_vector_add(&to->core->memory, &column->buffers[1], 16, to->error);
+    if (!view) return ARROW_IPC_NO_MEMORY;
+    memset(view, 0, 16);
+    aipc_set_host32(view, (uint32_t)size);
+    if (size) aipc_copy_short(view + 4, bytes, size > AIPC_VIEW_INLINE_MAX ? 4 : size);
+    if (size <= AIPC_VIEW_INLINE_MAX) return ARROW_IPC_OK;
+    const arrow_ipc_buffer *window = aipc_append_view_data(to, column, bytes, size, false);
+    if (!window) return ARROW_IPC_NO_MEMORY;
+    aipc_set_host32(view + 8, (uint32_t)column->array->view_buffer_count - 1);
+    aipc_set_host32(view + 12, (uint32_t)(window->size - size));
+    return ARROW_IPC_OK;
+}
+
+static void aipc_column_show_all(aipc_column *column) {
+    for (int i = 0; i < column->layout->end; i++)
+        if (column->buffers[i].size) aipc_column_show(column, i);
+    for (int i = 0; i < column->array->child_count; i++) aipc_column_show_all(&column->children[i]);
+}
+
+/* == builders ==================================================================================
+ * A tree of nodes over growing columns.  Uses: dictionary stores, single slots.
+ * A dictionary or run-end column is an encoder: an inner node with a column of its own takes each
+ * value, and the encoder then moves it out. Callers hold innermost nodes, and parents outermost.
+ */
+
+struct arrow_ipc_builder {
+    struct aipc_building *all;
+    aipc_column *column;
+    arrow_ipc_builder *parent, *children, *encoder, *inner;
+    int64_t taken;     /* how many slots belong to finished slots of the parent */
+    int64_t low, high; /* of integers, as far as int64_t goes; otherwise `low` is above `high` */
+    size_t width;      /* of an item of buffers[1] */
+    int child_count;
+};
+
+typedef struct aipc_building {
+    aipc_core core;
+    arrow_ipc_builder root;
+    aipc_appender to;
+    aipc_arena arena;
+    aipc_schema schema;
+    aipc_columns columns;
+    arrow_ipc_error error; /* of the call in progress */
+} aipc_building;
+
+AIPC_INLINE arrow_ipc_status aipc_build_status(const arrow_ipc_builder *node) {
+    return node ? aipc_core_status(&node->all->core) : ARROW_IPC_MISUSE;
+}
+
+AIPC_INLINE arrow_ipc_builder *aipc_build_outermost(arrow_ipc_builder *node) {
+    while (node->encoder) node = node->encoder;
+    return node;
+}
+
+AIPC_INLINE int64_t aipc_build_pending(const arrow_ipc_builder *node) {
+    return node->column->array->length - node->taken;
+}
+
+/* Keeps the failure of the call in progress, with the path to `node`. */
+AIPC_COLD arrow_ipc_status aipc_build_fail(arrow_ipc_builder *node) {
+    aipc_building *all = node->all;
+    for (; (node = aipc_build_outermost(node))->parent; node = node->parent)
+        aipc_say_field(&all->error, node->column->field, all->error.status);
+    return aipc_core_keep(&all->core, &all->error);
+}
+
+AIPC_COLD arrow_ipc_status aipc_build_fail_slot(arrow_ipc_builder *node) {
+    aipc_say_place(&node->all->error, "slot", aipc_build_outermost(node)->column->array->length);
+    return aipc_build_fail(node);
+}
+
+/* Ends a public call that appends one slot. */
+AIPC_INLINE arrow_ipc_status aipc_build_end(arrow_ipc_builder *node, arrow_ipc_status status) {
+    return AIPC_UNLIKELY(status) ? aipc_build_fail_slot(node) : ARROW_IPC_OK;
+}
+
+AIPC_COLD arrow_ipc_status aipc_build_refuse(arrow_ipc_builder *node, bool right_kind,
+                                             const char *given) {
+    (void)AIPC_FAIL(&node->all->error, MISMATCH, "%s %s %s", given,
+                    right_kind ? "does not fit in this" : "cannot be appended to",
+                    aipc_type_name(node->column->array->stored_type));
+    return aipc_build_fail_slot(node);
+}
+
+/* Fails unless a child was given `wanted` values since its parent's last slot. */
+AIPC_INLINE arrow_ipc_status aipc_build_expect(const arrow_ipc_builder *child, int64_t wanted) {
+    if (AIPC_LIKELY(aipc_build_pending(child) == wanted)) return ARROW_IPC_OK;
+    return AIPC_FAIL(&child->all->error, MISUSE, "\"%s\" was given %lld values where %lld belong%s",
+                     child->column->field->name, (long long)aipc_build_pending(child),
+                     (long long)wanted, wanted ? "" : ": arrow_ipc_append_nested ends a slot");
+}
+
+/* Fails if a slot is half made, anywhere under `node`. */
+static arrow_ipc_status aipc_build_check_whole(const arrow_ipc_builder *node) {
+    if (node->inner) return aipc_build_check_whole(node->inner);
+    for (int i = 0; i < node->child_count; i++) {
+        AIPC_TRY(aipc_build_expect(&node->children[i], 0));
+        AIPC_TRY(aipc_build_check_whole(&node->children[i]));
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Counts all slots under `node` as finished, or with `empty` drops them. */
+static void aipc_build_settle(arrow_ipc_builder *node, bool empty) {
+    if (empty) aipc_column_reset(node->column);
+    if (node->inner) aipc_build_settle(node->inner, true);
+    for (int i = 0; i < node->child_count; i++) {
+        aipc_build_settle(&node->children[i], empty);
+        node->children[i].taken = node->children[i].column->array->length;
+    }
+}
+
+static arrow_ipc_status aipc_build_encode(arrow_ipc_builder *node);
+
+/* Finishes a slot whose buffers are filled, but for its validity. */
+AIPC_INLINE arrow_ipc_status aipc_build_slot(arrow_ipc_builder *node, bool valid) {
+    aipc_column *column = node->column;
+    arrow_ipc_array *array = column->array;
+    aipc_appender *to = &node->all->to;
+    bool bitmap = column->buffers[0].size || (!valid && array->stored_type);
+    if (bitmap && !column->buffers[0].size && array->length)
+        AIPC_TRY(aipc_append_bits(to, column, 0, 0, NULL, 0, array->length));
+    if (bitmap) AIPC_TRY(aipc_slot_bit(to, &column->buffers[0], array->length, valid));
+    array->null_count += !valid;
+    array->length++;
+    return node->encoder ? aipc_build_encode(node->encoder) : ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_build_blank(arrow_ipc_builder *node, bool null);
+
+AIPC_INLINE arrow_ipc_status aipc_build_filler(arrow_ipc_builder *node) {
+    return aipc_build_blank(node, !node->column->field->required);
+}
+
+static arrow_ipc_status aipc_build_union(arrow_ipc_builder *node) {
+    aipc_column *column = node->column;
+    aipc_appender *to = &node->all->to;
+    int chosen = 0;
+    while (chosen < node->child_count && !aipc_build_pending(&node->children[chosen])) chosen++;
+    if (chosen == node->child_count)
+        return AIPC_FAIL(to->error, MISUSE, "no member of the union was given a value");
+    for (int i = 0; i < node->child_count; i++) {
+        AIPC_TRY(aipc_build_expect(&node->children[i], i == chosen));
+        if (i != chosen && column->layout->shape == AIPC_SHAPE_SPARSE)
+            AIPC_TRY(aipc_build_filler(&node->children[i]));
+    }
+    const int8_t *ids = column->field->type_ids;
+    AIPC_TRY(aipc_slot_integer(to, &column->buffers[1], 1, (uint8_t)(ids ? ids[chosen] : chosen)));
+    if (column->layout->shape == AIPC_SHAPE_SPARSE) return ARROW_IPC_OK;
+    AIPC_TRY(aipc_append_fits(to, node->children[chosen].taken, 0, 4));
+    return aipc_slot_integer(to, &column->buffers[2], 4, (uint64_t)node->children[chosen].taken);
+}
+
+/* Makes a slot of what the children were given. */
+AIPC_INLINE arrow_ipc_status aipc_build_nested(arrow_ipc_builder *node, bool valid) {
+    aipc_column *column = node->column;
+    aipc_appender *to = &node->all->to;
+    arrow_ipc_builder *children = node->children;
+    int shape = column->layout->shape;
+    if (shape == AIPC_SHAPE_LIST) {
+        AIPC_TRY(
+            aipc_slot_offset(to, column, children->taken, (uint64_t)aipc_build_pending(children)));
+    } else if (shape == AIPC_SHAPE_LIST_VIEW) {
+        int64_t size = aipc_build_pending(children);
+        AIPC_TRY(aipc_append_fits(to, children->taken, size, node->width));
+        AIPC_TRY(aipc_slot_integer(to, &column->buffers[1], node->width,
+                                   valid ? (uint64_t)children->taken : 0));
+        AIPC_TRY(aipc_slot_integer(to, &column->buffers[2], node->width, (uint64_t)size));
+    } else if (shape >= AIPC_SHAPE_SPARSE) {
+        AIPC_TRY(aipc_build_union(node));
+    }
+    for (int i = 0; i < node->child_count; i++) {
+        if (shape == AIPC_SHAPE_STRUCT) AIPC_TRY(aipc_build_expect(&children[i], 1));
+        if (shape == AIPC_SHAPE_FIXED_LIST)
+            AIPC_TRY(aipc_build_expect(children, column->field->size));
+        children[i].taken = children[i].column->array->length;
+    }
+    return aipc_build_slot(node, valid);
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_build_blank_nested(arrow_ipc_builder *node, bool null) {
+    int shape = node->column->layout->shape;
+    int32_t each =
+        shape == AIPC_SHAPE_FIXED_LIST ? node->column->field->size : shape == AIPC_SHAPE_STRUCT;
+    for (int i = 0; i < node->child_count; i++) {
+        AIPC_TRY(aipc_build_expect(&node->children[i], 0));
+        for (int32_t k = 0; k < each; k++) AIPC_TRY(aipc_build_filler(&node->children[i]));
+    }
+    /* A union is null through a member: the first that may be. */
+    bool is_union = shape >= AIPC_SHAPE_SPARSE;
+    if (is_union && node->child_count) {
+        arrow_ipc_builder *member = node->children, *last = member + node->child_count - 1;
+        while (member < last && member->column->field->required) member++;
+        AIPC_TRY(aipc_build_blank(member, null));
+    }
+    return aipc_build_nested(node, !null || is_union);
+}
+
+/* Appends a null, or else a zero or empty value where the type is sure to have one. */
+static arrow_ipc_status aipc_build_blank(arrow_ipc_builder *node, bool null) {
+    aipc_column *column = node->column;
+    aipc_appender *to = &node->all->to;
+    int shape = column->layout->shape;
+    if (shape == AIPC_SHAPE_RUNS) return aipc_build_blank(node->inner, null);
+    if (shape >= AIPC_SHAPE_LIST) return aipc_build_blank_nested(node, null);
+    if (shape == AIPC_SHAPE_STRING) {
+        AIPC_TRY(aipc_slot_offset(to, column, (int64_t)column->buffers[2].size, 0));
+    } else if (shape == AIPC_SHAPE_BITS) {
+        AIPC_TRY(aipc_slot_bit(to, &column->buffers[1], column->array->length, false));
+    } else if (node->width > 8) {
+        uint8_t *item = aipc_append_items(to, column, 1, 1, node->width);
+        if (!item) return ARROW_IPC_NO_MEMORY;
+        memset(item, 0, node->width);
+    } else if (node->width) {
+        AIPC_TRY(aipc_slot_integer(to, &column->buffers[1], node->width, 0));
+    }
+    return aipc_build_slot(node, !null && !node->inner && shape != AIPC_SHAPE_NULL);
+}
+
+AIPC_INLINE aipc_store *aipc_build_store(const arrow_ipc_builder *node) {
+    return &node->all->columns.stores.items[node->column->field->dictionary_slot];
+}
+
+AIPC_INLINE arrow_ipc_status aipc_build_index(arrow_ipc_builder *node, int64_t index) {
+    if (index > node->high)
+        return AIPC_FAIL(&node->all->error, LIMIT, "the index type %s is full",
+                         aipc_type_name(node->column->array->stored_type));
+    AIPC_TRY(
+        aipc_slot_integer(&node->all->to, &node->column->buffers[1], node->width, (uint64_t)index));
+    return aipc_build_slot(node, true);
+}
+
+/* Finds or adds a value in an encoder's dictionary, and appends its index. */
+static arrow_ipc_status aipc_build_entry(arrow_ipc_builder *node, const arrow_ipc_array *value,
+                                         int64_t budget) {
+    aipc_store *store = aipc_build_store(node);
+    if (value->null_count) return aipc_build_blank(node, true);
+    if (store->hashed < store->values.array->length)
+        budget += 32 * (int64_t)aipc_array_size(store->values.array);
+    AIPC_TRY(aipc_store_index(&node->all->to, store, 1, &budget));
+    aipc_store_entry *entry = aipc_store_find(store, value, 0, &budget);
+    if (!entry->place) {
+        AIPC_TRY(aipc_store_add(&node->all->to, store, value, 0, 1));
+        entry->place = (uint32_t)++store->hashed;
+    }
+    return aipc_build_index(node, entry->place - 1);
+}
+
+/* Lengthens an encoder's last run if it has this value, or else starts one. */
+static arrow_ipc_status aipc_build_run(arrow_ipc_builder *node, const arrow_ipc_array *value,
+                                       int64_t budget) {
+    aipc_appender *to = &node->all->to;
+    aipc_column *ends = node->column->children, *values = ends + 1;
+    int64_t runs = ends->array->length, length = node->column->array->length;
+    size_t width = ends->layout->width;
+    AIPC_TRY(aipc_append_fits(to, length, 1, width));
+    if (!runs || !aipc_same_slots(values->array, runs - 1, value, 0, 1, &budget)) {
+        AIPC_TRY(aipc_append(to, values, value, 0, 1));
+        if (!aipc_append_items(to, ends, 1, 1, width)) return ARROW_IPC_NO_MEMORY;
+        ends->array->length = ++runs;
+    }
+    aipc_set_int_at(ends->buffers[1].data, (size_t)runs - 1, width, (uint64_t)length + 1);
+    return aipc_build_slot(node, true);
+}
+
+/* Moves the one value out of an encoder's inner node. */
+static arrow_ipc_status aipc_build_encode(arrow_ipc_builder *node) {
+    arrow_ipc_builder *inner = node->inner;
+    const arrow_ipc_array *value = inner->column->array;
+    AIPC_TRY(aipc_build_check_whole(inner));
+    aipc_column_show_all(inner->column);
+    int64_t budget = 32 * (int64_t)aipc_array_size(value) + (1 << 20);
+    AIPC_TRY(node->column->array->dictionary ? aipc_build_entry(node, value, budget)
+                                             : aipc_build_run(node, value, budget));
+    aipc_build_settle(inner, true);
+    return ARROW_IPC_OK;
+}
+
+/* A short cut for values that are bytes: the index that they are known to have, or -1. */
+AIPC_INLINE int64_t aipc_build_known(const arrow_ipc_builder *encoder, const void *bytes,
+                                     size_t size) {
+    if (!AIPC_FOR_SPEED || !encoder || !encoder->column->array->dictionary) return -1;
+    const aipc_store *store = aipc_build_store(encoder);
+    const aipc_column *values = &store->values;
+    const aipc_store_entry *entries = AIPC_ITEMS(aipc_store_entry, store->table);
+    size_t mask = store->table.size / sizeof *entries - 1;
+    uint32_t hash = (uint32_t)aipc_hash_bytes(aipc_store_seed(store), bytes, size);
+    for (size_t i = hash & mask; store->hashed && entries[i].place; i = (i + 1) & mask) {
+        if (entries[i].hash != hash) continue;
+        size_t at = entries[i].place - 1;
+        if (!aipc_is_set(values->array, (int64_t)at)) continue;
+        arrow_ipc_bytes known = aipc_bytes_at(values->field, values->layout, values->array, at);
+        if (known.size == size && !memcmp(known.data, bytes, size)) return (int64_t)at;
+    }
+    return -1;
+}
+
+/* Ends a public call by appending a string, or an item of fixed width, in its stored form. */
+AIPC_NOINLINE arrow_ipc_status aipc_build_bytes(arrow_ipc_builder *node, const void *bytes,
+                                                size_t size) {
+    aipc_column *column = node->column;
+    aipc_appender *to = &node->all->to;
+    int shape = column->layout->shape;
+    int64_t index = aipc_build_known(node->encoder, bytes, size);
+    if (index >= 0) return aipc_build_end(node, aipc_build_index(node->encoder, index));
+    arrow_ipc_status status =
+        shape == AIPC_SHAPE_STRING ? aipc_slot_string(to, column, bytes, size)
+        : shape == AIPC_SHAPE_VIEW
+            ? aipc_slot_view(to, column, bytes, size)
+            : aipc_vector_put(&to->core->memory, &column->buffers[1], bytes, size, to->error);
+    return aipc_build_end(node, status ? status : aipc_build_slot(node, true));
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_build_any_word(arrow_ipc_builder *node, uint64_t bits) {
+    uint8_t item[8] = {0};
+    aipc_set_int_at(item, 0, node->width, bits);
+    return aipc_build_bytes(node, item, node->width);
+}
+
+/* Takes one more valid slot, if that needs no call: then there is room for its item. */
+AIPC_INLINE bool aipc_build_quickly(arrow_ipc_builder *node) {
+    aipc_column *column = node->column;
+    aipc_vector *bits = &column->buffers[0], *items = &column->buffers[1];
+    uint64_t at = (uint64_t)column->array->length;
+    if (!AIPC_FOR_SPEED || AIPC_UNLIKELY(node->encoder || items->capacity - items->size < 8))
+        return false;
+    if (bits->size) {
+        if (AIPC_UNLIKELY(bits->size == bits->capacity)) return false;
+        uint8_t *byte = &bits->data[at / 8];
+        bits->size = (size_t)(at / 8 + 1);
+        *byte = (uint8_t)((at % 8 ? *byte : 0) | 1 << at % 8);
+    }
+    column->array->length = (int64_t)at + 1;
+    return true;
+}
+
+/* The same as aipc_build_bytes for an item of up to 8 bytes. */
+AIPC_INLINE arrow_ipc_status aipc_build_word(arrow_ipc_builder *node, uint64_t bits) {
+    if (!aipc_build_quickly(node)) return aipc_build_any_word(node, bits);
+    aipc_slot_store(&node->column->buffers[1], node->width, bits);
+    return ARROW_IPC_OK;
+}
+
+/* == appenders =================================================================================
+ * The public calls on builders.  Uses: builders.
+ */
+
+static arrow_ipc_status aipc_build_init(aipc_building *all, arrow_ipc_builder *node,
+                                        aipc_column *column) {
+    const arrow_ipc_field *field = column->field;
+    const aipc_layout *layout = column->layout;
+    bool indices = column->array->dictionary != NULL,
+         is_unsigned = layout->kind == ARROW_IPC_KIND_UINT;
+    node->all = all;
+    node->column = column;
+    node->width = aipc_item_width(field, layout, 1);
+    node->low = 1;
+    if (aipc_is_integer(column->array->stored_type)) {
+        node->high = aipc_int_max(node->width);
+        node->low = is_unsigned ? 0 : -node->high - 1;
+        if (is_unsigned && node->width < 8) node->high += node->high + 1;
+    }
+    if (indices || layout->shape == AIPC_SHAPE_RUNS) {
+        typedef struct {
+            arrow_ipc_builder node;
+            aipc_column column;
+            arrow_ipc_array array;
+        } stage;
+        stage *inner = (stage *)aipc_arena_zeroed(&all->core.memory, &all->arena, 1, sizeof *inner,
+                                                  &all->error);
+        if (!inner) return ARROW_IPC_NO_MEMORY;
+        AIPC_TRY(aipc_column_init(&all->core, &all->arena, &inner->column, &inner->array,
+                                  indices ? field : &field->children[1], indices, &all->error));
+        if (!indices) inner->array.dictionary = column->children[1].array->dictionary;
+        aipc_stores_bind(&all->columns.stores, &inner->column);
+        (node->inner = &inner->node)->encoder = node;
+        return aipc_build_init(all, node->inner, &inner->column);
+    }
+    if (!column->array->child_count) return ARROW_IPC_OK;
+    node->children = (arrow_ipc_builder *)aipc_arena_zeroed(
+        &all->core.memory, &all->arena, (size_t)field->child_count, sizeof *node, &all->error);
+    if (!node->children) return ARROW_IPC_NO_MEMORY;
+    node->child_count = field->child_count;
+    for (int i = 0; i < node->child_count; i++) {
+        node->children[i].parent = node;
+        AIPC_TRY(aipc_build_init(all, &node->children[i], &column->children[i]));
+    }
+    return ARROW_IPC_OK;
+}
+
+static void aipc_build_free_inner(aipc_memory *memory, arrow_ipc_builder *node) {
+    for (; node->inner; node = node->inner) aipc_column_free(memory, node->inner->column);
+    for (int i = 0; i < node->child_count; i++) aipc_build_free_inner(memory, &node->children[i]);
+}
+
+static void aipc_build_finish(aipc_core *core) {
+    aipc_building *all = (aipc_building *)(void *)core;
+    aipc_build_free_inner(&core->memory, &all->root);
+    aipc_columns_free(&core->memory, &all->columns);
+    aipc_vector_free(&core->memory, &all->schema.dictionaries);
+    aipc_arena_free(&core->memory, &all->arena);
+}
+
+ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *schema,
+                                                        const arrow_ipc_build_options *options,
+                                                        arrow_ipc_error *error) {
+    static const arrow_ipc_build_options defaults = {NULL, 0, {NULL, NULL}};
+    if (!options) options = &defaults;
+    aipc_core *core = aipc_core_open(sizeof(aipc_building), options->memory, options->memory_size,
+                                     options->allocator, error);
+    aipc_building *all = (aipc_building *)(void *)core;
+    if (!all) return NULL;
+    core->finish = aipc_build_finish;
+    all->to.core = core;
+    all->to.error = &all->error;
+    if (!aipc_schema_copy(&core->memory, &all->arena, schema, &all->schema, &all->error) &&
+        !aipc_columns_init(core, &all->arena, &all->columns, &all->schema, &all->error) &&
+        !aipc_build_init(all, &all->root, &all->columns.root))
+        return &all->root;
+    if (error) *error = all->error;
+    aipc_core_release(core);
+    return NULL;
+}
+
+ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child_at(arrow_ipc_builder *builder, int index) {
+    if (aipc_build_status(builder)) return NULL;
+    if (index < 0 || index >= builder->child_count) {
+        (void)AIPC_FAIL(&builder->all->error, MISMATCH, "no child %d; there are %d", index,
+                        builder->child_count);
+        return aipc_build_fail(builder), (arrow_ipc_builder *)NULL;
+    }
+    arrow_ipc_builder *child = &builder->children[index];
+    while (child->inner) child = child->inner;
+    return child;
+}
+
+ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child(arrow_ipc_builder *builder,
+                                                         const char *name) {
+    int index = 0;
+    if (aipc_build_status(builder)) return NULL;
+    if (!name)
+        aipc_misuse(&builder->all->core, "the child's name is NULL");
+    else if (aipc_find_child(builder->column->field,
+                             builder == &builder->all->root ? "column" : "member", name, &index,
+                             &builder->all->error))
+        aipc_build_fail(builder);
+    return arrow_ipc_builder_child_at(builder, index);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_null(arrow_ipc_builder *builder) {
+    AIPC_TRY(aipc_build_status(builder));
+    arrow_ipc_builder *node = aipc_build_outermost(builder);
+    return aipc_build_end(node, node->parent && !node->column->field->required
+                                    ? aipc_build_blank(node, true)
+                                    : AIPC_FAIL(&node->all->error, MISMATCH,
+                                                "a row or a required field cannot be null"));
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bool(arrow_ipc_builder *builder, bool value) {
+    AIPC_TRY(aipc_build_status(builder));
+    aipc_column *column = builder->column;
+    if (column->layout->kind != ARROW_IPC_KIND_BOOL)
+        return aipc_build_refuse(builder, false, "a bool");
+    arrow_ipc_status status =
+        aipc_slot_bit(&builder->all->to, &column->buffers[1], column->array->length, value);
+    return aipc_build_end(builder, status ? status : aipc_build_slot(builder, true));
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_int64(arrow_ipc_builder *builder, int64_t value) {
+    AIPC_TRY(aipc_build_status(builder));
+    if (value < builder->low || value > builder->high)
+        return aipc_build_refuse(builder, builder->low < builder->high, "the integer");
+    return aipc_build_word(builder, (uint64_t)value);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_uint64(arrow_ipc_builder *builder, uint64_t value) {
+    if (value <= INT64_MAX) return arrow_ipc_append_int64(builder, (int64_t)value);
+    AIPC_TRY(aipc_build_status(builder));
+    if (builder->column->array->stored_type == ARROW_IPC_UINT64)
+        return aipc_build_word(builder, value);
+    return aipc_build_refuse(builder, builder->low < builder->high, "the integer");
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_double(arrow_ipc_builder *builder, double value) {
+    AIPC_TRY(aipc_build_status(builder));
+    if (builder->column->layout->kind != ARROW_IPC_KIND_FLOAT)
+        return aipc_build_refuse(builder, false, "a float");
+    uint64_t bits = aipc_host64(&value), size = bits & INT64_MAX;
+    if (builder->width == 8) return aipc_build_word(builder, bits);
+    /* From these on, a finite number rounds to infinity. */
+    if (size >= (builder->width == 4 ? 0x47EFFFFFF0000000u : 0x40EFFE0000000000u) &&
+        size < 0x7FF0000000000000u)
+        return aipc_build_refuse(builder, true, "the number");
+    if (builder->width == 2) return aipc_build_any_word(builder, aipc_half_from_double(value));
+    float narrow = (float)value;
+    return aipc_build_word(builder, aipc_host32(&narrow));
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal256(arrow_ipc_builder *builder,
+                                                           arrow_ipc_int256 value, int32_t scale) {
+    AIPC_TRY(aipc_build_status(builder));
+    const arrow_ipc_field *field = builder->column->field;
+    bool decimal = builder->column->layout->kind == ARROW_IPC_KIND_DECIMAL;
+    uint8_t item[32];
+    if (decimal && aipc_wide_rescale(&value, (int64_t)field->scale - scale) &&
+        aipc_wide_has_precision(value, field->precision) &&
+        aipc_wide_store(item, builder->width, value))
+        return aipc_build_bytes(builder, item, builder->width);
+    return aipc_build_refuse(builder, decimal, "the decimal");
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal(arrow_ipc_builder *builder, int64_t value,
+                                                        int32_t scale) {
+    return arrow_ipc_append_decimal256(builder, aipc_wide_from_int(value), scale);
+}
+
+/* Whether ticks in a field's own unit are a value of its type. */
+AIPC_INLINE bool aipc_ticks_fit(const arrow_ipc_field *field, int64_t ticks) {
+    if (field->type == ARROW_IPC_DATE32) return ticks == (int32_t)ticks;
+    if (field->type == ARROW_IPC_DATE64) return ticks % 86400000 == 0;
+    return field->type > ARROW_IPC_TIME64 ||
+           (ticks >= 0 && ticks < aipc_ticks_per_day(field->unit));
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_time(arrow_ipc_builder *builder, int64_t value,
+                                                     arrow_ipc_unit unit) {
+    AIPC_TRY(aipc_build_status(builder));
+    const arrow_ipc_field *field = builder->column->field;
+    bool time = field->type >= ARROW_IPC_DATE32 && field->type <= ARROW_IPC_DURATION;
+    if (time && aipc_convert_ticks(&value, unit, aipc_unit_of(field)) &&
+        aipc_ticks_fit(field, value))
+        return aipc_build_word(builder, (uint64_t)value);
+    return aipc_build_refuse(builder, time, "the time");
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_interval(arrow_ipc_builder *builder,
+                                                         arrow_ipc_interval value) {
+    AIPC_TRY(aipc_build_status(builder));
+    bool interval = builder->column->layout->kind == ARROW_IPC_KIND_INTERVAL;
+    int32_t day_time[2] = {value.days, (int32_t)(value.nanoseconds / 1000000)};
+    if (interval && builder->width == 8 && !value.months &&
+        day_time[1] * (int64_t)1000000 == value.nanoseconds)
+        return aipc_build_bytes(builder, day_time, 8);
+    if (interval &&
+        (builder->width == 16 || (builder->width == 4 && !value.days && !value.nanoseconds)))
+        return aipc_build_bytes(builder, &value, builder->width);
+    return aipc_build_refuse(builder, interval, "the interval");
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bytes(arrow_ipc_builder *builder, const void *bytes,
+                                                      size_t size) {
+    AIPC_TRY(aipc_build_status(builder));
+    const aipc_layout *layout = builder->column->layout;
+    if (layout->kind != ARROW_IPC_KIND_TEXT && layout->kind != ARROW_IPC_KIND_BINARY)
+        return aipc_build_refuse(builder, false, "a string");
+    if (layout->shape == AIPC_SHAPE_FIXED && size != builder->width)
+        return aipc_build_refuse(builder, true, "a string of another size");
+    if (!bytes && size) return aipc_misuse(&builder->all->core, "the bytes to append are NULL");
+    return aipc_build_bytes(builder, bytes ? bytes : "", size);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_text(arrow_ipc_builder *builder, const char *text) {
+    return text ? arrow_ipc_append_bytes(builder, text, aipc_text_size(text))
+                : arrow_ipc_append_null(builder);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_nested(arrow_ipc_builder *builder) {
+    AIPC_TRY(aipc_build_status(builder));
+    if (builder->column->layout->shape < AIPC_SHAPE_LIST)
+        return aipc_build_refuse(builder, false, "a nested value");
+    return aipc_build_end(builder, aipc_build_nested(builder, true));
+}
+
+/* Fails if a slot under `node` is half made. For the root, it first counts the rows. */
+static arrow_ipc_status aipc_build_pause(arrow_ipc_builder *node) {
+    aipc_building *all = node->all;
+    for (int i = 0; node == &all->root && i < node->child_count; i++) {
+        const aipc_column *first = node->children->column, *column = node->children[i].column;
+        node->children[i].taken = node->column->array->length = first->array->length;
+        if (column->array->length != first->array->length)
+            return AIPC_FAIL(&all->error, MISUSE,
+                             "column \"%s\" has %lld values, but column \"%s\" has %lld",
+                             column->field->name, (long long)column->array->length,
+                             first->field->name, (long long)first->array->length);
+    }
+    return aipc_build_check_whole(node);
+}
+
+/* Whether an array holds the plain values of an encoder, and not its indices or runs. */
+static bool aipc_build_is_plain(const arrow_ipc_builder *encoder, const arrow_ipc_array *array) {
+    if (encoder->column->array->dictionary) return !array->dictionary;
+    return array->field ? array->stored_type != ARROW_IPC_RUN_END : array->child_count != 2;
+}
+
+static arrow_ipc_status aipc_build_array(arrow_ipc_builder *node, const arrow_ipc_array *array) {
+    aipc_building *all = node->all;
+    aipc_appender to = aipc_columns_appender(&all->core, &all->columns, false, true, &all->error);
+    while (node->inner && aipc_build_is_plain(node, array)) node = node->inner;
+    int64_t step = node->encoder && array->length > 0 ? 1 : array->length, slot = 0;
+    do {
+        AIPC_TRY(aipc_append(&to, node->column, array, slot, step));
+        aipc_build_settle(node, false);
+        if (node->encoder && step) AIPC_TRY(aipc_build_encode(node->encoder));
+    } while ((slot += step) < array->length);
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_array(arrow_ipc_builder *builder,
+                                                      const arrow_ipc_array *array) {
+    AIPC_TRY(aipc_build_status(builder));
+    aipc_core *core = &builder->all->core;
+    arrow_ipc_builder *node = aipc_build_outermost(builder);
+    if (!array || array->field == &aipc_no_field)
+        return aipc_misuse(core, "the array is missing: its source failed");
+    if (array->owner == core) return aipc_misuse(core, "a builder cannot take its own arrays");
+    if (aipc_build_pause(node)) return aipc_build_fail(node);
+    if (!aipc_build_array(node, array)) return ARROW_IPC_OK;
+    /* Unless they were plain values for a dictionary, the message names this column already. */
+    bool named = node->parent && !(node->inner && aipc_build_is_plain(node, array));
+    return aipc_build_fail(named ? node->parent : node);
+}
+
+ARROW_IPC_API const arrow_ipc_array *arrow_ipc_builder_columns(arrow_ipc_builder *builder) {
+    if (aipc_build_status(builder)) return &aipc_no_array;
+    arrow_ipc_builder *root = &builder->all->root;
+    if (aipc_build_pause(root)) return aipc_build_fail(root), &aipc_no_array;
+    aipc_column_show_all(root->column);
+    return root->column->array;
+}
+
+ARROW_IPC_API void arrow_ipc_builder_reset(arrow_ipc_builder *builder) {
+    if (aipc_build_status(builder)) return;
+    aipc_stores *stores = &builder->all->columns.stores;
+    aipc_build_settle(&builder->all->root, true);
+    for (size_t i = 0; i < stores->count; i++) /* its values point into the others */
+        if (stores->items[i].outer && stores->items[i].values.field->ordered) return;
+    for (size_t i = 0; i < stores->count; i++)
+        if (!stores->items[i].values.field->ordered) aipc_store_clear(&stores->items[i]);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_builder_close(arrow_ipc_builder *builder,
+                                                       arrow_ipc_error *error) {
+    if (!builder) return aipc_core_report(NULL, error);
+    aipc_core *core = &builder->all->core;
+    bool root = builder == &builder->all->root;
+    if (!root) aipc_misuse(core, "only a schema's builder can be closed, not its children");
+    arrow_ipc_status status = aipc_core_report(core, error);
+    if (root) aipc_core_release(core);
+    return status;
 }
 
 /* == sources ===================================================================================
