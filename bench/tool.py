@@ -1,7 +1,6 @@
 """arrowipc as a whole process, beside Polars and pyarrow that are already imported."""
 
 import os
-import resource
 import subprocess
 import time
 from collections.abc import Callable
@@ -14,11 +13,7 @@ import pyarrow as pa
 from figures import Figure, Side
 
 FEWEST_ROUNDS = 3
-
-
-def cpu_time() -> float:
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+CPU, WALL = 0, 1
 
 
 def peak_resident_size() -> int:
@@ -31,7 +26,7 @@ def peer_memory(peer: Callable[[], None]) -> int:
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = peak_resident_size()
     peer()
-    return peak_resident_size() - before
+    return max(peak_resident_size() - before, 0)
 
 
 def our_memory(command: list[str]) -> int:
@@ -41,29 +36,34 @@ def our_memory(command: list[str]) -> int:
     return 1024 * int(done.stderr.split()[-1])
 
 
+def run_ours(command: list[str], output: Path) -> tuple[float, float]:
+    """The process's CPU time, and the wall time from starting it to its end."""
+    redirect = (os.POSIX_SPAWN_OPEN, 1, output, os.O_WRONLY | os.O_CREAT, 0o644)
+    start = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawn(command[0], command, {}, file_actions=[redirect]), 0)
+    wall = time.perf_counter() - start
+    assert status == 0, "arrowipc failed"
+    return usage.ru_utime + usage.ru_stime, wall
+
+
+def run_peer(peer: Callable[[], None]) -> tuple[float, float]:
+    cpu, wall = time.process_time(), time.perf_counter()
+    peer()
+    return time.process_time() - cpu, time.perf_counter() - wall
+
+
 def race(
-    command: list[str],
-    peer: Callable[[], None],
-    outputs: list[Path],
-    clock: Callable[[], float],
-    seconds: float,
+    command: list[str], peer: Callable[[], None], outputs: list[Path], clock: int, seconds: float
 ) -> list[Side]:
     """Our standard output goes to the first of `outputs`. Each run finds none of them."""
-
-    def ours() -> None:
-        with outputs[0].open("wb") as output:
-            subprocess.run(command, stdout=output, check=True)
-
     memory = [our_memory(command), peer_memory(peer)]
     times: list[list[float]] = [[], []]
     end = time.monotonic() + seconds
     while len(times[0]) < FEWEST_ROUNDS or time.monotonic() < end:
-        for side, action in (1, peer), (0, ours):
+        for side in 1, 0:
             for output in outputs:
                 output.unlink(missing_ok=True)
-            start = clock()
-            action()
-            times[side].append(clock() - start)
+            times[side].append((run_peer(peer) if side else run_ours(command, outputs[0]))[clock])
     return [Side(min(taken), peak) for taken, peak in zip(times, memory, strict=True)]
 
 
@@ -83,7 +83,7 @@ def time_cat(form: str, tool: str, table: Path, output: Path, seconds: float) ->
             frame.write_ndjson(output)
 
     command = [tool, "cat", str(table), "--format", form, "--threads", "1"]
-    sides = race(command, peer, [output], cpu_time, seconds)
+    sides = race(command, peer, [output], CPU, seconds)
     printed = (pl.read_csv if form == "csv" else pl.read_ndjson)(output, infer_schema_length=None)
     assert printed.shape == read_table(table).shape, "other rows or columns were printed"
     return sides
@@ -101,7 +101,7 @@ def time_convert(codec: str, tool: str, table: Path, output: Path, seconds: floa
                 writer.write_batch(batch)
 
     command = [tool, "convert", str(table), str(output), "--codec", codec]
-    sides = race(command, peer, [output.with_suffix(".log"), output], time.perf_counter, seconds)
+    sides = race(command, peer, [output.with_suffix(".log"), output], WALL, seconds)
     written, original = (pl.DataFrame(read_table(path)) for path in (output, table))
     assert written.equals(original), "the output has other values"
     return sides
