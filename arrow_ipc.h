@@ -1424,13 +1424,14 @@ AIPC_WINAPI(int) CloseHandle(void *);
 #if defined(__linux__) && !defined(ARROW_IPC_NO_MALLOC)
 AIPC_EXTERN int aipc_madvise(void *start, size_t size, int advice) __asm__("madvise");
 
-/* Asks for huge pages, which take one fault where small ones take 512. Refusal does no harm. */
+AIPC_EXTERN int aipc_page_size(void) __asm__("getpagesize");
+
+/* Asks for huge pages, which take one fault where small ones take 512. Refusal does no harm.
+ * The range takes in malloc's header, or realloc could no longer move the mapping as one. */
 AIPC_SHARED void aipc_advise_huge(void *start, size_t size) {
-    const size_t page = 65536; /* a multiple of every page size in use */
     const int madv_hugepage = 14;
-    size_t skip = (size_t)(0 - (uintptr_t)start) % page;
-    if (size >= skip + page)
-        aipc_madvise((char *)start + skip, (size - skip) / page * page, madv_hugepage);
+    size_t lead = (uintptr_t)start % (size_t)aipc_page_size();
+    aipc_madvise((void *)((uintptr_t)start - lead), lead + size + 16, madv_hugepage);
 }
 #else
 AIPC_INLINE void aipc_advise_huge(void *start, size_t size) { (void)start, (void)size; }
@@ -1452,11 +1453,13 @@ typedef struct {
     uint8_t *block;                /* NULL unless it is fixed */
     aipc_hole *holes;              /* the free ranges below `used`, by address */
     size_t size, used, peak;
+    bool shared; /* other threads may be freeing */
 } aipc_memory;
 
 static arrow_ipc_status aipc_memory_init(aipc_memory *memory, void *block, size_t size,
                                          arrow_ipc_allocator allocator, arrow_ipc_error *error) {
-    aipc_memory fresh = {allocator, (uint8_t *)block, NULL, size, (0 - (uintptr_t)block) % 8, 0};
+    aipc_memory fresh = {allocator, (uint8_t *)block, NULL, size, (0 - (uintptr_t)block) % 8, 0,
+                         false};
     *memory = fresh;
 #ifdef ARROW_IPC_NO_MALLOC
     if (!block && !allocator.resize)
@@ -1526,9 +1529,12 @@ static void *aipc_heap_resize(arrow_ipc_allocator allocator, void *old, size_t o
     if (allocator.resize) return allocator.resize(allocator.user, old, old_size, size);
     void *fresh = NULL;
 #ifndef ARROW_IPC_NO_MALLOC
-    if (!size) free(old);
-    if (size) fresh = old ? realloc(old, size) : malloc(size);
+    /* What outgrows malloc's heap has to move, and should find its huge pages ready. */
+    bool moves = !old || (size >> 25 && !(old_size >> 25));
+    if (size) fresh = moves ? malloc(size) : realloc(old, size);
     if (fresh && size >> 22) aipc_advise_huge(fresh, size);
+    if (fresh && old && moves) memcpy(fresh, old, old_size);
+    if (!size || (fresh && old && moves)) free(old);
 #endif
     return fresh;
 }
@@ -1541,6 +1547,11 @@ AIPC_COLD arrow_ipc_status aipc_no_room(arrow_ipc_error *error, const char *what
     return ARROW_IPC_NO_MEMORY;
 }
 
+AIPC_INLINE size_t aipc_memory_count(aipc_memory *memory, size_t change) {
+    return memory->shared ? aipc_atomic_add(&memory->used, change) + change
+                          : (memory->used += change);
+}
+
 /* As realloc, to a size above 0. NULL means that `error` has ARROW_IPC_NO_MEMORY. */
 static void *aipc_resize(aipc_memory *memory, void *old, size_t old_size, size_t size,
                          arrow_ipc_error *error) {
@@ -1549,7 +1560,7 @@ static void *aipc_resize(aipc_memory *memory, void *old, size_t old_size, size_t
         fresh = aipc_block_resize(memory, old, old_size, size);
         if (!fresh) aipc_no_room(error, "block", memory->size, memory->peak);
     } else if ((fresh = aipc_heap_resize(memory->allocator, old, old_size, size)) != NULL) {
-        size_t used = aipc_atomic_add(&memory->used, size - old_size) + (size - old_size);
+        size_t used = aipc_memory_count(memory, size - old_size);
         memory->peak = AIPC_MAX(memory->peak, used);
     } else {
         (void)AIPC_FAIL(error, NO_MEMORY, "out of memory: %zu bytes were asked for", size);
@@ -1557,19 +1568,20 @@ static void *aipc_resize(aipc_memory *memory, void *old, size_t old_size, size_t
     return fresh;
 }
 
-static void *aipc_allocate_zeroed(aipc_memory *memory, size_t size, arrow_ipc_error *error) {
-    void *fresh = aipc_resize(memory, NULL, 0, size, error);
-    return fresh ? memset(fresh, 0, size) : NULL;
-}
+/* Not inlined: given a constant size, compilers pick a string instruction that is slow to start. */
+AIPC_NOINLINE void *aipc_zero(void *bytes, size_t size) { return memset(bytes, 0, size); }
 
-static void aipc_free(aipc_memory *memory, void *old, size_t size) {
-    if (!old) return;
+AIPC_NOINLINE void aipc_give_back(aipc_memory *memory, void *old, size_t size) {
     if (memory->block) {
         aipc_block_resize(memory, old, size, 0);
     } else {
-        aipc_atomic_add(&memory->used, 0 - size);
+        aipc_memory_count(memory, 0 - size);
         aipc_heap_resize(memory->allocator, old, size, 0);
     }
+}
+
+AIPC_INLINE void aipc_free(aipc_memory *memory, void *old, size_t size) {
+    if (old) aipc_give_back(memory, old, size);
 }
 
 AIPC_INLINE size_t aipc_size_of(uint64_t count, size_t width) {
@@ -1639,7 +1651,8 @@ typedef struct {
     aipc_chunk *first, *current;
     uint8_t *at;
     size_t left;
-    size_t capacity, walked, most_walked; /* bytes of all chunks, and of those entered */
+    size_t capacity, walked,
+        most_walked; /* bytes of all chunks; taken from those before `current` */
 } aipc_arena;
 
 AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, size_t size,
@@ -1648,9 +1661,14 @@ AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, si
     size_t needed = aipc_add_sizes(size, sizeof *chunk);
     if (!chunk || chunk->size < needed) {
         aipc_chunk *rest = chunk ? chunk->next : NULL;
-        size_t roomy =
-            chunk ? aipc_add_sizes(needed, needed / 4) : AIPC_MIN(arena->walked, 1 << 20);
-        size_t fresh_size = memory->block ? needed : AIPC_MAX(AIPC_MAX(needed, roomy), 1000);
+        /* Pages of malloc's that stay untouched cost nothing, and it keeps a few large chunks for
+         * the next handle where it would give many small ones back to the system. */
+        size_t spare = memory->allocator.resize ? AIPC_MIN(arena->capacity / 2, 65536)
+                                                : AIPC_MIN(2 * arena->capacity, 8u << 20);
+        size_t fresh_size =
+            memory->block
+                ? needed
+                : AIPC_MAX(aipc_add_sizes(needed, spare + (chunk ? needed / 4 : 0)), 1000);
         arena->capacity -= chunk ? chunk->size : 0;
         aipc_free(memory, chunk, chunk ? chunk->size : 0);
         *link = rest;
@@ -1659,10 +1677,11 @@ AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, si
         chunk->next = rest;
         arena->capacity += chunk->size = fresh_size;
     }
+    if (arena->current) arena->walked += arena->current->size - arena->left;
     arena->current = *link = chunk;
     arena->at = (uint8_t *)(chunk + 1);
     arena->left = (chunk->size - sizeof *chunk) & ~(size_t)7;
-    arena->walked += needed;
+
     return true;
 }
 
@@ -1692,6 +1711,7 @@ static void aipc_arena_free(aipc_memory *memory, aipc_arena *arena) {
 
 AIPC_INLINE void aipc_arena_reset(aipc_memory *memory, aipc_arena *arena) {
     if (!arena->current) return;
+    arena->walked += arena->current->size - arena->left;
     arena->most_walked = AIPC_MAX(arena->most_walked, arena->walked);
     /* Each chunk grows to the largest request it meets, which odd input could multiply. */
     if (arena->capacity / 4 > arena->most_walked + (16u << 20)) aipc_arena_free(memory, arena);
@@ -1713,18 +1733,24 @@ typedef struct aipc_core {
     arrow_ipc_error error;
 } aipc_core;
 
-/* A zeroed handle of `size` bytes with one reference, or NULL. */
-static aipc_core *aipc_core_open(size_t size, void *block, size_t block_size,
-                                 arrow_ipc_allocator allocator, arrow_ipc_error *error) {
+/* A zeroed handle of `size` bytes with one reference, or NULL. `spare` unset bytes follow it. */
+static aipc_core *aipc_core_open_roomy(size_t size, size_t spare, void *block, size_t block_size,
+                                       arrow_ipc_allocator allocator, arrow_ipc_error *error) {
     aipc_memory memory;
     aipc_set_error(error, ARROW_IPC_OK);
     if (aipc_memory_init(&memory, block, block_size, allocator, error)) return NULL;
-    aipc_core *core = (aipc_core *)aipc_allocate_zeroed(&memory, size, error);
+    aipc_core *core = (aipc_core *)aipc_resize(&memory, NULL, 0, size + spare, error);
     if (!core) return NULL;
+    aipc_zero(core, size);
     core->memory = memory;
-    core->size = size;
+    core->size = size + spare;
     core->references = 1;
     return core;
+}
+
+AIPC_INLINE aipc_core *aipc_core_open(size_t size, void *block, size_t block_size,
+                                      arrow_ipc_allocator allocator, arrow_ipc_error *error) {
+    return aipc_core_open_roomy(size, 0, block, block_size, allocator, error);
 }
 
 AIPC_INLINE arrow_ipc_status aipc_core_status(const aipc_core *core) {
@@ -8091,12 +8117,12 @@ AIPC_INLINE uint32_t aipc_item_width(const arrow_ipc_field *field, const aipc_la
     return layout->shape == AIPC_SHAPE_DENSE ? 4 : layout->width;
 }
 
-/* The bytes that `count` slots take in a buffer. Offsets decide that for the bytes of strings. */
+/* The bytes that `count` slots take in a buffer. Not for the bytes of strings. */
 AIPC_INLINE uint64_t aipc_bytes_for(const arrow_ipc_field *field, const aipc_layout *layout,
                                     int buffer, uint64_t count) {
     int role = aipc_buffer_role(layout, buffer);
     if (role == AIPC_ROLE_BITS) return (count + 7) / 8;
-    if (role == AIPC_ROLE_BYTES) return 0;
+
     count += role == AIPC_ROLE_OFFSETS;
     uint32_t width = aipc_item_width(field, layout, buffer);
     return AIPC_LIKELY(!(count >> 32)) ? count * width : aipc_times(count, width);
@@ -8567,7 +8593,7 @@ typedef struct {
     uint64_t spent; /* of a budget that a table takes 256 from, and a byte of text 1 */
 } aipc_wire;
 
-static arrow_ipc_status aipc_wire_spend(aipc_wire *wire, uint64_t tables, uint64_t bytes) {
+AIPC_INLINE arrow_ipc_status aipc_wire_spend(aipc_wire *wire, uint64_t tables, uint64_t bytes) {
     wire->spent += 256 * tables + bytes;
     if (wire->flat->damaged) return aipc_flat_fail(wire->work.error);
     if (wire->spent <= 64 * (uint64_t)wire->flat->size + (1u << 20)) return ARROW_IPC_OK;
@@ -8576,7 +8602,8 @@ static arrow_ipc_status aipc_wire_spend(aipc_wire *wire, uint64_t tables, uint64
                      (unsigned)wire->flat->size);
 }
 
-static arrow_ipc_bytes aipc_wire_text(aipc_wire *wire, const aipc_table *table, uint32_t slot) {
+AIPC_INLINE arrow_ipc_bytes aipc_wire_text(aipc_wire *wire, const aipc_table *table,
+                                           uint32_t slot) {
     aipc_flat *flat = wire->flat;
     aipc_flat_list list = aipc_flat_vector(flat, table, slot, 1);
     arrow_ipc_bytes text = {"", 0};
@@ -8917,6 +8944,17 @@ static arrow_ipc_status aipc_check_child_lengths(const arrow_ipc_field *field, i
     return ARROW_IPC_OK;
 }
 
+AIPC_INLINE arrow_ipc_status aipc_check_size(const arrow_ipc_field *field,
+                                             const aipc_layout *layout,
+                                             const arrow_ipc_array *array, int buffer,
+                                             arrow_ipc_error *error) {
+    uint64_t end = (uint64_t)array->offset + (uint64_t)array->length;
+    uint64_t needed = aipc_bytes_for(field, layout, buffer, end);
+    if (AIPC_LIKELY(array->buffers[buffer].size >= needed)) return ARROW_IPC_OK;
+    return aipc_short_buffer(error, buffer ? layout->roles[buffer - 1] : 0,
+                             array->buffers[buffer].size, end, needed);
+}
+
 /* Whether buffers and children reach the array's end. Its length and offset are not negative. */
 AIPC_INLINE arrow_ipc_status aipc_check_sizes(const arrow_ipc_field *field,
                                               const aipc_layout *layout,
@@ -8924,12 +8962,10 @@ AIPC_INLINE arrow_ipc_status aipc_check_sizes(const arrow_ipc_field *field,
                                               arrow_ipc_error *error) {
     uint64_t end = (uint64_t)array->offset + (uint64_t)array->length;
     if (!array->length) return ARROW_IPC_OK;
-    for (int i = layout->first || !array->buffers[0].data; i < layout->end; i++) {
-        uint64_t needed = aipc_bytes_for(field, layout, i, end);
-        if (AIPC_UNLIKELY(array->buffers[i].size < needed))
-            return aipc_short_buffer(error, i ? layout->roles[i - 1] : 0, array->buffers[i].size,
-                                     end, needed);
-    }
+    if (array->buffers[0].data) AIPC_TRY(aipc_check_size(field, layout, array, 0, error));
+    if (layout->end > 1) AIPC_TRY(aipc_check_size(field, layout, array, 1, error));
+    if (layout->shape < AIPC_SHAPE_LIST_VIEW) return ARROW_IPC_OK;
+    if (layout->end > 2) AIPC_TRY(aipc_check_size(field, layout, array, 2, error));
     if (layout->shape < AIPC_SHAPE_FIXED_LIST) return ARROW_IPC_OK;
     return aipc_check_child_lengths(field, layout->shape, array, end, error);
 }
@@ -9228,6 +9264,20 @@ static const arrow_ipc_field aipc_no_field = {
     NULL, NULL, NULL, 0, 0, 0, length, field, NULL, ARROW_IPC_NULL}
 /* clang-format on */
 
+/* Lets loops in the implementation's own file take a getter's first lines inline. */
+#if defined(__cplusplus) || !AIPC_GNU || defined(__clang__)
+#define AIPC_HOT ARROW_IPC_API
+#else
+#define AIPC_HOT ARROW_IPC_API inline
+#endif
+
+/* Stays compiled for speed, though only cold code calls it. */
+#if AIPC_GNU
+#define AIPC_WARM static __attribute__((noinline, hot))
+#else
+#define AIPC_WARM static
+#endif
+
 /* What stands for a column that cannot be had, and for a value that is null or cannot be had. */
 static const arrow_ipc_array aipc_no_array = AIPC_NULL_ARRAY(0, &aipc_no_field);
 static const arrow_ipc_array aipc_one_null = AIPC_NULL_ARRAY(1, &aipc_no_field);
@@ -9270,8 +9320,8 @@ AIPC_INLINE bool aipc_in_range(const arrow_ipc_array *array, int64_t slot) {
 
 /* Whether the slot is valid and its value is in the array's own buffers, if its type has any. */
 AIPC_INLINE bool aipc_is_plain(const arrow_ipc_array *array, int64_t slot) {
-    return AIPC_FOR_SPEED && aipc_in_range(array, slot) && !array->dictionary &&
-           aipc_is_set(array, array->offset + slot);
+    return AIPC_FOR_SPEED && aipc_in_range(array, slot) && AIPC_LIKELY(!array->dictionary) &&
+           AIPC_LIKELY(aipc_is_set(array, array->offset + slot));
 }
 
 /* Follows dictionaries, runs and, if `through_unions`, unions to where a value is stored. */
@@ -9341,13 +9391,13 @@ ARROW_IPC_API arrow_ipc_array arrow_ipc_slice(const arrow_ipc_array *array, int6
     return slice;
 }
 
-AIPC_NOINLINE bool aipc_is_null_anywhere(const arrow_ipc_array *array, int64_t slot) {
+AIPC_COLD bool aipc_is_null_anywhere(const arrow_ipc_array *array, int64_t slot) {
     return arrow_ipc_get(array, slot).kind == ARROW_IPC_KIND_NULL;
 }
 
-ARROW_IPC_API bool arrow_ipc_is_null(const arrow_ipc_array *array, int64_t slot) {
-    if (AIPC_FOR_SPEED && aipc_in_range(array, slot) && !array->dictionary &&
-        (unsigned)array->stored_type - 1 < ARROW_IPC_STRUCT)
+AIPC_HOT bool arrow_ipc_is_null(const arrow_ipc_array *array, int64_t slot) {
+    if (AIPC_FOR_SPEED && aipc_in_range(array, slot) && AIPC_LIKELY(!array->dictionary) &&
+        AIPC_LIKELY((unsigned)array->stored_type - 1 < ARROW_IPC_STRUCT))
         return !aipc_is_set(array, array->offset + slot);
     return aipc_is_null_anywhere(array, slot);
 }
@@ -9358,6 +9408,23 @@ ARROW_IPC_API bool arrow_ipc_get_bool(const arrow_ipc_array *array, int64_t slot
         value = arrow_ipc_get(array, slot);
     if (value.kind != ARROW_IPC_KIND_BOOL) return aipc_getter_other(array, slot, &value, "a bool");
     return aipc_bit(value.array->buffers[1].data, (uint64_t)(value.array->offset + value.slot));
+}
+
+/* Whether a float's magnitude is an integer below 2^64. Without float arithmetic, which costs a
+ * small processor kilobytes of library code. */
+static bool aipc_float_is_whole(uint64_t bits, size_t width, uint64_t *magnitude) {
+    int fraction = width == 8   ? 52
+                   : width == 4 ? 23
+                                : 10,
+        top = width == 8   ? 2047
+              : width == 4 ? 255
+                           : 31;
+    int field = (int)(bits >> fraction) & top, exponent = field - top / 2;
+    uint64_t digits = bits << (63 - fraction) | (uint64_t)1 << 63;
+    *magnitude = 0;
+    if (exponent < 0 || exponent > 63 || field == top) return !field && !(digits << 1);
+    *magnitude = digits >> (63 - exponent);
+    return !(digits << exponent << 1);
 }
 
 AIPC_NOINLINE uint64_t aipc_get_whole(const arrow_ipc_array *array, int64_t slot, bool is_signed) {
@@ -9374,17 +9441,15 @@ AIPC_NOINLINE uint64_t aipc_get_whole(const arrow_ipc_array *array, int64_t slot
     } else if (value.kind == ARROW_IPC_KIND_INT) {
         negative = (bits = (uint64_t)aipc_int_at(at, 0, width)) >> 63;
     } else {
-        double number = aipc_float_at(at, width), size = number < 0 ? -number : number;
-        bits = size < 18446744073709551616.0 ? (uint64_t)size : 0;
-        whole = (double)bits >= size && (double)bits <= size;
-        negative = number < 0;
+        whole = aipc_float_is_whole(aipc_uint_at(at, 0, width), width, &bits);
+        negative = bits && aipc_int_at(at, 0, width) < 0;
         if (negative) bits = 0 - bits;
     }
     if (whole && (is_signed ? negative == (bits >> 63 != 0) : !negative)) return bits;
     return (uint64_t)aipc_getter_refuse(array, slot, value.array->stored_type, true, wanted);
 }
 
-ARROW_IPC_API int64_t arrow_ipc_get_int64(const arrow_ipc_array *array, int64_t slot) {
+AIPC_HOT int64_t arrow_ipc_get_int64(const arrow_ipc_array *array, int64_t slot) {
     if (aipc_is_plain(array, slot) && (unsigned)array->stored_type - ARROW_IPC_INT8 < 7) {
         size_t at = (size_t)(array->offset + slot), width = aipc_layout_of(array)->width;
         return array->stored_type >= ARROW_IPC_UINT8
@@ -9401,7 +9466,7 @@ ARROW_IPC_API uint64_t arrow_ipc_get_uint64(const arrow_ipc_array *array, int64_
     return aipc_get_whole(array, slot, false);
 }
 
-AIPC_NOINLINE double aipc_get_any_double(const arrow_ipc_array *array, int64_t slot) {
+AIPC_WARM double aipc_get_any_double(const arrow_ipc_array *array, int64_t slot) {
     arrow_ipc_value value = arrow_ipc_get(array, slot);
     if (value.kind < ARROW_IPC_KIND_INT || value.kind > ARROW_IPC_KIND_DECIMAL)
         return aipc_getter_other(array, slot, &value, "a number");
@@ -9413,16 +9478,23 @@ AIPC_NOINLINE double aipc_get_any_double(const arrow_ipc_array *array, int64_t s
     return aipc_wide_to_double(aipc_wide_load(at, width), value.array->field->scale);
 }
 
-ARROW_IPC_API double arrow_ipc_get_double(const arrow_ipc_array *array, int64_t slot) {
+/* A call marked cold lets the caller's loop keep its sums in registers. */
+AIPC_COLD double aipc_get_double_aside(const arrow_ipc_array *array, int64_t slot) {
+    return aipc_get_any_double(array, slot);
+}
+
+AIPC_HOT double arrow_ipc_get_double(const arrow_ipc_array *array, int64_t slot) {
     if (aipc_is_plain(array, slot)) {
         const uint8_t *items = aipc_items(array, 1);
         size_t at = (size_t)(array->offset + slot);
-        if (array->stored_type == ARROW_IPC_FLOAT64) return aipc_float_at(items + 8 * at, 8);
-        if (array->stored_type == ARROW_IPC_FLOAT32) return aipc_float_at(items + 4 * at, 4);
-        if ((unsigned)array->stored_type - ARROW_IPC_INT8 < 4)
-            return (double)aipc_int_at(items, at, aipc_layout_of(array)->width);
+        unsigned integer = (unsigned)array->stored_type - ARROW_IPC_INT8;
+        if (AIPC_LIKELY(array->stored_type == ARROW_IPC_FLOAT64))
+            return aipc_float_at(items + 8 * at, 8);
+        if (AIPC_LIKELY(integer < 4)) return (double)aipc_int_at(items, at, (size_t)1 << integer);
+        if (AIPC_LIKELY(array->stored_type == ARROW_IPC_FLOAT32))
+            return aipc_float_at(items + 4 * at, 4);
     }
-    return aipc_get_any_double(array, slot);
+    return aipc_get_double_aside(array, slot);
 }
 
 /* A decimal or integer at `scale`, which must fit `room` bytes. */
@@ -9521,7 +9593,7 @@ AIPC_INLINE arrow_ipc_bytes aipc_bytes_at(const arrow_ipc_field *field, const ai
     return bytes;
 }
 
-ARROW_IPC_API arrow_ipc_bytes arrow_ipc_get_bytes(const arrow_ipc_array *array, int64_t slot) {
+AIPC_NOINLINE arrow_ipc_bytes aipc_get_any_bytes(const arrow_ipc_array *array, int64_t slot) {
     arrow_ipc_value value = aipc_locate(array, slot, true);
     arrow_ipc_bytes none = {"", 0};
     if (AIPC_UNLIKELY(value.kind != ARROW_IPC_KIND_TEXT && value.kind != ARROW_IPC_KIND_BINARY)) {
@@ -9530,6 +9602,19 @@ ARROW_IPC_API arrow_ipc_bytes arrow_ipc_get_bytes(const arrow_ipc_array *array, 
     }
     return aipc_bytes_at(value.array->field, aipc_layout_of(value.array), value.array,
                          aipc_item_of(&value));
+}
+
+AIPC_HOT arrow_ipc_bytes arrow_ipc_get_bytes(const arrow_ipc_array *array, int64_t slot) {
+    if (aipc_is_plain(array, slot)) {
+        size_t at = (size_t)(array->offset + slot);
+        if (array->stored_type == ARROW_IPC_UTF8)
+            return aipc_bytes_at(NULL, &aipc_layouts[ARROW_IPC_UTF8], array, at);
+        if (array->stored_type == ARROW_IPC_LARGE_UTF8)
+            return aipc_bytes_at(NULL, &aipc_layouts[ARROW_IPC_LARGE_UTF8], array, at);
+        if (array->stored_type == ARROW_IPC_UTF8_VIEW)
+            return aipc_view_bytes(array, aipc_items(array, 1) + 16 * at);
+    }
+    return aipc_get_any_bytes(array, slot);
 }
 
 /* Item `at` of an array of lists or maps. */
@@ -9856,17 +9941,27 @@ static arrow_ipc_buffer *aipc_append_view_data(aipc_appender *to, aipc_column *c
     return &windows[count - 1];
 }
 
+/* Whether a span is all of an array that the library made, and not of a slice. */
+AIPC_INLINE bool aipc_is_as_read(const aipc_span *span) {
+    const arrow_ipc_array *array = span->array;
+    return array->owner && !span->start &&
+           array->buffers[1].size == aipc_times((uint64_t)span->count, 16);
+}
+
 /* Views that leave some of their data unused take their strings along one by one. Others, which
- * may overlap, take their buffers whole. Null views become zero, as some readers follow them. */
+ * may overlap, take their buffers whole. Null views become zero, as some readers follow them.
+ * An array that is only passed on stays as it is. */
 AIPC_NOINLINE arrow_ipc_status aipc_append_views(aipc_appender *to, aipc_column *column,
                                                  const aipc_span *span) {
     const arrow_ipc_array *from = span->array;
     uint32_t base = (uint32_t)column->array->view_buffer_count;
-    bool whole = span->count > 1 && aipc_long_view_bytes(span) >= aipc_view_data_size(from);
+    bool as_read = to->borrow && aipc_is_as_read(span);
+    bool whole =
+        as_read || (span->count > 1 && aipc_long_view_bytes(span) >= aipc_view_data_size(from));
     if (whole && to->borrow) {
         column->array->view_buffers = from->view_buffers;
         column->array->view_buffer_count = from->view_buffer_count;
-        if (!column->array->null_count) return aipc_append_as_is(to, column, 1, span);
+        if (as_read || !column->array->null_count) return aipc_append_as_is(to, column, 1, span);
     }
     for (int i = 0; whole && !to->borrow && i < from->view_buffer_count; i++)
         if (!aipc_append_view_data(to, column, from->view_buffers[i].data,
@@ -9953,6 +10048,21 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_union_offsets(aipc_appender *to, aipc
     return moved ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
 }
 
+AIPC_COLD arrow_ipc_status aipc_wrong_type(const arrow_ipc_array *wanted,
+                                           const arrow_ipc_array *array, arrow_ipc_error *error) {
+    const char *name = aipc_type_name(wanted->stored_type);
+    if (array->stored_type != wanted->stored_type)
+        return AIPC_FAIL(error, MISMATCH, "the type is %s, but the schema has %s",
+                         aipc_type_name(array->stored_type), name);
+    if (array->field->child_count != wanted->field->child_count)
+        return AIPC_FAIL(error, MISMATCH, "there are %d columns or children, but the schema has %d",
+                         array->field->child_count, wanted->field->child_count);
+    return AIPC_FAIL(error, MISMATCH,
+                     "the type is %s, but with another unit, zone, size, scale, precision "
+                     "or ids than in the schema",
+                     name);
+}
+
 /* Checks what can be wrong with a caller's array other than its values, in constant time. */
 AIPC_INLINE arrow_ipc_status aipc_check_source(const aipc_column *column,
                                                const arrow_ipc_array *array,
@@ -9960,11 +10070,7 @@ AIPC_INLINE arrow_ipc_status aipc_check_source(const aipc_column *column,
     const aipc_layout *layout = column->layout;
     if (array->field && (array->stored_type != column->array->stored_type ||
                          !aipc_same_parameters(array->field, column->field)))
-        return AIPC_FAIL(error, MISMATCH,
-                         "the array's type, %s, differs from the schema's, %s, or "
-                         "its parameters do",
-                         aipc_type_name(array->stored_type),
-                         aipc_type_name(column->array->stored_type));
+        return aipc_wrong_type(column->array, array, error);
     if ((array->length | array->offset) < 0 || array->length > INT64_MAX - array->offset)
         return AIPC_FAIL(error, MALFORMED, "the length or offset is negative or too large");
     int children = column->array->child_count;
@@ -10346,6 +10452,12 @@ static arrow_ipc_status aipc_store_take(aipc_appender *to, aipc_store *store,
         aipc_store_stamp(to->core, store, source);
         to->stores->replaced = store->round;
         same = true, common = 0;
+    }
+    if (same && first && store->outer && to->stores->replaced == store->round) {
+        aipc_column_reset(
+            &store->values); /* indices under its nulls may be past the new inner values */
+        store->table.size = 0;
+        store->hashed = common = 0;
     }
     if (same) return aipc_store_add(to, store, incoming, common, incoming->length - common);
     return aipc_store_merge(to, store, 0,
@@ -11502,9 +11614,16 @@ struct arrow_ipc_reader {
     aipc_flat_list blocks, dictionary_blocks; /* of the footer */
     int64_t at, content_end; /* of the next message; of the last that was not a marker */
     int64_t next_index, dropped;
+    int64_t footer_at;
+    uint32_t dictionaries_taken;
+    int unchecked_fetches; /* left until a long footer's blocks are checked together */
     int state;
     bool swap, is_file, has_footer, has_tensors, needs_more;
-    bool joined;     /* a further stream has followed the first */
+    bool joined; /* a further stream has followed the first */
+    /* Optional, for messages that come framed already: gives the next; copies what a batch borrows. */
+    arrow_ipc_status (*next_message)(arrow_ipc_reader *reader, aipc_message *message,
+                                     arrow_ipc_error *error);
+    arrow_ipc_status (*keep_batch)(arrow_ipc_batch *batch, arrow_ipc_error *error);
     void *extension; /* state of a later section, with the call that frees it at close */
     void (*close_extension)(arrow_ipc_reader *reader);
 };
@@ -11532,6 +11651,7 @@ struct arrow_ipc_batch {
     arrow_ipc_codec codec;
     uint32_t buffer_count, loads;
     bool old_version, swap;
+    bool direct; /* a buffer at a multiple of 8 is usable where it is */
 
     bool frozen; /* it was retained: it holds the reader's core, and what follows */
     aipc_vector inbox;
@@ -11560,7 +11680,7 @@ static arrow_ipc_batch *aipc_batch_new(arrow_ipc_reader *reader, size_t nodes, s
     arrow_ipc_batch *batch =
         (arrow_ipc_batch *)aipc_resize(&reader->core.memory, NULL, 0, size, error);
     if (!batch) return NULL;
-    memset(batch, 0, sizeof *batch);
+    aipc_zero(batch, sizeof *batch);
     batch->reader = reader;
     batch->size = size;
     batch->references = 1;
@@ -11694,6 +11814,12 @@ AIPC_INLINE arrow_ipc_status aipc_batch_check_buffers(const arrow_ipc_batch *bat
     return ARROW_IPC_OK;
 }
 
+AIPC_INLINE void aipc_batch_set_body(arrow_ipc_batch *batch, const uint8_t *body) {
+    batch->body = body;
+    batch->direct =
+        AIPC_FOR_SPEED && body && !batch->codec && !batch->swap && (uintptr_t)body % 8 == 0;
+}
+
 /* Points a new or ended batch at a RecordBatch table, which must list at least `counts`. */
 static arrow_ipc_status aipc_batch_open(arrow_ipc_batch *batch, aipc_message *message,
                                         const aipc_table *table, const aipc_counts *counts,
@@ -11716,7 +11842,7 @@ static arrow_ipc_status aipc_batch_open(arrow_ipc_batch *batch, aipc_message *me
     batch->nodes = nodes.items;
     batch->buffers = buffers.items;
     batch->buffer_count = buffers.count;
-    batch->body = message->body;
+
     batch->body_at = message->body_at;
     batch->body_size = message->body_size;
     batch->codec = (arrow_ipc_codec)codec;
@@ -11726,6 +11852,7 @@ static arrow_ipc_status aipc_batch_open(arrow_ipc_batch *batch, aipc_message *me
     batch->metadata.count = 0;
     if (described) AIPC_TRY(aipc_batch_read_metadata(batch, message, error));
     if (batch->codec) AIPC_TRY(aipc_codec_check(batch->codec, error));
+    aipc_batch_set_body(batch, message->body);
     if (counts->views) AIPC_TRY(aipc_batch_count_views(batch, views, counts->views, error));
     uint32_t needed = counts->buffers + (batch->old_version ? counts->old_bitmaps : 0) +
                       (counts->views ? batch->view_starts[counts->views] : 0);
@@ -11760,8 +11887,8 @@ typedef struct {
     const uint8_t *node, *buffer; /* the next of each */
     const uint32_t *view;
     arrow_ipc_array *spare; /* the next array for a child */
-    bool direct;            /* an aligned buffer is usable where it is */
-    bool deferred;          /* work goes to reader->tasks */
+
+    bool deferred; /* work goes to reader->tasks */
 } aipc_load;
 
 static arrow_ipc_status aipc_unpack_buffer(const arrow_ipc_batch *batch, const aipc_unpack *task,
@@ -11866,15 +11993,19 @@ AIPC_NOINLINE arrow_ipc_status aipc_fetch(aipc_load *load, const arrow_ipc_array
     return aipc_unpack_buffer(batch, &task, 0, load->error);
 }
 
+AIPC_INLINE arrow_ipc_buffer aipc_body_buffer(const uint8_t *body, const uint8_t *entry) {
+    arrow_ipc_buffer buffer = {aipc_zeros, (size_t)aipc_load64(entry + 8)};
+    if (buffer.size) buffer.data = body + (size_t)aipc_load64(entry);
+    return buffer;
+}
+
 AIPC_INLINE arrow_ipc_status aipc_gather_buffer(aipc_load *load, const arrow_ipc_array *array,
                                                 int index, arrow_ipc_buffer *buffer) {
     const uint8_t *entry = load->buffer;
-    uint64_t at = aipc_load64(entry), size = aipc_load64(entry + 8);
     load->buffer += 16;
-    if (size && !(AIPC_FOR_SPEED && load->direct && at % 8 == 0))
+    if (aipc_load64(entry + 8) && !(AIPC_FOR_SPEED && load->batch->direct && entry[0] % 8 == 0))
         return aipc_fetch(load, array, index, entry, buffer);
-    buffer->data = size ? (const void *)(load->batch->body + (size_t)at) : aipc_zeros;
-    buffer->size = (size_t)size;
+    *buffer = aipc_body_buffer(load->batch->body, entry);
     return ARROW_IPC_OK;
 }
 
@@ -11896,20 +12027,33 @@ static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arr
                                              arrow_ipc_error *error);
 static arrow_ipc_status aipc_gather_children(aipc_load *load, arrow_ipc_array *array);
 
+/* Member by member: for a whole struct of this size compilers pick a slow string instruction. */
+AIPC_INLINE void aipc_array_start(arrow_ipc_array *array, const arrow_ipc_batch *batch,
+                                  const arrow_ipc_field *field, arrow_ipc_type type, int64_t length,
+                                  int64_t nulls) {
+    array->length = length;
+    array->null_count = nulls;
+    array->field = field;
+    array->owner = &batch->reader->core;
+    array->stored_type = type;
+    array->offset = 0;
+    array->buffers[0] = array->buffers[1] = array->buffers[2] = aipc_blank_array.buffers[0];
+    array->children = array->dictionary = NULL;
+    array->view_buffers = NULL;
+    array->child_count = array->view_buffer_count = 0;
+    array->version = 0;
+}
+
 /* Fills an array from its node and buffers, and checks their sizes. */
-AIPC_INLINE arrow_ipc_status aipc_gather(aipc_load *load, const arrow_ipc_field *field, bool values,
-                                         arrow_ipc_array *array) {
+static arrow_ipc_status aipc_gather(aipc_load *load, const arrow_ipc_field *field, bool values,
+                                    arrow_ipc_array *array) {
     arrow_ipc_batch *batch = load->batch;
     arrow_ipc_type type = aipc_stored_type(field, values);
     const aipc_layout *layout = &aipc_layouts[type];
     int64_t length = (int64_t)aipc_load64(load->node), nulls = (int64_t)aipc_load64(load->node + 8);
     load->node += 16;
-    *array = aipc_blank_array;
-    array->length = length;
-    array->null_count = nulls = type ? nulls : length;
-    array->field = field;
-    array->owner = &batch->reader->core;
-    array->stored_type = type;
+    if (!type) nulls = length;
+    aipc_array_start(array, batch, field, type, length, nulls);
     if (AIPC_UNLIKELY(length < 0 || nulls < -1 || nulls > length))
         return AIPC_FAIL(load->error, MALFORMED,
                          "the length, %lld, or the null count, %lld, is out of range",
@@ -11937,19 +12081,13 @@ AIPC_INLINE arrow_ipc_status aipc_gather(aipc_load *load, const arrow_ipc_field 
     return aipc_check_sizes(field, layout, array, load->error);
 }
 
-/* The copy for all but the columns of a record batch. */
-AIPC_NOINLINE arrow_ipc_status aipc_gather_any(aipc_load *load, const arrow_ipc_field *field,
-                                               bool values, arrow_ipc_array *array) {
-    return aipc_gather(load, field, values, array);
-}
-
 static arrow_ipc_status aipc_gather_children(aipc_load *load, arrow_ipc_array *array) {
     arrow_ipc_array *children = load->spare;
     array->children = children;
     load->spare += array->child_count = array->field->child_count;
     for (int i = 0; i < array->child_count; i++) {
         const arrow_ipc_field *field = &array->field->children[i];
-        arrow_ipc_status status = aipc_gather_any(load, field, false, &children[i]);
+        arrow_ipc_status status = aipc_gather(load, field, false, &children[i]);
         if (status) return aipc_say_field(load->error, field, status);
     }
     return ARROW_IPC_OK;
@@ -12000,10 +12138,9 @@ AIPC_INLINE bool aipc_needs_no_pass(const arrow_ipc_read_options *options,
 }
 
 AIPC_INLINE aipc_load aipc_load_start(arrow_ipc_batch *batch, arrow_ipc_error *error) {
-    bool direct = batch->body && !batch->codec && !batch->swap && (uintptr_t)batch->body % 8 == 0;
+
     aipc_load load = {
-        batch,  error, batch->nodes, batch->buffers, batch->view_starts, batch->arrays + 1,
-        direct, false};
+        batch, error, batch->nodes, batch->buffers, batch->view_starts, batch->arrays + 1, false};
     return load;
 }
 
@@ -12013,19 +12150,51 @@ AIPC_COLD arrow_ipc_status aipc_wrong_length(const arrow_ipc_batch *batch,
                      (long long)array->length, (long long)batch->root.length);
 }
 
+/* Which column of the input a batch shows at `index`. */
+AIPC_INLINE size_t aipc_input_column(const arrow_ipc_batch *batch, int index) {
+    return (size_t)(batch->selection->columns ? batch->selection->columns[index] : index);
+}
+
+AIPC_INLINE size_t aipc_first_buffer(const arrow_ipc_batch *batch, const aipc_counts *start) {
+    size_t buffer = start->buffers + (batch->old_version ? start->old_bitmaps : 0);
+    return batch->view_starts ? buffer + batch->view_starts[start->views] : buffer;
+}
+
+/* A short cut for most columns: sound numbers or strings that are usable where they are. */
+AIPC_INLINE bool aipc_gather_plain(arrow_ipc_batch *batch, int index) {
+    const arrow_ipc_field *field = &batch->root.field->children[index];
+    const aipc_layout *layout = &aipc_layouts[field->type];
+    uint64_t length = (uint64_t)batch->root.length,
+             string = (uint64_t)layout->shape - AIPC_SHAPE_FIXED;
+    if (!batch->direct || string > 1 || field->index_type || !layout->width || (length - 1) >> 32)
+        return false;
+    const aipc_counts *start = &batch->reader->starts[aipc_input_column(batch, index)];
+    const uint8_t *node = batch->nodes + 16 * (size_t)start->nodes;
+    const uint8_t *entry = batch->buffers + 16 * aipc_first_buffer(batch, start),
+                  *body = batch->body;
+    uint64_t nulls = aipc_load64(node + 8), at = aipc_load64(entry + 16),
+             size = aipc_load64(entry + 24);
+    if (aipc_load64(node) != length || at % 8 || size < (length + string) * layout->width)
+        return false;
+    if (nulls && (nulls > length || aipc_load64(entry + 8) < (length + 7) / 8)) return false;
+    arrow_ipc_array *array = &batch->arrays[index];
+    aipc_array_start(array, batch, field, field->type, (int64_t)length, (int64_t)nulls);
+    array->buffers[1] = aipc_body_buffer(body, entry + 16);
+    if (nulls) array->buffers[0] = aipc_body_buffer(body, entry);
+    if (string) array->buffers[2] = aipc_body_buffer(body, entry + 32);
+    return true;
+}
+
 AIPC_INLINE arrow_ipc_status aipc_gather_column(aipc_load *load, int index) {
     arrow_ipc_batch *batch = load->batch;
-    const aipc_selection *selection = batch->selection;
-    size_t column = (size_t)(selection->columns ? selection->columns[index] : index);
+    size_t column = aipc_input_column(batch, index);
     const aipc_counts *start = &batch->reader->starts[column];
-    size_t buffer = start->buffers;
-    if (batch->old_version) buffer += start->old_bitmaps;
-    if (batch->view_starts) buffer += *(load->view = batch->view_starts + start->views);
     load->node = batch->nodes + 16 * (size_t)start->nodes;
-    load->buffer = buffer ? batch->buffers + 16 * buffer : batch->buffers;
+    if (batch->buffers) load->buffer = batch->buffers + 16 * aipc_first_buffer(batch, start);
+    if (batch->view_starts) load->view = batch->view_starts + start->views;
     load->spare = batch->arrays + batch->root.child_count + (start->nodes - column);
     arrow_ipc_array *array = &batch->arrays[index];
-    AIPC_TRY(aipc_gather(load, &selection->root->children[index], false, array));
+    AIPC_TRY(aipc_gather(load, &batch->root.field->children[index], false, array));
     return array->length == batch->root.length ? ARROW_IPC_OK
                                                : aipc_wrong_length(batch, array, load->error);
 }
@@ -12048,20 +12217,33 @@ static arrow_ipc_status aipc_weigh_body(arrow_ipc_batch *batch, size_t columns,
     uint8_t *body = (uint8_t *)aipc_batch_take(batch, size, error);
     if (!body) return ARROW_IPC_NO_MEMORY;
     AIPC_TRY(aipc_source_copy(&reader->source, batch->body_at, body, size, error));
-    batch->body = body;
+    aipc_batch_set_body(batch, body);
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_load_column(arrow_ipc_batch *batch, int index,
-                                         arrow_ipc_error *error) {
+/* `gathered` says that aipc_gather_plain took the column. */
+AIPC_NOINLINE arrow_ipc_status aipc_load_rest(arrow_ipc_batch *batch, int index, bool gathered,
+                                              arrow_ipc_error *error) {
     const arrow_ipc_read_options *options = &batch->reader->options;
-    if (AIPC_FOR_SPEED && !batch->body) AIPC_TRY(aipc_weigh_body(batch, 1, error));
-    aipc_load load = aipc_load_start(batch, error);
-    arrow_ipc_status status = aipc_gather_column(&load, index);
+    arrow_ipc_status status = ARROW_IPC_OK;
+    if (!gathered) {
+        if (AIPC_FOR_SPEED && !batch->body) AIPC_TRY(aipc_weigh_body(batch, 1, error));
+        aipc_load load = aipc_load_start(batch, error);
+        status = aipc_gather_column(&load, index);
+    }
     if (!status && !aipc_needs_no_pass(options, &batch->arrays[index]))
         status = aipc_verify(options, &batch->arrays[index], error);
     if (status)
         return aipc_say_column(error, batch, &batch->selection->root->children[index], status);
+    batch->loaded[index] = 1;
+    return ARROW_IPC_OK;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_load_column(arrow_ipc_batch *batch, int index,
+                                              arrow_ipc_error *error) {
+    bool gathered = AIPC_FOR_SPEED && aipc_gather_plain(batch, index);
+    if (!gathered || !aipc_needs_no_pass(&batch->reader->options, &batch->arrays[index]))
+        return aipc_load_rest(batch, index, gathered, error);
     batch->loaded[index] = 1;
     return ARROW_IPC_OK;
 }
@@ -12170,7 +12352,7 @@ static arrow_ipc_status aipc_dictionary_load(arrow_ipc_batch *dictionary,
     if (dictionary->loaded[0]) return ARROW_IPC_OK;
     arrow_ipc_array *values = dictionary->arrays;
     aipc_load load = aipc_load_start(dictionary, error);
-    arrow_ipc_status status = aipc_gather_any(&load, field, true, values);
+    arrow_ipc_status status = aipc_gather(&load, field, true, values);
     if (!status && values->length != dictionary->root.length)
         status = aipc_wrong_length(dictionary, values, error);
     if (!status) status = aipc_verify(&dictionary->reader->options, values, error);
@@ -12577,26 +12759,28 @@ static arrow_ipc_status aipc_open_stream(arrow_ipc_reader *reader, arrow_ipc_err
 
 enum { AIPC_BLOCK_SIZE = 24, AIPC_FILE_HEAD = 8, AIPC_FILE_TAIL = 10 };
 
-/* Holds blocks to the bytes before the footer: each, and all together, which `left` counts down.
- * Raises `end` to that of the last. */
-static arrow_ipc_status aipc_check_blocks(aipc_flat_list blocks, uint64_t footer_at, uint64_t *left,
-                                          uint64_t *end, arrow_ipc_error *error) {
-    uint64_t room = *left, last = *end;
-    for (uint32_t i = 0; i < blocks.count; i++) {
-        const uint8_t *block = blocks.items + AIPC_BLOCK_SIZE * (size_t)i;
-        uint64_t at = aipc_load64(block), body = aipc_load64(block + 16),
-                 size = aipc_load32(block + 8) + body;
-        if ((at | body) >> 62 || at + size > footer_at)
-            return AIPC_FAIL(error, MALFORMED,
-                             "footer block %u, at %lld, is outside the file's messages",
-                             (unsigned)i, (long long)at);
-        if (size > room)
-            return AIPC_FAIL(error, LIMIT, "the footer's blocks add up to more than the file");
-        room -= size;
-        last = AIPC_MAX(last, at + size);
+/* Holds the dictionary blocks, and the batch blocks from `first` on, to the bytes before the
+ * footer: each, and all together. Moves reader->at to the end of the last. */
+static arrow_ipc_status aipc_check_blocks(arrow_ipc_reader *reader, size_t first,
+                                          arrow_ipc_error *error) {
+    uint64_t room = (uint64_t)reader->source.size, end = AIPC_FILE_HEAD;
+    for (int pass = 0; pass < 2; pass++) {
+        aipc_flat_list blocks = pass ? reader->blocks : reader->dictionary_blocks;
+        for (size_t i = pass ? first : 0; i < blocks.count; i++) {
+            const uint8_t *block = blocks.items + AIPC_BLOCK_SIZE * i;
+            uint64_t at = aipc_load64(block), body = aipc_load64(block + 16),
+                     size = aipc_load32(block + 8) + body;
+            if ((at | body) >> 62 || at + size > (uint64_t)reader->footer_at)
+                return AIPC_FAIL(error, MALFORMED,
+                                 "footer block %zu, at %lld, is outside the file's messages", i,
+                                 (long long)at);
+            if (size > room)
+                return AIPC_FAIL(error, LIMIT, "the footer's blocks add up to more than the file");
+            room -= size;
+            end = AIPC_MAX(end, at + size);
+        }
     }
-    *left = room;
-    *end = last;
+    reader->at = AIPC_MAX(reader->at, (int64_t)end);
     return ARROW_IPC_OK;
 }
 
@@ -12654,14 +12838,17 @@ AIPC_NOINLINE arrow_ipc_status aipc_open_footer(arrow_ipc_reader *reader, arrow_
     reader->blocks = aipc_flat_vector(&flat, &footer, 3, AIPC_BLOCK_SIZE);
     if (flat.damaged || !schema.at)
         return AIPC_FAIL(error, MALFORMED, "the footer's metadata is damaged");
-    uint64_t footer_at = (uint64_t)reader->source.size - AIPC_FILE_TAIL - size;
-    uint64_t left = (uint64_t)reader->source.size, end = AIPC_FILE_HEAD;
-    AIPC_TRY(aipc_check_blocks(reader->dictionary_blocks, footer_at, &left, &end, error));
-    AIPC_TRY(aipc_check_blocks(reader->blocks, footer_at, &left, &end, error));
-    AIPC_TRY(aipc_check_not_joined(reader, (int64_t)end, (int64_t)footer_at, error));
+    reader->footer_at = reader->source.size - AIPC_FILE_TAIL - size;
+    /* Whoever wants one batch of very many need not wait for all blocks to be added up. */
+    bool defer = AIPC_FOR_SPEED && reader->blocks.count > 1000;
+    if (defer) AIPC_TRY(aipc_check_blocks(reader, reader->blocks.count - 1, error));
+    if (defer && reader->footer_at - reader->at <= 8)
+        reader->unchecked_fetches = 2;
+    else
+        AIPC_TRY(aipc_check_blocks(reader, 0, error));
+    AIPC_TRY(aipc_check_not_joined(reader, reader->at, reader->footer_at, error));
     reader->has_footer = true;
     reader->state = AIPC_IN_FILE;
-    reader->at = (int64_t)end;
     aipc_wire wire = aipc_reader_wire(reader, &reader->arena, NULL, &flat, error);
     AIPC_TRY(aipc_wire_metadata(&wire, &footer, 4, &reader->schema.shown.footer_metadata));
     return aipc_accept_schema(reader, &flat, &schema, error);
@@ -12719,7 +12906,9 @@ static arrow_ipc_status aipc_frame_block(arrow_ipc_reader *reader, aipc_flat_lis
                                          arrow_ipc_error *error) {
     const uint8_t *block = blocks.items + AIPC_BLOCK_SIZE * index;
     int64_t at = (int64_t)aipc_load64(block);
-    arrow_ipc_status status = aipc_reader_frame(reader, at, message, error);
+    arrow_ipc_status status = at < 0 || at > reader->footer_at
+                                  ? ARROW_IPC_TRUNCATED
+                                  : aipc_reader_frame(reader, at, message, error);
     if (status && status != ARROW_IPC_TRUNCATED) return status;
     if (!status && message->type == type &&
         (uint64_t)(message->body_at - at + message->body_size) <=
@@ -12732,12 +12921,14 @@ static arrow_ipc_status aipc_frame_block(arrow_ipc_reader *reader, aipc_flat_lis
 /* Frames a file's next batch, having first taken all its dictionaries. */
 static arrow_ipc_status aipc_file_next(arrow_ipc_reader *reader, aipc_message *message,
                                        arrow_ipc_error *error) {
-    for (size_t i = 0; i < reader->dictionary_blocks.count; i++) {
-        AIPC_TRY(aipc_frame_block(reader, reader->dictionary_blocks, i, AIPC_MESSAGE_DICTIONARY,
-                                  message, error));
+    if (AIPC_FOR_SPEED && reader->unchecked_fetches && !--reader->unchecked_fetches)
+        AIPC_TRY(aipc_check_blocks(reader, 0, error));
+    while (reader->dictionaries_taken < reader->dictionary_blocks.count) {
+        AIPC_TRY(aipc_frame_block(reader, reader->dictionary_blocks, reader->dictionaries_taken++,
+                                  AIPC_MESSAGE_DICTIONARY, message, error));
         AIPC_TRY(aipc_accept_dictionary(reader, message, !reader->source.read, error));
     }
-    reader->dictionary_blocks.count = 0;
+
     if (reader->next_index >= reader->blocks.count)
         return message->type = AIPC_MESSAGE_NONE, ARROW_IPC_OK;
     return aipc_frame_block(reader, reader->blocks, (size_t)reader->next_index, AIPC_MESSAGE_BATCH,
@@ -12773,7 +12964,7 @@ static void aipc_reader_finish(aipc_core *core) {
     aipc_free(&core->memory, reader->source.inbox.data, reader->source.inbox.capacity);
     aipc_free(&core->memory, reader->schema.dictionaries.data,
               reader->schema.dictionaries.capacity);
-    aipc_arena_free(&core->memory, &reader->arena);
+    if (reader->arena.first) aipc_arena_free(&core->memory, &reader->arena);
 }
 
 /* A reader whose source is yet to be set. */
@@ -12782,10 +12973,13 @@ static arrow_ipc_reader *aipc_reader_new(const arrow_ipc_read_options *options,
     static const arrow_ipc_read_options defaults = {
         false, NULL, 0, {NULL, NULL}, NULL, false, false, false, false, 0, 0, 0, 0};
     if (!options) options = &defaults;
-    arrow_ipc_reader *reader = (arrow_ipc_reader *)(void *)aipc_core_open(
-        sizeof *reader, options->memory, options->memory_size, options->allocator, error);
+    size_t spare = AIPC_FOR_SPEED && !options->memory ? 2048 : 0; /* for a small schema */
+    arrow_ipc_reader *reader = (arrow_ipc_reader *)(void *)aipc_core_open_roomy(
+        sizeof *reader, spare, options->memory, options->memory_size, options->allocator, error);
     if (!reader) return NULL;
     reader->core.finish = aipc_reader_finish;
+    reader->arena.at = (uint8_t *)(reader + 1);
+    reader->arena.left = spare;
     reader->options = *options;
     if (options->max_depth <= 0) reader->options.max_depth = AIPC_MAX_DEPTH;
     if (options->max_fields <= 0) reader->options.max_fields = AIPC_MAX_FIELDS;
@@ -12958,8 +13152,9 @@ AIPC_INLINE arrow_ipc_status aipc_reader_advance(arrow_ipc_reader *reader, bool 
     if (reader->state == AIPC_AT_START) return ARROW_IPC_OK;
     reader->needs_more = false;
     do {
-        AIPC_TRY(reader->has_footer ? aipc_file_next(reader, &message, error)
-                                    : aipc_stream_next(reader, &message, error));
+        AIPC_TRY(reader->has_footer     ? aipc_file_next(reader, &message, error)
+                 : reader->next_message ? reader->next_message(reader, &message, error)
+                                        : aipc_stream_next(reader, &message, error));
         if (message.type >= AIPC_MESSAGE_MARKER) return ARROW_IPC_OK;
         arrow_ipc_status status =
             aipc_accept_message(reader, &message, !reader->source.read, error);
@@ -13118,6 +13313,7 @@ static void aipc_batch_take_inbox(arrow_ipc_batch *batch) {
 
 static arrow_ipc_status aipc_batch_freeze(arrow_ipc_batch *batch, arrow_ipc_error *error) {
     arrow_ipc_reader *reader = batch->reader;
+    if (reader->keep_batch && !batch->content) AIPC_TRY(reader->keep_batch(batch, error));
     AIPC_TRY(aipc_load_columns(batch, NULL, batch->root.child_count, error));
     if (aipc_wants_name_index(batch->selection))
         AIPC_TRY(aipc_index_names(reader, batch->selection, error));
@@ -13125,6 +13321,7 @@ static arrow_ipc_status aipc_batch_freeze(arrow_ipc_batch *batch, arrow_ipc_erro
         AIPC_TRY(aipc_freeze(batch, &batch->root, batch, error));
     if (!batch->content && reader->source.read) aipc_batch_take_inbox(batch);
     aipc_atomic_add(&reader->core.references, 1);
+    if (!reader->core.memory.shared) reader->core.memory.shared = true;
     batch->frozen = true;
     return ARROW_IPC_OK;
 }
@@ -13309,6 +13506,7 @@ struct arrow_ipc_writer {
     size_t footer_dictionaries, footer_batches,
         dictionaries_listed; /* places in `footer`; a count */
     int64_t size, dropped, batch_count;
+
     bool torn;        /* the sink may have taken part of a message */
     bool footer_full; /* the failure was that the footer could take no more */
 
@@ -13634,6 +13832,7 @@ static arrow_ipc_status aipc_footer_reserve(arrow_ipc_writer *writer, arrow_ipc_
         return AIPC_FAIL(error, LIMIT,
                          "the footer is full at 256 MiB: write fewer, larger batches");
     if (!memory->block) {
+        writer->footer_full = false;
         AIPC_TRY(aipc_vector_reserve(memory, footer, AIPC_BLOCK_SIZE, error));
     } else if (capacity > footer->capacity) {
         void *data = aipc_resize(memory, footer->data, footer->capacity, capacity, error);
@@ -13711,6 +13910,7 @@ static arrow_ipc_status aipc_write_columns(arrow_ipc_writer *writer, const arrow
     if (metadata) AIPC_TRY(aipc_check_metadata(*metadata, error));
     if (file) AIPC_TRY(aipc_footer_reserve(writer, error));
     aipc_appender to = aipc_columns_appender(&writer->core, &writer->columns, true, check, error);
+
     arrow_ipc_status status = aipc_append(&to, &writer->columns.root, columns, 0, columns->length);
     if (!status && root->null_count)
         status = AIPC_FAIL(error, MISMATCH, "a whole row cannot be null");
