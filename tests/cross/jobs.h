@@ -1,0 +1,16 @@
+/* The reading and the writing whose flash and stack `make size` measures. */
+#ifndef JOBS_H
+#define JOBS_H
+
+#include "arrow_ipc.h"
+
+/* Loads every column of a stream or file, and adds up its "count", "level" and "name" columns. */
+arrow_ipc_status read_job(const void *bytes, size_t size, const arrow_ipc_read_options *options,
+                          double *sum, arrow_ipc_error *error);
+
+/* Writes two batches, as a stream or a file. */
+arrow_ipc_status write_job(arrow_ipc_write_fn write, const arrow_ipc_schema *schema,
+                           const arrow_ipc_array *columns, const arrow_ipc_write_options *options,
+                           arrow_ipc_error *error);
+
+#endif
