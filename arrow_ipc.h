@@ -939,6 +939,66 @@ ARROW_IPC_API size_t arrow_ipc_schema_to_text(const arrow_ipc_schema *schema, ch
 /* Frees a schema from arrow_ipc_schema_from_text. */
 ARROW_IPC_API void arrow_ipc_schema_free(arrow_ipc_schema *schema);
 
+/* -- tensors --------------------------------------------------------------------------------
+ * Arrays of numbers with any number of dimensions, dense or sparse. They travel apart from tables,
+ * one after another: any reader reads them, and any writer whose format is ARROW_IPC_FORMAT_TENSORS.
+ */
+
+/* Beside each sparse layout are its buffers of integers. Entry i goes with value i. */
+typedef enum arrow_ipc_tensor_layout {
+    ARROW_IPC_TENSOR_DENSE,
+    ARROW_IPC_TENSOR_COO, /* indices[0]: `rank` coordinates for each entry */
+    ARROW_IPC_TENSOR_CSR, /* pointers[0]: each row's first entry, then `count`; indices[0]: columns */
+    ARROW_IPC_TENSOR_CSC, /* the same, with rows and columns exchanged */
+    /* A tree. indices[k] has the coordinates of level k's nodes along dimension axis_order[k], and
+     * the children of node i are those from pointers[k][i] up to pointers[k][i + 1]. */
+    ARROW_IPC_TENSOR_CSF
+} arrow_ipc_tensor_layout;
+
+/* Buffers are in the host's byte order; those that the library hands out are aligned for their
+ * items. To write your own data, zero one of these and fill in what applies, down to `sorted`. */
+typedef struct arrow_ipc_tensor {
+    arrow_ipc_type type; /* an integer or a float */
+    int rank;
+    const int64_t *shape;
+    arrow_ipc_buffer data;
+    const char *const *names; /* one for each dimension, or NULL */
+    const int64_t *strides;   /* dense: bytes between neighbours; NULL to write row-major data */
+
+    arrow_ipc_tensor_layout layout;
+    int64_t count; /* of entries; the library sets it in a dense tensor too */
+    arrow_ipc_type index_type, pointer_type;
+    const arrow_ipc_buffer *indices, *pointers; /* CSF: `rank` of exact size, and `rank` - 1 */
+    const int32_t *axis_order;
+    bool sorted; /* COO: in row-major order, without repeats; only a trusted writer believes it */
+
+    /* Set by the library, and needed by the calls that get: the items of `data`, for the getters. */
+    arrow_ipc_array values;
+} arrow_ipc_tensor;
+
+/* The next tensor, which lives until another is asked for. NULL at the end, on failure, or when
+ * more must be pushed. A CSF tensor's rank is held to `max_depth`. */
+ARROW_IPC_API const arrow_ipc_tensor *arrow_ipc_next_tensor(arrow_ipc_reader *reader);
+
+/* The value at `rank` coordinates. It is null, which getters give as 0, where a sparse tensor has
+ * no entry; of repeated entries the last counts. Coordinates out of range fail the reader. */
+ARROW_IPC_API arrow_ipc_value arrow_ipc_tensor_get(const arrow_ipc_tensor *tensor,
+                                                   const int64_t *coordinates);
+
+/* Entry `index`, below `count`: in stored order if sparse, in row-major order if dense. Stores its
+ * `rank` coordinates, unless `coordinates` is NULL. */
+ARROW_IPC_API arrow_ipc_value arrow_ipc_tensor_entry(const arrow_ipc_tensor *tensor, int64_t index,
+                                                     int64_t *coordinates);
+
+/* The same values, dense and row-major, living as long as `tensor`; that itself, if it is so
+ * already. A copy counts towards `max_decompressed`. NULL on failure, which fails the reader. */
+ARROW_IPC_API const arrow_ipc_tensor *arrow_ipc_tensor_to_dense(const arrow_ipc_tensor *tensor);
+
+/* Checks a tensor as a reader would, and writes it. Gaps between dense values are left out, and
+ * index types that Arrow C++ would refuse are replaced by ones that it takes. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_write_tensor(arrow_ipc_writer *writer,
+                                                      const arrow_ipc_tensor *tensor);
+
 #ifdef __cplusplus
 }
 #endif
@@ -15020,6 +15080,968 @@ ARROW_IPC_API arrow_ipc_schema *arrow_ipc_schema_from_text(const char *text,
                                                            const arrow_ipc_schema_options *options,
                                                            arrow_ipc_error *error) {
     return aipc_own_schema(aipc_parse_schema, text, options, error);
+}
+
+/* == tensor checks =============================================================================
+ * What makes a tensor sound, for reading and writing alike.  Uses: kernels, layouts.
+ * CSR and CSC are trees as CSF is, of two levels; their top level has a node for every coordinate.
+ */
+
+AIPC_INLINE size_t aipc_width(arrow_ipc_type type) { return aipc_layouts[type].width; }
+
+/* A product that stops at the top. */
+static uint64_t aipc_product(uint64_t a, uint64_t b) {
+    return (a | b) >> 32 && b && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+}
+
+static uint64_t aipc_cell_count(const arrow_ipc_tensor *tensor) {
+    uint64_t cells = 1;
+    for (int i = 0; i < tensor->rank; i++) cells = aipc_product(cells, (uint64_t)tensor->shape[i]);
+    return cells;
+}
+
+/* For a shape whose size in bytes is known to fit. */
+static void aipc_row_major_strides(const arrow_ipc_tensor *tensor, int64_t *strides) {
+    int64_t stride = (int64_t)aipc_width(tensor->type);
+    bool empty = !aipc_cell_count(tensor);
+    for (int i = tensor->rank; i-- > 0; stride *= empty ? 1 : tensor->shape[i]) strides[i] = stride;
+}
+
+/* For a sound dense tensor. */
+static bool aipc_is_row_major(const arrow_ipc_tensor *dense) {
+    int64_t stride = (int64_t)aipc_width(dense->type);
+    for (int i = dense->count ? dense->rank : 0; i--; stride *= dense->shape[i])
+        if (dense->shape[i] > 1 && dense->strides[i] != stride) return false;
+    return true;
+}
+
+static const char *aipc_dimension_name(const arrow_ipc_tensor *tensor, int axis) {
+    return tensor->names && tensor->names[axis] ? tensor->names[axis] : "";
+}
+
+static int aipc_index_buffer_count(const arrow_ipc_tensor *tensor) {
+    return tensor->layout == ARROW_IPC_TENSOR_CSF ? tensor->rank : tensor->layout != 0;
+}
+
+static int aipc_pointer_buffer_count(const arrow_ipc_tensor *tensor) {
+    return tensor->layout > ARROW_IPC_TENSOR_COO ? tensor->rank - 1 : 0;
+}
+
+static int aipc_level_axis(const arrow_ipc_tensor *tree, int level) {
+    if (tree->layout == ARROW_IPC_TENSOR_CSF) return (int)tree->axis_order[level];
+    return level ^ (tree->layout == ARROW_IPC_TENSOR_CSC);
+}
+
+/* NULL where the nodes are the coordinates. */
+static const arrow_ipc_buffer *aipc_level_indices(const arrow_ipc_tensor *tree, int level) {
+    return tree->layout == ARROW_IPC_TENSOR_CSF ? &tree->indices[level]
+           : level                              ? tree->indices
+                                                : NULL;
+}
+
+static uint64_t aipc_level_size(const arrow_ipc_tensor *tree, int level) {
+    if (level == tree->rank - 1) return (uint64_t)tree->count;
+    if (tree->layout != ARROW_IPC_TENSOR_CSF)
+        return (uint64_t)tree->shape[aipc_level_axis(tree, 0)];
+    return tree->indices[level].size / aipc_width(tree->index_type);
+}
+
+/* How many integers indices[buffer] must have. */
+static uint64_t aipc_index_count(const arrow_ipc_tensor *tensor, int buffer) {
+    if (tensor->layout == ARROW_IPC_TENSOR_CSF) return aipc_level_size(tensor, buffer);
+    return aipc_times((uint64_t)tensor->count,
+                      tensor->layout == ARROW_IPC_TENSOR_COO ? (uint32_t)tensor->rank : 1);
+}
+
+AIPC_INLINE size_t aipc_first_child(const arrow_ipc_tensor *tree, int level, size_t node) {
+    return (size_t)aipc_uint_at(tree->pointers[level].data, node, aipc_width(tree->pointer_type));
+}
+
+/* Checks all that the sizes of a tensor's buffers follow from. */
+static arrow_ipc_status aipc_check_tensor_form(const arrow_ipc_tensor *tensor, int max_depth,
+                                               arrow_ipc_error *error) {
+    if (tensor->type < ARROW_IPC_INT8 || tensor->type > ARROW_IPC_FLOAT64)
+        return AIPC_FAIL(error, UNSUPPORTED, "the values must be integers or floats");
+    for (int i = 0; i < tensor->rank; i++) {
+        const char *name = aipc_dimension_name(tensor, i);
+        if (tensor->shape[i] < 0)
+            return AIPC_FAIL(error, MALFORMED, "dimension %d has a negative size, %lld", i,
+                             (long long)tensor->shape[i]);
+        if (*name && !aipc_classify_utf8((const uint8_t *)name, aipc_text_size(name)))
+            return AIPC_FAIL(error, MALFORMED, "the name of dimension %d is not UTF-8", i);
+    }
+    if (!tensor->layout) {
+        if (aipc_product(aipc_cell_count(tensor), aipc_width(tensor->type)) >> 63)
+            return AIPC_FAIL(error, MALFORMED, "the size of the shape overflows 64 bits");
+        return ARROW_IPC_OK;
+    }
+    bool tree = tensor->layout != ARROW_IPC_TENSOR_COO,
+         deep = tensor->layout == ARROW_IPC_TENSOR_CSF;
+    if (tensor->count < 0)
+        return AIPC_FAIL(error, MALFORMED, "the count of entries, %lld, is negative",
+                         (long long)tensor->count);
+    if (!aipc_is_integer(tensor->index_type) || (tree && !aipc_is_integer(tensor->pointer_type)))
+        return AIPC_FAIL(error, MALFORMED, "indices and pointers must be integers");
+    if (tree && (deep ? tensor->rank < 2 : tensor->rank != 2))
+        return AIPC_FAIL(error, MALFORMED, "the rank is %d, but this layout needs %s2",
+                         tensor->rank, deep ? "at least " : "");
+    if (deep && tensor->rank > max_depth)
+        return AIPC_FAIL(error, LIMIT, "the rank, %d, exceeds max_depth, %d", tensor->rank,
+                         max_depth);
+    return ARROW_IPC_OK;
+}
+
+/* Sets *items to how many values lie from the first cell to the last. */
+static arrow_ipc_status aipc_measure_strides(const arrow_ipc_tensor *dense, uint64_t *items,
+                                             arrow_ipc_error *error) {
+    const int64_t *shape = dense->shape, *strides = dense->strides;
+    size_t width = aipc_width(dense->type);
+    bool empty = false;
+    uint64_t last = 0;
+    for (int i = 0; i < dense->rank; i++) {
+        if (strides[i] < 0 || (shape[i] > 1 && (uint64_t)strides[i] & (width - 1)))
+            return AIPC_FAIL(error, MALFORMED, "stride %d, %lld, is negative or no multiple of %zu",
+                             i, (long long)strides[i], width);
+        uint64_t reach = aipc_product((uint64_t)shape[i] - 1, (uint64_t)strides[i]);
+        last = (last | reach) >> 63 ? (uint64_t)1 << 63 : last + reach;
+        empty |= !shape[i];
+    }
+    *items = empty ? 0 : last / width + 1;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_check_room(const char *what, uint64_t size, uint64_t items,
+                                        arrow_ipc_type type, arrow_ipc_error *error) {
+    if (aipc_product(items, aipc_width(type)) <= size) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MALFORMED, "the %s have %llu bytes, too few for %llu of %s", what,
+                     (unsigned long long)size, (unsigned long long)items, aipc_type_name(type));
+}
+
+/* Integers of `type`, read as unsigned, are from 0 to size - 1 if they are below this. */
+static uint64_t aipc_index_limit(arrow_ipc_type type, uint64_t size) {
+    uint64_t first_negative = (uint64_t)aipc_int_max(aipc_width(type)) + 1;
+    return type < ARROW_IPC_UINT8 ? AIPC_MIN(size, first_negative) : size;
+}
+
+AIPC_COLD arrow_ipc_status aipc_bad_coordinate(const arrow_ipc_tensor *tensor, const void *indices,
+                                               size_t at, int axis, arrow_ipc_error *error) {
+    size_t width = aipc_width(tensor->index_type);
+    return AIPC_FAIL(error, MALFORMED, "a coordinate, %lld, is outside dimension %d, of size %lld",
+                     tensor->index_type < ARROW_IPC_UINT8
+                         ? (long long)aipc_int_at(indices, at, width)
+                         : (long long)aipc_uint_at(indices, at, width),
+                     axis, (long long)tensor->shape[axis]);
+}
+
+/* The first of `count` integers, `step` bytes apart, that is not below `limit`; or `count`. */
+AIPC_INLINE size_t aipc_find_outside(const uint8_t *at, size_t count, size_t step, size_t width,
+                                     uint64_t limit) {
+    size_t i = 0;
+    while (i < count && aipc_uint_at(at + i * step, 0, width) < limit) i++;
+    return i;
+}
+
+AIPC_INLINE bool aipc_rows_rise(const uint8_t *row, size_t count, size_t rank, size_t width) {
+    bool rising = true;
+    for (size_t step = rank * width; rising && count > 1; count--, row += step) {
+        rising = false; /* from the last coordinate to the first, so that nothing branches */
+        for (size_t i = rank; i--;) {
+            uint64_t a = aipc_uint_at(row, i, width), b = aipc_uint_at(row + step, i, width);
+            rising = (a < b) | ((a == b) & rising);
+        }
+    }
+    return rising;
+}
+
+/* Checks the coordinates of a COO tensor, in blocks that stay in the cache, and sets `sorted`. */
+AIPC_INLINE arrow_ipc_status aipc_check_rows(arrow_ipc_tensor *tensor, size_t width,
+                                             arrow_ipc_error *error) {
+    size_t rank = (size_t)tensor->rank, count = (size_t)tensor->count, step = rank * width;
+    tensor->sorted = rank || count < 2;
+    for (size_t done = 0; rank && done < count; done += 512) {
+        const uint8_t *rows = (const uint8_t *)tensor->indices->data + done * step;
+        size_t block = AIPC_MIN(count - done, 513); /* with the first of the next */
+        for (size_t axis = 0; axis < rank; axis++) {
+            uint64_t limit = aipc_index_limit(tensor->index_type, (uint64_t)tensor->shape[axis]);
+            size_t bad = aipc_find_outside(rows + axis * width, block, step, width, limit);
+            if (bad < block)
+                return aipc_bad_coordinate(tensor, rows, bad * rank + axis, (int)axis, error);
+        }
+        tensor->sorted = tensor->sorted && aipc_rows_rise(rows, block, rank, width);
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_check_pointers(const arrow_ipc_tensor *tree, int level,
+                                            arrow_ipc_error *error) {
+    const void *pointers = tree->pointers[level].data;
+    size_t count = (size_t)aipc_level_size(tree, level) + 1, width = aipc_width(tree->pointer_type);
+    uint64_t children = aipc_level_size(tree, level + 1);
+    /* The kernel takes them as signed, so it serves only while none can have its top bit set. */
+    size_t fall =
+        children <= (uint64_t)aipc_int_max(width) ? aipc_find_descent(pointers, count, width) : 1;
+    if (children > (uint64_t)aipc_int_max(width) && tree->pointer_type >= ARROW_IPC_UINT8)
+        while (fall < count &&
+               aipc_uint_at(pointers, fall, width) >= aipc_uint_at(pointers, fall - 1, width))
+            fall++;
+    if (fall == count && !aipc_uint_at(pointers, 0, width) &&
+        aipc_uint_at(pointers, count - 1, width) == children)
+        return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MALFORMED, "the pointers of level %d do not rise from 0 to %llu", level,
+                     (unsigned long long)children);
+}
+
+static arrow_ipc_status aipc_check_axis_order(const arrow_ipc_tensor *tree,
+                                              arrow_ipc_error *error) {
+    for (int level = 0; level < tree->rank; level++) {
+        int32_t axis = tree->axis_order[level];
+        int first = 0;
+        while (tree->axis_order[first] != axis) first++;
+        if (axis < 0 || axis >= tree->rank || first < level)
+            return AIPC_FAIL(error, MALFORMED, "the axis order repeats or has no dimension %d",
+                             (int)axis);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Checks a sparse tensor whose buffers are large enough. */
+static arrow_ipc_status aipc_check_sparse(arrow_ipc_tensor *tensor, bool trusted,
+                                          arrow_ipc_error *error) {
+    size_t width = aipc_width(tensor->index_type);
+    if (tensor->layout == ARROW_IPC_TENSOR_CSF) AIPC_TRY(aipc_check_axis_order(tensor, error));
+    if (trusted) return ARROW_IPC_OK;
+    if (tensor->layout == ARROW_IPC_TENSOR_COO) {
+        if (AIPC_FOR_SPEED && width == 8) return aipc_check_rows(tensor, 8, error);
+        if (AIPC_FOR_SPEED && width == 4) return aipc_check_rows(tensor, 4, error);
+        return aipc_check_rows(tensor, width, error);
+    }
+    for (int level = 0; level < tensor->rank; level++) {
+        const arrow_ipc_buffer *indices = aipc_level_indices(tensor, level);
+        size_t count = (size_t)aipc_level_size(tensor, level);
+        int axis = aipc_level_axis(tensor, level);
+        uint64_t limit = aipc_index_limit(tensor->index_type, (uint64_t)tensor->shape[axis]);
+        size_t bad =
+            indices && count ? aipc_find_not_below(indices->data, count, width, limit) : count;
+        if (bad < count) return aipc_bad_coordinate(tensor, indices->data, bad, axis, error);
+        if (level) AIPC_TRY(aipc_check_pointers(tensor, level - 1, error));
+    }
+    return ARROW_IPC_OK;
+}
+
+/* == tensor values =============================================================================
+ * Finding, listing and copying the values of a sound tensor.  Uses: getters, tensor checks.
+ */
+
+AIPC_INLINE int64_t aipc_node_coordinate(const arrow_ipc_tensor *tree, int level, size_t node) {
+    const arrow_ipc_buffer *indices = aipc_level_indices(tree, level);
+    return (int64_t)(indices ? aipc_uint_at(indices->data, node, aipc_width(tree->index_type))
+                             : node);
+}
+
+AIPC_INLINE int64_t aipc_row_coordinate(const arrow_ipc_tensor *tensor, size_t entry, int axis) {
+    return (int64_t)aipc_uint_at(tensor->indices->data, entry * (size_t)tensor->rank + (size_t)axis,
+                                 aipc_width(tensor->index_type));
+}
+
+/* The last entry with these coordinates under the nodes from `start` up to `end`, or -1. */
+static int64_t aipc_find_in_tree(const arrow_ipc_tensor *tree, const int64_t *coordinates,
+                                 int level, size_t start, size_t end) {
+    int64_t wanted = coordinates[aipc_level_axis(tree, level)], found = -1;
+    if (!aipc_level_indices(tree, level)) start = (size_t)wanted, end = start + 1;
+    while (found < 0 && end-- > start) {
+        if (aipc_node_coordinate(tree, level, end) != wanted) continue;
+        if (level == tree->rank - 1) return (int64_t)end;
+        found = aipc_find_in_tree(tree, coordinates, level + 1, aipc_first_child(tree, level, end),
+                                  aipc_first_child(tree, level, end + 1));
+    }
+    return found;
+}
+
+static int64_t aipc_find_in_rows(const arrow_ipc_tensor *tensor, const int64_t *coordinates) {
+    for (size_t start = 0, end = (size_t)tensor->count; start < end;) {
+        size_t entry = tensor->sorted ? start + (end - start) / 2 : end - 1;
+        int64_t excess = 0;
+        for (int i = 0; i < tensor->rank && !excess; i++)
+            excess = aipc_row_coordinate(tensor, entry, i) - coordinates[i];
+        if (!excess) return (int64_t)entry;
+        if (excess < 0 && tensor->sorted)
+            start = entry + 1;
+        else
+            end = entry;
+    }
+    return -1;
+}
+
+static arrow_ipc_value aipc_tensor_value(const arrow_ipc_tensor *tensor, int64_t slot) {
+    arrow_ipc_value value = {&tensor->values, slot,
+                             (arrow_ipc_kind)aipc_layouts[tensor->type].kind};
+    return slot < 0 ? aipc_null_value : value;
+}
+
+static arrow_ipc_value aipc_dense_value(const arrow_ipc_tensor *tensor, int64_t byte) {
+    return aipc_tensor_value(tensor, byte >> aipc_high_bit((uint32_t)aipc_width(tensor->type)));
+}
+
+AIPC_COLD arrow_ipc_value aipc_tensor_outside(const arrow_ipc_tensor *tensor, const char *what,
+                                              int64_t index, int64_t size) {
+    arrow_ipc_error error;
+    (void)AIPC_FAIL(&error, MISMATCH, "tensor %s %lld: out of range, as there are %lld", what,
+                    (long long)index, (long long)size);
+    aipc_core_keep(tensor->values.owner, &error);
+    return aipc_null_value;
+}
+
+ARROW_IPC_API arrow_ipc_value arrow_ipc_tensor_get(const arrow_ipc_tensor *tensor,
+                                                   const int64_t *coordinates) {
+    int64_t byte = 0;
+    if (!tensor || !tensor->values.owner) return aipc_null_value;
+    if (tensor->rank && !coordinates)
+        return aipc_misuse(tensor->values.owner, "the coordinates are NULL"), aipc_null_value;
+    for (int i = 0; i < tensor->rank; i++) {
+        if ((uint64_t)coordinates[i] >= (uint64_t)tensor->shape[i])
+            return aipc_tensor_outside(tensor, "coordinate", coordinates[i], tensor->shape[i]);
+        if (!tensor->layout && tensor->count) byte += coordinates[i] * tensor->strides[i];
+    }
+    if (!tensor->layout) return aipc_dense_value(tensor, byte);
+    if (tensor->layout == ARROW_IPC_TENSOR_COO)
+        return aipc_tensor_value(tensor, aipc_find_in_rows(tensor, coordinates));
+    return aipc_tensor_value(
+        tensor, aipc_find_in_tree(tensor, coordinates, 0, 0, (size_t)aipc_level_size(tensor, 0)));
+}
+
+static size_t aipc_find_parent(const arrow_ipc_tensor *tree, int level, size_t child) {
+    size_t node = 0;
+    for (size_t count = (size_t)aipc_level_size(tree, level); count > 1; count -= count / 2)
+        if (aipc_first_child(tree, level, node + count / 2) <= child) node += count / 2;
+    return node;
+}
+
+ARROW_IPC_API arrow_ipc_value arrow_ipc_tensor_entry(const arrow_ipc_tensor *tensor, int64_t index,
+                                                     int64_t *coordinates) {
+    if (!tensor || !tensor->values.owner) return aipc_null_value;
+    if (index < 0 || index >= tensor->count)
+        return aipc_tensor_outside(tensor, "entry", index, tensor->count);
+    if (!tensor->layout) {
+        int64_t byte = 0;
+        for (int i = tensor->rank; i--; index /= tensor->shape[i]) {
+            byte += index % tensor->shape[i] * tensor->strides[i];
+            if (coordinates) coordinates[i] = index % tensor->shape[i];
+        }
+        return aipc_dense_value(tensor, byte);
+    }
+    size_t node = (size_t)index;
+    for (int i = coordinates ? tensor->rank : 0; i--;) {
+        if (tensor->layout == ARROW_IPC_TENSOR_COO) {
+            coordinates[i] = aipc_row_coordinate(tensor, node, i);
+        } else {
+            coordinates[aipc_level_axis(tensor, i)] = aipc_node_coordinate(tensor, i, node);
+            if (i) node = aipc_find_parent(tensor, i - 1, node);
+        }
+    }
+    return aipc_tensor_value(tensor, index);
+}
+
+AIPC_INLINE void aipc_copy_item(uint8_t *to, const uint8_t *from, size_t width) {
+    aipc_set_int_at(to, 0, width, aipc_uint_at(from, 0, width));
+}
+
+/* Copies the cells of a strided tensor that is not empty to `to`, in row-major order. Dimensions
+ * of size 1 are passed over, so an odometer of 64 wheels is enough for any size that fits. */
+static void aipc_pack_cells(const arrow_ipc_tensor *tensor, uint8_t *to) {
+    struct {
+        size_t size, stride, at;
+    } wheels[64] = {{1, 0, 0}};
+    size_t count = 0, width = aipc_width(tensor->type), byte = 0, turned;
+    for (int i = tensor->rank; i--;) {
+        if (tensor->shape[i] == 1) continue;
+        wheels[count].size = (size_t)tensor->shape[i];
+        wheels[count++].stride = (size_t)tensor->strides[i];
+    }
+    do {
+        const uint8_t *from = (const uint8_t *)tensor->data.data + byte;
+        size_t size = wheels[0].size, stride = wheels[0].stride;
+        if (stride == width) memcpy(to, from, size * width);
+        for (size_t i = 0; stride != width && i < size; i++)
+            aipc_copy_item(to + i * width, from + i * stride, width);
+        to += size * width;
+        for (turned = 1; turned < count; turned++) {
+            byte += wheels[turned].stride;
+            if (++wheels[turned].at < wheels[turned].size) break;
+            byte -= wheels[turned].size * wheels[turned].stride;
+            wheels[turned].at = 0;
+        }
+    } while (turned < count);
+}
+
+/* Copies the entries under the nodes from `start` up to `end` into row-major cells. */
+static void aipc_scatter_tree(const arrow_ipc_tensor *tree, const int64_t *strides, uint8_t *cells,
+                              int level, size_t start, size_t end) {
+    size_t width = aipc_width(tree->type);
+    int64_t stride = strides[aipc_level_axis(tree, level)];
+    for (size_t node = start; node < end; node++) {
+        uint8_t *cell = cells + (size_t)(aipc_node_coordinate(tree, level, node) * stride);
+        if (level == tree->rank - 1)
+            aipc_copy_item(cell, (const uint8_t *)tree->data.data + node * width, width);
+        else
+            aipc_scatter_tree(tree, strides, cell, level + 1, aipc_first_child(tree, level, node),
+                              aipc_first_child(tree, level, node + 1));
+    }
+}
+
+static void aipc_scatter_rows(const arrow_ipc_tensor *tensor, const int64_t *strides,
+                              uint8_t *cells) {
+    size_t width = aipc_width(tensor->type);
+    for (size_t entry = 0; entry < (size_t)tensor->count; entry++) {
+        int64_t byte = 0;
+        for (int i = 0; i < tensor->rank; i++)
+            byte += aipc_row_coordinate(tensor, entry, i) * strides[i];
+        aipc_copy_item(cells + (size_t)byte, (const uint8_t *)tensor->data.data + entry * width,
+                       width);
+    }
+}
+
+/* Fills the row-major `cells`, which have `strides` and `size` bytes, above 0. */
+static void aipc_fill_cells(const arrow_ipc_tensor *tensor, const int64_t *strides, uint8_t *cells,
+                            size_t size) {
+    if (tensor->layout) memset(cells, 0, size);
+    if (!tensor->layout)
+        aipc_pack_cells(tensor, cells);
+    else if (tensor->layout == ARROW_IPC_TENSOR_COO)
+        aipc_scatter_rows(tensor, strides, cells);
+    else
+        aipc_scatter_tree(tensor, strides, cells, 0, 0, (size_t)aipc_level_size(tensor, 0));
+}
+
+/* == reading tensors ===========================================================================
+ * Tensor and SparseTensor messages.  Uses: loading, reading streams, tensor values.
+ * A batch without columns stands behind the tensor: it owns the memory and fetches the buffers.
+ */
+
+enum { AIPC_INDEX_COO = 1, AIPC_INDEX_CSX, AIPC_INDEX_CSF }; /* the tags of SparseTensor.fbs */
+
+typedef struct {
+    arrow_ipc_tensor tensor;
+    arrow_ipc_field field; /* of its values */
+    arrow_ipc_batch *batch;
+    const arrow_ipc_tensor *dense; /* its row-major form, once that is known */
+} aipc_tensor;
+
+typedef struct {
+    aipc_load load;
+    aipc_flat *flat;
+    arrow_ipc_tensor *tensor;
+    uint64_t unclaimed; /* bytes of the body, so that shared buffers cannot multiply the work */
+} aipc_tensor_load;
+
+static void *aipc_tensor_take(arrow_ipc_batch *batch, int count, size_t width,
+                              arrow_ipc_error *error) {
+    return aipc_arena_zeroed(&batch->reader->core.memory, &batch->arena, (size_t)count, width,
+                             error);
+}
+
+static void aipc_show_values(aipc_tensor *held) {
+    arrow_ipc_tensor *tensor = &held->tensor;
+    held->field = aipc_no_field;
+    held->field.type = tensor->values.stored_type = tensor->type;
+    tensor->values.field = &held->field;
+    tensor->values.owner = &held->batch->reader->core;
+    tensor->values.buffers[1] = tensor->data;
+    tensor->values.length = (int64_t)(tensor->data.size / aipc_width(tensor->type));
+}
+
+/* An inline Buffer, or NULL. */
+static const uint8_t *aipc_flat_buffer(aipc_flat *flat, const aipc_table *table, uint32_t slot) {
+    uint32_t at = aipc_flat_slot(flat, table, slot, 16);
+    return at ? flat->data + at : NULL;
+}
+
+/* Gets the first `items` of a Buffer. Arrow C++ gives CSF's lengths in items, not in bytes. */
+static arrow_ipc_status aipc_fetch_items(aipc_tensor_load *in, const char *what,
+                                         const uint8_t *entry, uint64_t items, arrow_ipc_type type,
+                                         arrow_ipc_buffer *to) {
+    arrow_ipc_error *error = in->load.error;
+    if (in->flat->damaged) return aipc_flat_fail(error);
+    if (!entry) return AIPC_FAIL(error, MALFORMED, "the %s have no buffer", what);
+    bool counted = in->tensor->layout == ARROW_IPC_TENSOR_CSF && to != &in->tensor->data;
+    uint64_t at = aipc_load64(entry), body = (uint64_t)in->load.batch->body_size;
+    uint64_t size = aipc_product(aipc_load64(entry + 8), counted ? aipc_width(type) : 1);
+    if (size > body || (size && at > body - size))
+        return AIPC_FAIL(error, MALFORMED,
+                         "the %s, %llu bytes at %lld, are outside the body of %llu", what,
+                         (unsigned long long)size, (long long)at, (unsigned long long)body);
+    AIPC_TRY(aipc_check_room(what, size, items, type, error));
+    size = items * aipc_width(type);
+    if (size > in->unclaimed)
+        return AIPC_FAIL(error, LIMIT, "the buffers overlap, and add up to more than the body");
+    in->unclaimed -= size;
+    uint8_t exact[16];
+    arrow_ipc_array array = aipc_no_array;
+    array.stored_type = type;
+    aipc_store64(exact, size ? at : 0);
+    aipc_store64(exact + 8, size);
+    return aipc_fetch(&in->load, &array, 1, exact, to);
+}
+
+static arrow_ipc_status aipc_read_item_type(aipc_tensor_load *in, int tag, const aipc_table *parent,
+                                            uint32_t slot, arrow_ipc_type *type) {
+    arrow_ipc_field field = aipc_no_field;
+    aipc_table table = aipc_flat_table(in->flat, parent, slot);
+    AIPC_TRY(aipc_wire_type(in->flat, tag, &table, &field, in->load.error));
+    *type = field.type;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_read_dimensions(aipc_tensor_load *in, const aipc_table *header) {
+    arrow_ipc_batch *batch = in->load.batch;
+    aipc_flat_list list = aipc_flat_vector(in->flat, header, 2, 4);
+    aipc_wire wire = aipc_reader_wire(batch->reader, NULL, NULL, in->flat, in->load.error);
+    int rank = in->tensor->rank = (int)list.count;
+    int64_t *shape = (int64_t *)aipc_tensor_take(batch, rank, 8 + sizeof(char *), in->load.error);
+    if (!(in->tensor->shape = shape)) return ARROW_IPC_NO_MEMORY;
+    const char **names = (const char **)(void *)(shape + rank);
+    for (uint32_t i = 0; i < list.count; i++) {
+        aipc_table dimension = aipc_flat_item(in->flat, list, i);
+        shape[i] = aipc_flat_int(in->flat, &dimension, 0, 8, 0);
+        names[i] = aipc_wire_text(&wire, &dimension, 1).data;
+        if (*names[i]) in->tensor->names = names;
+    }
+    return aipc_wire_spend(&wire, 0, 0);
+}
+
+/* Reads the strides of `dense`, whose form is sound, and then its data. */
+static arrow_ipc_status aipc_read_cells(aipc_tensor_load *in, const char *what,
+                                        const aipc_table *table, uint32_t slot,
+                                        arrow_ipc_tensor *dense) {
+    arrow_ipc_error *error = in->load.error;
+    aipc_flat_list list = aipc_flat_vector(in->flat, table, slot, 8);
+    if (list.count && list.count != (uint32_t)dense->rank)
+        return AIPC_FAIL(error, MALFORMED, "the %s have %u strides for %d dimensions", what,
+                         (unsigned)list.count, dense->rank);
+    int64_t *strides = (int64_t *)aipc_tensor_take(in->load.batch, dense->rank, 8, error);
+    uint64_t items;
+    if (!(dense->strides = strides)) return ARROW_IPC_NO_MEMORY;
+    if (!list.count) aipc_row_major_strides(dense, strides);
+    for (size_t i = 0; i < list.count; i++) strides[i] = (int64_t)aipc_load64(list.items + 8 * i);
+    AIPC_TRY(aipc_measure_strides(dense, &items, error));
+    dense->count = (int64_t)aipc_cell_count(dense);
+    return aipc_fetch_items(in, what, aipc_flat_buffer(in->flat, table, slot + 1), items,
+                            dense->type, &dense->data);
+}
+
+/* COO's coordinates are a dense matrix, which is made row-major. */
+static arrow_ipc_status aipc_read_coordinates(aipc_tensor_load *in, const aipc_table *index,
+                                              arrow_ipc_buffer *rows) {
+    arrow_ipc_error *error = in->load.error;
+    int64_t shape[2] = {in->tensor->count, in->tensor->rank};
+    arrow_ipc_tensor matrix;
+    memset(&matrix, 0, sizeof matrix);
+    matrix.type = in->tensor->index_type;
+    matrix.rank = 2;
+    matrix.shape = shape;
+    AIPC_TRY(aipc_check_tensor_form(&matrix, 0, error));
+    AIPC_TRY(aipc_read_cells(in, "indices", index, 1, &matrix));
+    AIPC_TRY(
+        aipc_check_room("indices", matrix.data.size, (uint64_t)matrix.count, matrix.type, error));
+    *rows = matrix.data;
+    if (aipc_is_row_major(&matrix)) return ARROW_IPC_OK;
+    rows->size = (size_t)matrix.count * aipc_width(matrix.type);
+    uint8_t *packed = (uint8_t *)aipc_batch_take(in->load.batch, rows->size, error);
+    if (!(rows->data = packed)) return ARROW_IPC_NO_MEMORY;
+    aipc_pack_cells(&matrix, packed);
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_read_tree(aipc_tensor_load *in, const aipc_table *index,
+                                       arrow_ipc_buffer *indices, arrow_ipc_buffer *pointers) {
+    arrow_ipc_tensor *tree = in->tensor;
+    aipc_flat_list starts = aipc_flat_vector(in->flat, index, 1, 16);
+    aipc_flat_list nodes = aipc_flat_vector(in->flat, index, 3, 16);
+    aipc_flat_list order = aipc_flat_vector(in->flat, index, 4, 4);
+    size_t rank = (size_t)tree->rank;
+    if (starts.count != rank - 1 || nodes.count != rank || order.count != rank)
+        return AIPC_FAIL(in->load.error, MALFORMED,
+                         "the index does not have the tensor's %d levels", tree->rank);
+    int32_t *axes = (int32_t *)aipc_tensor_take(in->load.batch, tree->rank, 4, in->load.error);
+    if (!(tree->axis_order = axes)) return ARROW_IPC_NO_MEMORY;
+    for (size_t level = 0; level < rank; level++) {
+        const uint8_t *entry = nodes.items + 16 * level;
+        uint64_t count = level < rank - 1 ? aipc_load64(entry + 8) : (uint64_t)tree->count;
+        axes[level] = (int32_t)aipc_load32(order.items + 4 * level);
+        AIPC_TRY(aipc_fetch_items(in, "indices", entry, count, tree->index_type, &indices[level]));
+        if (level < rank - 1)
+            AIPC_TRY(aipc_fetch_items(in, "pointers", starts.items + 16 * level, count + 1,
+                                      tree->pointer_type, &pointers[level]));
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Reads the layout and the types of a sparse index. */
+static arrow_ipc_status aipc_read_index_form(aipc_tensor_load *in, int64_t tag,
+                                             const aipc_table *index) {
+    arrow_ipc_tensor *tensor = in->tensor;
+    bool rows = tag == AIPC_INDEX_COO, matrix = tag == AIPC_INDEX_CSX;
+    int64_t axis = matrix ? aipc_flat_int(in->flat, index, 0, 2, 0) : 0;
+    if (in->flat->damaged) return aipc_flat_fail(in->load.error);
+    if (tag < AIPC_INDEX_COO || tag > AIPC_INDEX_CSF || axis < 0 || axis > 1)
+        return AIPC_FAIL(in->load.error, UNSUPPORTED, "the kind of sparse index is unknown");
+    tensor->layout = (arrow_ipc_tensor_layout)(tag + axis + (tag == AIPC_INDEX_CSF));
+    if (rows) return aipc_read_item_type(in, AIPC_TAG_INT, index, 0, &tensor->index_type);
+    AIPC_TRY(aipc_read_item_type(in, AIPC_TAG_INT, index, matrix ? 1 : 0, &tensor->pointer_type));
+    return aipc_read_item_type(in, AIPC_TAG_INT, index, matrix ? 3 : 2, &tensor->index_type);
+}
+
+static arrow_ipc_status aipc_read_index(aipc_tensor_load *in, const aipc_table *index) {
+    arrow_ipc_tensor *tensor = in->tensor;
+    int count = aipc_index_buffer_count(tensor);
+    arrow_ipc_buffer *indices = (arrow_ipc_buffer *)aipc_tensor_take(
+        in->load.batch, 2 * count, sizeof *indices, in->load.error);
+    if (!(tensor->indices = indices)) return ARROW_IPC_NO_MEMORY;
+    if (tensor->layout == ARROW_IPC_TENSOR_COO) return aipc_read_coordinates(in, index, indices);
+    tensor->pointers = indices + count;
+    if (tensor->layout == ARROW_IPC_TENSOR_CSF)
+        return aipc_read_tree(in, index, indices, indices + count);
+    AIPC_TRY(aipc_fetch_items(in, "pointers", aipc_flat_buffer(in->flat, index, 2),
+                              aipc_level_size(tensor, 0) + 1, tensor->pointer_type,
+                              indices + count));
+    return aipc_fetch_items(in, "indices", aipc_flat_buffer(in->flat, index, 4),
+                            (uint64_t)tensor->count, tensor->index_type, indices);
+}
+
+static arrow_ipc_status aipc_read_sparse(aipc_tensor_load *in, const aipc_table *header) {
+    const arrow_ipc_read_options *options = &in->load.batch->reader->options;
+    arrow_ipc_tensor *tensor = in->tensor;
+    arrow_ipc_error *error = in->load.error;
+    aipc_table index = aipc_flat_table(in->flat, header, 5);
+    tensor->count = aipc_flat_int(in->flat, header, 3, 8, 0);
+    AIPC_TRY(aipc_read_index_form(in, aipc_flat_int(in->flat, header, 4, 1, 0), &index));
+    AIPC_TRY(aipc_check_tensor_form(tensor, options->max_depth, error));
+    bool canonical =
+        tensor->layout == ARROW_IPC_TENSOR_COO && aipc_flat_int(in->flat, &index, 3, 1, 0);
+    AIPC_TRY(aipc_read_index(in, &index));
+    AIPC_TRY(aipc_fetch_items(in, "values", aipc_flat_buffer(in->flat, header, 6),
+                              (uint64_t)tensor->count, tensor->type, &tensor->data));
+    tensor->sorted = canonical;
+    AIPC_TRY(aipc_check_sparse(tensor, options->trusted, error));
+    if (options->strict && canonical && !tensor->sorted)
+        return AIPC_FAIL(error, MALFORMED,
+                         "the coordinates are called canonical, but are not sorted");
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_open_tensor(aipc_tensor *held, aipc_message *message,
+                                         arrow_ipc_error *error) {
+    arrow_ipc_batch *batch = held->batch;
+    const aipc_table *header = &message->header;
+    batch->body = message->body;
+    batch->body_at = message->body_at;
+    batch->body_size = message->body_size;
+    batch->swap = AIPC_BIG_ENDIAN;
+    aipc_tensor_load in = {aipc_load_start(batch, error), &message->flat, &held->tensor,
+                           (uint64_t)message->body_size};
+    if (message->type < AIPC_MESSAGE_TENSOR)
+        return AIPC_FAIL(error, MALFORMED, "a table's message stands among the tensors");
+    AIPC_TRY(aipc_read_item_type(&in, (int)aipc_flat_int(in.flat, header, 0, 1, 0), header, 1,
+                                 &in.tensor->type));
+    AIPC_TRY(aipc_read_dimensions(&in, header));
+    if (message->type == AIPC_MESSAGE_SPARSE_TENSOR) return aipc_read_sparse(&in, header);
+    AIPC_TRY(aipc_check_tensor_form(in.tensor, 0, error));
+    return aipc_read_cells(&in, "values", header, 3, in.tensor);
+}
+
+static arrow_ipc_status aipc_next_tensor(arrow_ipc_reader *reader, const arrow_ipc_tensor **tensor,
+                                         arrow_ipc_error *error) {
+    aipc_message message;
+    if (reader->state == AIPC_AT_START) return ARROW_IPC_OK;
+    if (!reader->has_tensors)
+        return AIPC_FAIL(error, MISMATCH, "the input holds a table, not tensors");
+    aipc_batch_end(&reader->batch);
+    reader->needs_more = false;
+    AIPC_TRY(aipc_stream_next(reader, &message, error));
+    if (message.type >= AIPC_MESSAGE_MARKER) return ARROW_IPC_OK;
+    if (!reader->batch && !(reader->batch = aipc_batch_new(reader, 0, 0, error)))
+        return ARROW_IPC_NO_MEMORY;
+    aipc_tensor *held = (aipc_tensor *)aipc_tensor_take(reader->batch, 1, sizeof *held, error);
+    if (!held) return ARROW_IPC_NO_MEMORY;
+    held->batch = reader->batch;
+    arrow_ipc_status status = aipc_open_tensor(held, &message, error);
+    if (status)
+        return error->offset = message.at, aipc_say_place(error, "tensor", reader->next_index),
+               status;
+    reader->next_index++;
+    aipc_show_values(held);
+    *tensor = &held->tensor;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API const arrow_ipc_tensor *arrow_ipc_next_tensor(arrow_ipc_reader *reader) {
+    arrow_ipc_error error;
+    const arrow_ipc_tensor *tensor = NULL;
+    if (!reader || aipc_core_status(&reader->core)) return NULL;
+    aipc_core_settle(&reader->core, aipc_next_tensor(reader, &tensor, &error), &error);
+    return tensor;
+}
+
+static arrow_ipc_status aipc_make_dense(aipc_tensor *from, arrow_ipc_error *error) {
+    const arrow_ipc_tensor *tensor = &from->tensor;
+    arrow_ipc_batch *batch = from->batch;
+    uint64_t size = aipc_product(aipc_cell_count(tensor), aipc_width(tensor->type));
+    uint64_t limit = batch->reader->options.max_decompressed;
+    if (!limit) limit = AIPC_MAX(aipc_times((uint64_t)batch->body_size, 1000), (uint64_t)1 << 31);
+    if (size > limit || size > PTRDIFF_MAX)
+        return AIPC_FAIL(error, LIMIT,
+                         "the dense tensor would hold %llu bytes, over max_decompressed, %llu",
+                         (unsigned long long)size, (unsigned long long)limit);
+    aipc_tensor *to = (aipc_tensor *)aipc_tensor_take(batch, 1, sizeof *to, error);
+    int64_t *strides = to ? (int64_t *)aipc_tensor_take(batch, tensor->rank, 8, error) : NULL;
+    uint8_t *cells = strides ? (uint8_t *)aipc_batch_take(batch, (size_t)size, error) : NULL;
+    if (!cells) return ARROW_IPC_NO_MEMORY;
+    arrow_ipc_tensor *dense = &to->tensor;
+    dense->type = tensor->type;
+    dense->rank = tensor->rank;
+    dense->shape = tensor->shape;
+    dense->names = tensor->names;
+    dense->strides = strides;
+    dense->count = (int64_t)aipc_cell_count(tensor);
+    dense->data.data = cells;
+    dense->data.size = (size_t)size;
+    aipc_row_major_strides(dense, strides);
+    if (size) aipc_fill_cells(tensor, strides, cells, (size_t)size);
+    to->batch = batch;
+    aipc_show_values(to);
+    from->dense = dense;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API const arrow_ipc_tensor *arrow_ipc_tensor_to_dense(const arrow_ipc_tensor *tensor) {
+    arrow_ipc_error error;
+    if (!tensor || !tensor->values.owner) return NULL;
+    if (!tensor->layout && aipc_is_row_major(tensor)) return tensor;
+    /* Found through the field, which a caller's copy of the struct still points to. */
+    aipc_tensor *held =
+        (aipc_tensor *)((uintptr_t)tensor->values.field - offsetof(aipc_tensor, field));
+    if (!held->dense) aipc_core_settle(tensor->values.owner, aipc_make_dense(held, &error), &error);
+    return held->dense;
+}
+
+/* == writing tensors ===========================================================================
+ * One message from a caller's tensor.  Uses: writing messages, tensor values.
+ * The body starts at a multiple of 64 in the output, so a mapped file serves vector loads.
+ */
+
+typedef struct {
+    arrow_ipc_writer *writer;
+    aipc_flat_builder out;   /* its status is that of the whole message */
+    arrow_ipc_buffer *piece; /* the next */
+    size_t body_size;
+} aipc_tensor_message;
+
+/* Adds `items` of `type` to the body as items of `wire`, and fills in the Buffer at `slot`. */
+static void aipc_send_items(aipc_tensor_message *to, size_t slot, const void *data, uint64_t items,
+                            arrow_ipc_type type, arrow_ipc_type wire, bool counted) {
+    size_t width = aipc_width(wire), size = aipc_size_of(items, width), pad = (0 - size) % 8;
+    if (!to->out.status && size && (width != aipc_width(type) || (AIPC_BIG_ENDIAN && width > 1))) {
+        uint8_t *copy =
+            (uint8_t *)aipc_arena_take(to->out.memory, &to->writer->scratch, size, to->out.error);
+        if (!copy) to->out.status = ARROW_IPC_NO_MEMORY;
+        for (size_t i = 0; copy && i < items; i++)
+            aipc_set_int_at(copy, i, width, aipc_uint_at(data, i, aipc_width(type)));
+        if (copy && AIPC_BIG_ENDIAN) aipc_swap_items(copy, copy, (size_t)items, width);
+        data = copy;
+    }
+    aipc_flat_store(&to->out, slot, 8, to->body_size);
+    aipc_flat_store(&to->out, slot + 8, 8, counted ? items : size);
+    if (size) to->piece->data = data, to->piece++->size = size;
+    if (pad) to->piece->data = aipc_zeros, to->piece++->size = pad;
+    to->body_size = aipc_add_sizes(to->body_size, aipc_add_sizes(size, pad));
+}
+
+static void aipc_build_strides(aipc_flat_builder *out, size_t from, const int64_t *strides,
+                               int rank) {
+    size_t at = aipc_flat_add_vector(out, from, (size_t)rank, 8);
+    for (size_t i = 0; i < (size_t)rank; i++)
+        aipc_flat_store(out, at + 8 * i, 8, (uint64_t)strides[i]);
+}
+
+/* Arrow C++ takes for COO and CSF neither uint64 nor a type that cannot count the `items`. */
+static arrow_ipc_type aipc_portable_type(arrow_ipc_type type, uint64_t items) {
+    if (type == ARROW_IPC_UINT64) return ARROW_IPC_INT64;
+    if (items < aipc_index_limit(type, (uint64_t)1 << 8 * AIPC_MIN(aipc_width(type), 7)))
+        return type;
+    return items <= INT32_MAX ? ARROW_IPC_INT32 : ARROW_IPC_INT64;
+}
+
+static void aipc_send_coordinates(aipc_tensor_message *to, size_t from,
+                                  const arrow_ipc_tensor *tensor) {
+    arrow_ipc_type wire =
+        aipc_portable_type(tensor->index_type, (uint64_t)AIPC_MAX(tensor->count, tensor->rank));
+    int64_t width = (int64_t)aipc_width(wire),
+            strides[2] = {width * (tensor->count ? tensor->rank : 1), width};
+    size_t slots[4];
+    aipc_flat_add_table(&to->out, from, "44@1", slots);
+    aipc_build_type(&to->out, slots[0], wire, &aipc_no_field);
+    aipc_build_strides(&to->out, slots[1], strides, 2);
+    aipc_flat_store(&to->out, slots[3], 1, tensor->sorted);
+    aipc_send_items(to, slots[2], tensor->indices->data, aipc_index_count(tensor, 0),
+                    tensor->index_type, wire, false);
+}
+
+static void aipc_send_matrix(aipc_tensor_message *to, size_t from, const arrow_ipc_tensor *tensor) {
+    size_t slots[5];
+    aipc_flat_add_table(&to->out, from, "24@4@", slots);
+    aipc_flat_store(&to->out, slots[0], 2, tensor->layout == ARROW_IPC_TENSOR_CSC);
+    aipc_build_type(&to->out, slots[1], tensor->pointer_type, &aipc_no_field);
+    aipc_build_type(&to->out, slots[3], tensor->index_type, &aipc_no_field);
+    aipc_send_items(to, slots[2], tensor->pointers->data, aipc_level_size(tensor, 0) + 1,
+                    tensor->pointer_type, tensor->pointer_type, false);
+    aipc_send_items(to, slots[4], tensor->indices->data, (uint64_t)tensor->count,
+                    tensor->index_type, tensor->index_type, false);
+}
+
+static void aipc_send_tree(aipc_tensor_message *to, size_t from, const arrow_ipc_tensor *tree) {
+    size_t slots[5], rank = (size_t)tree->rank;
+    uint64_t most_parents = 0;
+    for (int level = 0; level < tree->rank - 1; level++)
+        most_parents = AIPC_MAX(most_parents, aipc_level_size(tree, level));
+    arrow_ipc_type pointer = aipc_portable_type(tree->pointer_type, most_parents + 1);
+    arrow_ipc_type index =
+        aipc_portable_type(tree->index_type, AIPC_MAX(most_parents, (uint64_t)tree->count));
+    aipc_flat_add_table(&to->out, from, "44444", slots);
+    aipc_build_type(&to->out, slots[0], pointer, &aipc_no_field);
+    aipc_build_type(&to->out, slots[2], index, &aipc_no_field);
+    size_t starts = aipc_flat_add_vector(&to->out, slots[1], rank - 1, 16);
+    size_t nodes = aipc_flat_add_vector(&to->out, slots[3], rank, 16);
+    size_t order = aipc_flat_add_vector(&to->out, slots[4], rank, 4);
+    for (size_t level = 0; level < rank - 1; level++)
+        aipc_send_items(to, starts + 16 * level, tree->pointers[level].data,
+                        aipc_level_size(tree, (int)level) + 1, tree->pointer_type, pointer, true);
+    for (size_t level = 0; level < rank; level++) {
+        aipc_flat_store(&to->out, order + 4 * level, 4, (uint64_t)tree->axis_order[level]);
+        aipc_send_items(to, nodes + 16 * level, tree->indices[level].data,
+                        aipc_level_size(tree, (int)level), tree->index_type, index, true);
+    }
+}
+
+/* Builds the message of a sound tensor, whose `count` is that of the items in its data. */
+static void aipc_build_tensor(aipc_tensor_message *to, const arrow_ipc_tensor *tensor,
+                              arrow_ipc_error *error) {
+    aipc_flat_builder *out = &to->out;
+    arrow_ipc_tensor_layout layout = tensor->layout;
+    size_t slots[7], dimension[2];
+    size_t from = aipc_build_message(
+        to->writer, out, layout ? AIPC_MESSAGE_SPARSE_TENSOR : AIPC_MESSAGE_TENSOR, NULL, error);
+    aipc_flat_add_table(out, from, layout ? "144814@" : "1444@", slots);
+    aipc_flat_store(out, slots[0], 1, aipc_layouts[tensor->type].tag);
+    aipc_build_type(out, slots[1], tensor->type, &aipc_no_field);
+    size_t dimensions = aipc_flat_add_vector(out, slots[2], (size_t)tensor->rank, 4);
+    for (size_t i = 0; i < (size_t)tensor->rank; i++) {
+        const char *name = aipc_dimension_name(tensor, (int)i);
+        aipc_flat_add_table(out, dimensions + 4 * i, "84", dimension);
+        aipc_flat_store(out, dimension[0], 8, (uint64_t)tensor->shape[i]);
+        aipc_flat_add_string(out, dimension[1], name, aipc_text_size(name));
+    }
+    if (layout) {
+        aipc_flat_store(out, slots[3], 8, (uint64_t)tensor->count);
+        aipc_flat_store(out, slots[4], 1, (uint64_t)layout - (layout >= ARROW_IPC_TENSOR_CSC));
+    }
+    switch (layout) {
+    case ARROW_IPC_TENSOR_DENSE:
+        aipc_build_strides(out, slots[3], tensor->strides, tensor->rank);
+        break;
+    case ARROW_IPC_TENSOR_COO: aipc_send_coordinates(to, slots[5], tensor); break;
+    case ARROW_IPC_TENSOR_CSF: aipc_send_tree(to, slots[5], tensor); break;
+    default: aipc_send_matrix(to, slots[5], tensor); break;
+    }
+    aipc_send_items(to, slots[layout ? 6 : 4], tensor->data.data, (uint64_t)tensor->count,
+                    tensor->type, tensor->type, false);
+    aipc_flat_store(out, to->writer->places.body_size, 8, to->body_size);
+}
+
+static arrow_ipc_status aipc_check_given(const char *what, const arrow_ipc_buffer *buffer,
+                                         uint64_t items, arrow_ipc_type type,
+                                         arrow_ipc_error *error) {
+    return aipc_check_room(what, buffer->data ? buffer->size : 0, items, type, error);
+}
+
+/* Gives a dense tensor strides, closes its gaps, and sets `count` to the items that are to be sent. */
+static arrow_ipc_status aipc_prepare_dense(arrow_ipc_writer *writer, arrow_ipc_tensor *tensor,
+                                           arrow_ipc_error *error) {
+    aipc_memory *memory = &writer->core.memory;
+    uint64_t items, cells = aipc_cell_count(tensor);
+    int64_t *packed =
+        (int64_t *)aipc_arena_zeroed(memory, &writer->scratch, (size_t)tensor->rank, 8, error);
+    if (!packed) return ARROW_IPC_NO_MEMORY;
+    aipc_row_major_strides(tensor, packed);
+    if (!tensor->strides) tensor->strides = packed;
+    AIPC_TRY(aipc_measure_strides(tensor, &items, error));
+    AIPC_TRY(aipc_check_given("values", &tensor->data, items, tensor->type, error));
+    tensor->count = (int64_t)AIPC_MIN(items, cells);
+    if (items <= cells) return ARROW_IPC_OK;
+    uint8_t *copy = (uint8_t *)aipc_arena_take(memory, &writer->scratch,
+                                               (size_t)cells * aipc_width(tensor->type), error);
+    if (!copy) return ARROW_IPC_NO_MEMORY;
+    aipc_pack_cells(tensor, copy);
+    tensor->data.data = copy;
+    tensor->strides = packed;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_prepare_sparse(arrow_ipc_tensor *tensor, bool trusted,
+                                            arrow_ipc_error *error) {
+    if (!tensor->indices || (aipc_pointer_buffer_count(tensor) && !tensor->pointers) ||
+        (tensor->layout == ARROW_IPC_TENSOR_CSF && !tensor->axis_order))
+        return AIPC_FAIL(error, MISUSE, "the indices, pointers or axis order are NULL");
+    AIPC_TRY(
+        aipc_check_given("values", &tensor->data, (uint64_t)tensor->count, tensor->type, error));
+    for (int i = 0; i < aipc_index_buffer_count(tensor); i++)
+        AIPC_TRY(aipc_check_given("indices", &tensor->indices[i], aipc_index_count(tensor, i),
+                                  tensor->index_type, error));
+    for (int i = 0; i < aipc_pointer_buffer_count(tensor); i++)
+        AIPC_TRY(aipc_check_given("pointers", &tensor->pointers[i], aipc_level_size(tensor, i) + 1,
+                                  tensor->pointer_type, error));
+    return aipc_check_sparse(tensor, trusted, error);
+}
+
+static arrow_ipc_status aipc_write_tensor(arrow_ipc_writer *writer, arrow_ipc_tensor *tensor,
+                                          arrow_ipc_error *error) {
+    aipc_memory *memory = &writer->core.memory;
+    if (tensor->rank < 0 || (tensor->rank && !tensor->shape) ||
+        (unsigned)tensor->layout > ARROW_IPC_TENSOR_CSF)
+        return AIPC_FAIL(error, MISUSE,
+                         "the rank is negative, the shape NULL or the layout unknown");
+    AIPC_TRY(aipc_check_tensor_form(tensor, AIPC_MAX_DEPTH, error));
+    aipc_arena_reset(memory, &writer->scratch);
+    AIPC_TRY(tensor->layout ? aipc_prepare_sparse(tensor, writer->options.trusted, error)
+                            : aipc_prepare_dense(writer, tensor, error));
+    size_t most_pieces = 4 * (size_t)aipc_index_buffer_count(tensor) + 3;
+    AIPC_TRY(aipc_vector_reserve(memory, &writer->pieces, most_pieces * sizeof(arrow_ipc_buffer),
+                                 error));
+    arrow_ipc_buffer *pieces = AIPC_ITEMS(arrow_ipc_buffer, writer->pieces);
+    aipc_tensor_message to = {writer, {NULL, NULL, NULL, ARROW_IPC_OK}, pieces + 1, 0};
+    aipc_build_tensor(&to, tensor, error);
+    aipc_flat_add(&to.out, 0, (size_t)(writer->size % 64), 64);
+    AIPC_TRY(aipc_finish_message(&to.out, 8));
+    pieces->data = writer->head.data;
+    pieces->size = writer->head.size;
+    if (to.body_size >= SIZE_MAX - pieces->size)
+        return AIPC_FAIL(error, LIMIT, "it is too large for this system");
+    AIPC_TRY(
+        aipc_emit(writer, pieces, (size_t)(to.piece - pieces), pieces->size + to.body_size, error));
+    return writer->commit ? writer->commit(writer, error) : ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_write_tensor(arrow_ipc_writer *writer,
+                                                      const arrow_ipc_tensor *tensor) {
+    arrow_ipc_error error;
+    AIPC_TRY(aipc_writer_ready(writer, &error));
+    if (writer->options.format != ARROW_IPC_FORMAT_TENSORS)
+        return aipc_misuse(&writer->core,
+                           "this writer takes batches: tensors need ARROW_IPC_FORMAT_TENSORS");
+    if (!tensor) return aipc_misuse(&writer->core, "the tensor is NULL");
+    arrow_ipc_tensor own = *tensor;
+    arrow_ipc_status status = aipc_write_tensor(writer, &own, &error);
+    if (status) aipc_say_place(&error, "tensor", writer->batch_count);
+    writer->batch_count++;
+    return aipc_core_settle(&writer->core, status, &error);
 }
 
 /* == threads ===================================================================================
