@@ -230,7 +230,8 @@ typedef struct arrow_ipc_schema {
     int field_count;
     const arrow_ipc_field *fields;
     arrow_ipc_metadata metadata;
-    arrow_ipc_metadata footer_metadata; /* files only: a stream has no place for it */
+    arrow_ipc_metadata footer_metadata;     /* files only: a stream has no place for it */
+    const struct arrow_ipc_member *members; /* in place of `fields`: see ARROW_IPC_BINDING */
 } arrow_ipc_schema;
 
 /* -- arrays --------------------------------------------------------------------------------- */
@@ -1895,7 +1896,7 @@ typedef arrow_ipc_status (*aipc_task_fn)(void *context, size_t index, size_t wor
 typedef struct {
     aipc_task_fn run;
     void *context;
-    size_t count, next, failed;
+    size_t count, stride, next, failed;
 } aipc_tasks;
 
 /* Waking threads costs more than a small amount of work. */
@@ -1906,9 +1907,10 @@ AIPC_SHARED size_t aipc_worker_count(const arrow_ipc_jobs *jobs, size_t tasks, u
 
 static void aipc_tasks_work(void *context, int worker) {
     aipc_tasks *tasks = (aipc_tasks *)context;
-    for (size_t index; (index = aipc_atomic_add(&tasks->next, 1)) < tasks->count;)
-        if (tasks->run(tasks->context, index, (size_t)worker, NULL))
-            aipc_atomic_store(&tasks->failed, 1);
+    for (size_t first; (first = aipc_atomic_add(&tasks->next, tasks->stride)) < tasks->count;)
+        for (size_t i = first; i < AIPC_MIN(first + tasks->stride, tasks->count); i++)
+            if (tasks->run(tasks->context, i, (size_t)worker, NULL))
+                aipc_atomic_store(&tasks->failed, 1);
 }
 
 /* After a failure in parallel the tasks run again in order, so the error is always the same. */
@@ -1916,7 +1918,7 @@ AIPC_SHARED arrow_ipc_status aipc_tasks_run(const arrow_ipc_jobs *jobs, size_t w
                                             aipc_task_fn run, void *context, size_t count,
                                             arrow_ipc_error *error) {
     if (workers > 1) {
-        aipc_tasks tasks = {run, context, count, 0, 0};
+        aipc_tasks tasks = {run, context, count, count > 256 ? 1 + count / workers / 16 : 1, 0, 0};
         jobs->run(jobs->user, aipc_tasks_work, &tasks, (int)workers);
         if (!tasks.failed) return ARROW_IPC_OK;
     }
@@ -7872,14 +7874,14 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_compress(arrow_ipc_codec codec, const v
                                                   arrow_ipc_error *error) {
     if (!options) options = &aipc_codec_defaults;
     bool items = options->item_size > 1 && options->item_size <= INT32_MAX;
-    aipc_encoding how = {items ? (uint32_t)options->item_size : 1,
-                         (uint8_t)(items ? AIPC_ROLE_VALUES : AIPC_ROLE_BYTES),
+    aipc_encoding how = {items ? (uint32_t)options->item_size : 1, AIPC_ROLE_BYTES,
                          options->level == ARROW_IPC_LEVEL_COMPACT, options->small_tables,
                          options->checksums};
     aipc_memory memory;
     void *scratch;
     *written = 0;
     AIPC_TRY(aipc_codec_check(codec, error));
+    how.role = aipc_guess_role((const uint8_t *)bytes, size, how.width);
     size_t scratch_size = aipc_encoder_size(codec, &how, size);
     AIPC_TRY(aipc_codec_scratch(options, &memory, scratch_size, &scratch, error));
     *written = aipc_encode(codec, scratch, &how, (const uint8_t *)(size ? bytes : aipc_zeros), size,
@@ -8284,7 +8286,7 @@ typedef struct {
 } aipc_schema;
 
 /* What a reader gives when it has no schema. */
-static const arrow_ipc_schema aipc_no_schema = {0, NULL, {0, NULL}, {0, NULL}};
+static const arrow_ipc_schema aipc_no_schema = {0, NULL, {0, NULL}, {0, NULL}, NULL};
 
 /* Making a tree of fields. */
 typedef struct {
@@ -8394,9 +8396,18 @@ static arrow_ipc_status aipc_check_children(const arrow_ipc_field *field, arrow_
     return ARROW_IPC_OK;
 }
 
+AIPC_INLINE bool aipc_is_text(const char *text, size_t size) {
+    size_t ascii = 0; /* most names are too short for a kernel */
+    while (AIPC_FOR_SPEED && ascii < size && ascii < 32 && (uint8_t)text[ascii] < 0x80) ascii++;
+    return ascii == size || aipc_classify_utf8((const uint8_t *)text, size);
+}
+
 /* Checks one field whose type is in range and whose children are checked. */
 static arrow_ipc_status aipc_check_field(const arrow_ipc_field *field, arrow_ipc_error *error) {
     const aipc_layout *layout = &aipc_layouts[field->type];
+    if (!aipc_is_text(field->name, field->name_size) ||
+        (field->time_zone && !aipc_is_text(field->time_zone, aipc_text_size(field->time_zone))))
+        return AIPC_FAIL(error, MALFORMED, "the name or time zone is not valid UTF-8");
     int digits = layout->width == 4 ? 9 : layout->width == 8 ? 18 : layout->width / 16 * 38;
     if (layout->kind == ARROW_IPC_KIND_DECIMAL &&
         (field->precision < 1 || field->precision > digits))
@@ -8567,8 +8578,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_copy_members(aipc_schema_work *work,
     to->ordered = from->ordered && to->index_type;
     to->name_size = from->name ? (uint32_t)aipc_name_size(from) : 0;
     if (!(to->name = aipc_copy_text(work, from->name, to->name_size))) return ARROW_IPC_NO_MEMORY;
-    if (!aipc_classify_utf8((const uint8_t *)to->name, to->name_size))
-        return AIPC_FAIL(work->error, MISUSE, "the name is not valid UTF-8");
+
     if (to->type == ARROW_IPC_TIMESTAMP && from->time_zone && from->time_zone[0] &&
         !(to->time_zone = aipc_copy_text(work, from->time_zone, aipc_text_size(from->time_zone))))
         return ARROW_IPC_NO_MEMORY;
@@ -8608,6 +8618,59 @@ static arrow_ipc_status aipc_copy_children(aipc_schema_work *work, const arrow_i
     return ARROW_IPC_OK;
 }
 
+AIPC_INLINE bool aipc_is_enum(const arrow_ipc_member *member) {
+    return member->type == ARROW_IPC_UTF8 && member->detail;
+}
+
+/* The field of one item of a struct's member, without its name and children. */
+static void aipc_item_field(const arrow_ipc_member *member, arrow_ipc_field *field) {
+    memset(field, 0, sizeof *field);
+    field->type = member->type;
+    field->unit = (arrow_ipc_unit)(member->parameter & 3);
+    field->size = (int32_t)member->size;
+    field->precision = member->parameter;
+    field->scale = member->scale;
+    field->time_zone = (const char *)member->detail;
+    if (!aipc_is_enum(member)) return;
+    size_t names = 0;
+    while (((const char *const *)member->detail)[names]) names++;
+    field->index_type = names <= 128 ? ARROW_IPC_INT8 : ARROW_IPC_INT32;
+}
+
+/* As aipc_copy_children, from the members of a binding. */
+static arrow_ipc_status aipc_copy_bound(aipc_schema_work *work, const arrow_ipc_member *members,
+                                        int count, arrow_ipc_field *parent) {
+    arrow_ipc_field from, *fields;
+    AIPC_TRY(aipc_add_children(work, parent, (size_t)count, &fields));
+    for (int i = 0; i < count; i++) {
+        const arrow_ipc_member *member = &members[i];
+        arrow_ipc_field *to = &fields[i];
+        int levels = member->place ? 2 : 1;
+        aipc_item_field(member, &from);
+        from.name = member->name;
+        if (member->place) {
+            from.type =
+                member->place == ARROW_IPC_PLACE_ARRAY ? ARROW_IPC_FIXED_LIST : ARROW_IPC_LIST;
+            from.size = (int32_t)member->capacity;
+            from.index_type = ARROW_IPC_NULL;
+            AIPC_TRY(aipc_copy_members(work, &from, to));
+            AIPC_TRY(aipc_add_children(work, to, 1, &to));
+            aipc_item_field(member, &from);
+            from.name = "item";
+        }
+        work->depth += levels;
+        arrow_ipc_status status = aipc_copy_members(work, &from, to);
+        if (!status && to->type == ARROW_IPC_STRUCT)
+            status = aipc_copy_bound(work, (const arrow_ipc_member *)member->detail,
+                                     member->parameter, to);
+        if (!status) status = aipc_check_field(to, work->error);
+        if (status) return aipc_say_field(work->error, &fields[i], status);
+        work->depth -= levels;
+        fields[i].required = !member->flag_end;
+    }
+    return ARROW_IPC_OK;
+}
+
 /* Checks a caller's schema and copies it into `to`, which is zeroed. Whatever the result, the
  * caller frees `arena` and to->dictionaries. */
 static arrow_ipc_status aipc_schema_copy(aipc_memory *memory, aipc_arena *arena,
@@ -8616,7 +8679,9 @@ static arrow_ipc_status aipc_schema_copy(aipc_memory *memory, aipc_arena *arena,
     aipc_schema_work work = {memory, arena, to, error, 0, AIPC_MAX_DEPTH, AIPC_MAX_FIELDS, 0};
     if (!from || from == &aipc_no_schema)
         return AIPC_FAIL(error, MISUSE, "there is no schema: its source failed or has none yet");
-    arrow_ipc_status status = aipc_copy_children(&work, from->fields, from->field_count, &to->root);
+    arrow_ipc_status status =
+        from->members ? aipc_copy_bound(&work, from->members, from->field_count, &to->root)
+                      : aipc_copy_children(&work, from->fields, from->field_count, &to->root);
     if (!status) status = aipc_copy_metadata(&work, from->metadata, &to->shown.metadata);
     if (!status)
         status = aipc_copy_metadata(&work, from->footer_metadata, &to->shown.footer_metadata);
@@ -9166,6 +9231,21 @@ static void aipc_map_union(const arrow_ipc_field *field, uint8_t children[128]) 
         children[field->type_ids ? field->type_ids[i] : i] = (uint8_t)i;
 }
 
+AIPC_NOINLINE bool aipc_dense_union_is_sound(const aipc_span *span) {
+    const uint8_t *ids = aipc_span_items(span, 1, 1), *offsets = aipc_span_items(span, 2, 4);
+    int64_t last[256], bad = 0; /* the highest offset for each id: a higher one leaves a sign bit */
+    memset(last, 255, sizeof last);
+    for (int i = 0; i < span->field->child_count; i++)
+        last[span->field->type_ids ? span->field->type_ids[i] : i] =
+            AIPC_MIN(AIPC_MAX(span->array->children[i].length, 0) - 1, INT32_MAX);
+    size_t i = 0, count = (size_t)span->count;
+#define AIPC_ROOM_AT(k) (last[ids[k]] - aipc_host32(offsets + 4 * (k)))
+    for (; i + 4 <= count; i += 4)
+        bad |= AIPC_ROOM_AT(i) | AIPC_ROOM_AT(i + 1) | AIPC_ROOM_AT(i + 2) | AIPC_ROOM_AT(i + 3);
+    for (; i < count; i++) bad |= AIPC_ROOM_AT(i);
+    return bad >= 0;
+}
+
 AIPC_NOINLINE arrow_ipc_status aipc_check_type_ids(const aipc_span *span, arrow_ipc_error *error) {
     const uint8_t *ids = aipc_span_items(span, 1, 1);
     size_t count = (size_t)span->count;
@@ -9175,6 +9255,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_check_type_ids(const aipc_span *span, arrow_
         return ARROW_IPC_OK;
     const uint8_t *offsets = dense ? aipc_span_items(span, 2, 4) : NULL;
     const arrow_ipc_array *arrays = span->array->children;
+    if (AIPC_FOR_SPEED && dense && count > 64 && aipc_dense_union_is_sound(span))
+        return ARROW_IPC_OK;
     uint8_t children[128];
     aipc_map_union(span->field, children);
     for (size_t i = 0; i < count; i++) {
@@ -11684,6 +11766,8 @@ struct arrow_ipc_reader {
     arrow_ipc_status (*next_message)(arrow_ipc_reader *reader, aipc_message *message,
                                      arrow_ipc_error *error);
     arrow_ipc_status (*keep_batch)(arrow_ipc_batch *batch, arrow_ipc_error *error);
+    /* Set if batches come not from messages but from `source.user`, which `source.close` ends. */
+    arrow_ipc_status (*import)(arrow_ipc_reader *reader, bool *found, arrow_ipc_error *error);
     void *extension; /* state of a later section, with the call that frees it at close */
     void (*close_extension)(arrow_ipc_reader *reader);
 };
@@ -11709,9 +11793,12 @@ struct arrow_ipc_batch {
     int64_t index, at, body_at, body_size;
     arrow_ipc_metadata metadata;
     arrow_ipc_codec codec;
-    uint32_t buffer_count, loads;
+    int64_t rows_taken; /* by arrow_ipc_read_rows */
+    uint32_t buffer_count;
+    uint32_t loads; /* columns asked for while the body was in the file */
     bool old_version, swap;
-    bool direct; /* a buffer at a multiple of 8 is usable where it is */
+    bool wanted_whole; /* the batch before had all its columns loaded */
+    bool direct;       /* a buffer at a multiple of 8 is usable where it is */
 
     bool frozen; /* it was retained: it holds the reader's core, and what follows */
     aipc_vector inbox;
@@ -11784,8 +11871,14 @@ AIPC_INLINE void aipc_batch_end(arrow_ipc_batch **slot) {
     }
     aipc_batch_drop_held(batch);
     aipc_arena_reset(&batch->reader->core.memory, &batch->arena);
+    if (AIPC_FOR_SPEED && batch->loads) {
+        int loaded = 0;
+        while (loaded < batch->root.child_count && batch->loaded[loaded]) loaded++;
+        batch->wanted_whole = loaded == batch->reader->schema.root.child_count;
+    }
     memset(batch->loaded, 0, (size_t)batch->root.child_count);
     batch->grown = NULL;
+    batch->root.length = batch->rows_taken = 0;
 }
 
 AIPC_INLINE void *aipc_batch_take(arrow_ipc_batch *batch, size_t size, arrow_ipc_error *error) {
@@ -11908,6 +12001,7 @@ static arrow_ipc_status aipc_batch_open(arrow_ipc_batch *batch, aipc_message *me
     batch->codec = (arrow_ipc_codec)codec;
     batch->old_version = message->version == AIPC_VERSION_4;
     batch->swap = batch->reader->swap;
+
     batch->loads = 0;
     batch->metadata.count = 0;
     if (described) AIPC_TRY(aipc_batch_read_metadata(batch, message, error));
@@ -11987,6 +12081,12 @@ static arrow_ipc_status aipc_prepare_decoders(arrow_ipc_batch *batch, size_t wor
     return scratch ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
 }
 
+AIPC_SHARED uint64_t aipc_decompressed_limit(const arrow_ipc_reader *reader,
+                                             uint64_t source_bytes) {
+    if (reader->options.max_decompressed) return reader->options.max_decompressed;
+    return AIPC_MAX(aipc_times(source_bytes, 1000), (uint64_t)1 << 31);
+}
+
 /* Reads the length in front of a compressed buffer, and holds it to the frame and to the limit. */
 static arrow_ipc_status aipc_unpack_prefix(arrow_ipc_batch *batch, aipc_unpack *task,
                                            arrow_ipc_error *error) {
@@ -11994,7 +12094,7 @@ static arrow_ipc_status aipc_unpack_prefix(arrow_ipc_batch *batch, aipc_unpack *
     if (task->from_size < 8)
         return AIPC_FAIL(error, MALFORMED, "a compressed buffer of %zu bytes has no length",
                          task->from_size);
-    uint64_t size = aipc_load64(task->from), limit = reader->options.max_decompressed;
+    uint64_t size = aipc_load64(task->from);
     task->from += 8;
     task->size = task->from_size -= 8;
     if (size == UINT64_MAX) return ARROW_IPC_OK;
@@ -12004,7 +12104,7 @@ static arrow_ipc_status aipc_unpack_prefix(arrow_ipc_batch *batch, aipc_unpack *
                          (long long)size, task->from_size);
     uint64_t source = (uint64_t)aipc_atomic_load(&reader->held_source) + task->from_size;
     uint64_t held = (uint64_t)aipc_atomic_load(&reader->held) + size;
-    if (!limit) limit = AIPC_MAX(aipc_times(source, 1000), (uint64_t)1 << 31);
+    uint64_t limit = aipc_decompressed_limit(reader, source);
     if (held > limit || held > SIZE_MAX)
         return AIPC_FAIL(error, LIMIT,
                          "decompressing would hold %llu bytes, over max_decompressed, %llu",
@@ -12270,14 +12370,16 @@ static arrow_ipc_status aipc_weigh_body(arrow_ipc_batch *batch, size_t columns,
                                         arrow_ipc_error *error) {
     arrow_ipc_reader *reader = batch->reader;
     batch->loads += (uint32_t)columns;
-    if (reader->core.memory.block || batch->body_size / 8192 > batch->buffer_count ||
-        batch->loads < 4 + (uint32_t)reader->schema.root.child_count / 8)
+    uint32_t width = (uint32_t)reader->schema.root.child_count;
+    bool wanted = batch->loads >= AIPC_MIN(4 + width / 8, width) || batch->wanted_whole;
+    if (!wanted || reader->core.memory.block || batch->body_size / 8192 > batch->buffer_count)
         return ARROW_IPC_OK;
     size_t size = aipc_clamp_size((uint64_t)batch->body_size);
     uint8_t *body = (uint8_t *)aipc_batch_take(batch, size, error);
     if (!body) return ARROW_IPC_NO_MEMORY;
     AIPC_TRY(aipc_source_copy(&reader->source, batch->body_at, body, size, error));
     aipc_batch_set_body(batch, body);
+
     return ARROW_IPC_OK;
 }
 
@@ -13058,7 +13160,7 @@ static arrow_ipc_status aipc_reader_close(arrow_ipc_reader *reader, arrow_ipc_er
     aipc_drop_dictionaries(reader);
     aipc_free(memory, reader->decoders.data, reader->decoders.capacity);
     aipc_free(memory, reader->tasks.data, reader->tasks.capacity);
-    if (source->read) { /* nothing that is retained needs such a source */
+    if (source->read || reader->import) { /* nothing that is retained needs such a source */
         if (source->close) source->close(source);
         source->close = NULL;
         aipc_vector_free(memory, &source->inbox);
@@ -13209,6 +13311,7 @@ AIPC_INLINE arrow_ipc_status aipc_reader_advance(arrow_ipc_reader *reader, bool 
     if (reader->has_tensors)
         return AIPC_FAIL(error, MISMATCH, "the input holds tensors, not a table");
     aipc_batch_end(&reader->batch);
+    if (reader->import) return reader->import(reader, found, error);
     if (reader->state == AIPC_AT_START) return ARROW_IPC_OK;
     reader->needs_more = false;
     do {
@@ -13546,6 +13649,7 @@ typedef struct {
     uint8_t *packed; /* room for its length and frame; NULL once it is known to be stored */
     uint32_t width;
     uint8_t role;
+    bool framed; /* even if that makes it larger */
 } aipc_part;
 
 /* Places in writer->head of what differs between messages of one shape. */
@@ -13694,6 +13798,7 @@ AIPC_INLINE arrow_ipc_status aipc_list_buffer(aipc_listing *list, const arrow_ip
     if (AIPC_CODECS && list->writer->options.codec) {
         part->width = AIPC_MAX(aipc_item_width(array->field, layout, index), 1);
         part->role = (uint8_t)aipc_buffer_role(layout, index);
+        part->framed = part->width >= 16 && layout->kind == ARROW_IPC_KIND_DECIMAL;
     }
     if (!AIPC_BIG_ENDIAN || !part->size || aipc_buffer_alignment(array->field, layout, index) < 2)
         return ARROW_IPC_OK;
@@ -13721,7 +13826,11 @@ static arrow_ipc_status aipc_list_arrays(aipc_listing *list, const arrow_ipc_arr
             aipc_store64(list->view, (uint64_t)array->view_buffer_count), list->view += 8;
         for (int i = 0; i < array->view_buffer_count; i++) {
             aipc_part data = {(const uint8_t *)array->view_buffers[i].data,
-                              array->view_buffers[i].size, NULL, 1, AIPC_ROLE_BYTES};
+                              array->view_buffers[i].size,
+                              NULL,
+                              1,
+                              AIPC_ROLE_BYTES,
+                              false};
             *list->part++ = data;
         }
         if (layout->kind == ARROW_IPC_KIND_MAP &&
@@ -13747,9 +13856,11 @@ AIPC_INLINE aipc_encoding aipc_part_encoding(const arrow_ipc_write_options *opti
     return how;
 }
 
-/* A frame must be smaller than its content, unless it is there for its checksum. */
-AIPC_INLINE size_t aipc_frame_room(const arrow_ipc_write_options *options, size_t size) {
-    return options->checksums ? arrow_ipc_compress_bound(options->codec, size) : size - 1;
+/* A frame must be smaller than its content, unless it is there for its checksum or holds wide
+ * decimals: Polars fails on stored ones, which the length in front leaves unaligned. */
+AIPC_INLINE size_t aipc_frame_room(const arrow_ipc_write_options *options, const aipc_part *part) {
+    return options->checksums || part->framed ? arrow_ipc_compress_bound(options->codec, part->size)
+                                              : part->size - 1;
 }
 
 static arrow_ipc_status aipc_pack_task(void *context, size_t index, size_t worker,
@@ -13758,9 +13869,9 @@ static arrow_ipc_status aipc_pack_task(void *context, size_t index, size_t worke
     aipc_part *part = packing->order[index];
     aipc_encoding how = aipc_part_encoding(packing->options, part);
     uint8_t *to = packing->next ? packing->next : part->packed;
-    size_t size = aipc_encode(packing->options->codec,
-                              packing->encoders + worker * packing->encoder_size, &how, part->data,
-                              part->size, to + 8, aipc_frame_room(packing->options, part->size));
+    size_t size =
+        aipc_encode(packing->options->codec, packing->encoders + worker * packing->encoder_size,
+                    &how, part->data, part->size, to + 8, aipc_frame_room(packing->options, part));
     (void)error;
     part->packed = size ? to : NULL;
     if (!size) return ARROW_IPC_OK;
@@ -13793,7 +13904,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_pack_parts(arrow_ipc_writer *writer, aipc_pa
         size_t needed = aipc_encoder_size(options->codec, &how, parts[i].size);
         packing.encoder_size = AIPC_MAX(packing.encoder_size, needed);
         packing.order[tasks++] = &parts[i];
-        room = aipc_add_sizes(room, aipc_add_sizes(aipc_frame_room(options, parts[i].size), 16));
+        room = aipc_add_sizes(room, aipc_add_sizes(aipc_frame_room(options, &parts[i]), 16));
     }
     size_t workers = aipc_worker_count(options->jobs, tasks, room);
     if (workers > 1) packing.encoder_size += 64; /* workers share no cache line */
@@ -13804,14 +13915,14 @@ AIPC_NOINLINE arrow_ipc_status aipc_pack_parts(arrow_ipc_writer *writer, aipc_pa
     if (!at) return ARROW_IPC_NO_MEMORY;
     if (workers == 1) packing.next = at;
     for (size_t i = 0; workers > 1 && i < tasks;
-         at += aipc_frame_room(options, packing.order[i++]->size) + 16)
+         at += aipc_frame_room(options, packing.order[i++]) + 16)
         packing.order[i]->packed = at;
     if (workers > 1 && tasks <= 256)
         aipc_sort((void *)packing.order, tasks, sizeof(void *), aipc_part_is_larger);
     return aipc_tasks_run(options->jobs, workers, aipc_pack_task, &packing, tasks, error);
 }
 
-/* Lays the parts out as the body, and sends the message. */
+/* Lays the parts out as the body, and sends the message. Parts that touch become one piece. */
 AIPC_INLINE arrow_ipc_status aipc_send_parts(arrow_ipc_writer *writer, const aipc_part *parts,
                                              size_t count, arrow_ipc_error *error) {
     static const uint64_t stored = UINT64_MAX;
@@ -13826,7 +13937,11 @@ AIPC_INLINE arrow_ipc_status aipc_send_parts(arrow_ipc_writer *writer, const aip
         aipc_store64(entry + 8, (uint64_t)size + lead);
         body += (uint64_t)size + lead + pad;
         if (lead) piece->data = &stored, piece++->size = lead;
-        if (size) piece->data = parts[i].data, piece++->size = size;
+        if (AIPC_FOR_SPEED && piece - pieces > 1 &&
+            (const uint8_t *)piece[-1].data + piece[-1].size == parts[i].data)
+            piece[-1].size += size;
+        else if (size)
+            piece->data = parts[i].data, piece++->size = size;
         if (pad) piece->data = aipc_zeros, piece++->size = pad;
     }
     if (body > SIZE_MAX - writer->head.size)
