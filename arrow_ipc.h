@@ -940,6 +940,85 @@ ARROW_IPC_API size_t arrow_ipc_schema_to_text(const arrow_ipc_schema *schema, ch
 /* Frees a schema from arrow_ipc_schema_from_text. */
 ARROW_IPC_API void arrow_ipc_schema_free(arrow_ipc_schema *schema);
 
+/* -- C data ---------------------------------------------------------------------------------
+ * Arrow's C Data and C Stream Interfaces: tables go to and from other libraries in the process
+ * without being copied. The structs are the standard's, under its guards.
+ */
+
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format, *name, *metadata;
+    int64_t flags, n_children;
+    struct ArrowSchema **children, *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    const void **buffers;
+    struct ArrowArray **children, *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+#endif
+
+/* What is exported, and any child moved out of it, lives until its own release, which any thread
+ * may call if the allocator allows. So nothing is exported from a `memory` block. After a failure
+ * `out` is marked as released. */
+
+/* Takes over the reader. If it fails the reader is still yours, and closing it tells why. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_export_stream(arrow_ipc_reader *reader,
+                                                       struct ArrowArrayStream *out);
+
+/* A struct array of all columns. The batch is retained for it; a failure fails the reader. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_export_batch(arrow_ipc_batch *batch,
+                                                      struct ArrowArray *out);
+
+/* A struct type of all columns. It has no place for dictionary ids, footer metadata, or what
+ * follows a NUL in a name. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_export_schema(const arrow_ipc_schema *schema,
+                                                       struct ArrowSchema *out,
+                                                       const arrow_ipc_schema_options *options,
+                                                       arrow_ipc_error *error);
+
+/* Imports take over their arguments, even when they fail. The interface gives no buffer sizes,
+ * so the reader is `trusted`; a writer still checks what it is given. Columns keep their `offset`. */
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_import_stream(struct ArrowArrayStream *stream,
+                                                        const arrow_ipc_read_options *options,
+                                                        arrow_ipc_error *error);
+
+/* A reader of one batch, or of none if `array` is NULL. */
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_import_batch(struct ArrowSchema *schema,
+                                                       struct ArrowArray *array,
+                                                       const arrow_ipc_read_options *options,
+                                                       arrow_ipc_error *error);
+
+#ifndef ARROW_IPC_NO_STDIO
+/* Imports a stream and writes all of it. If the stream fails, the writer is aborted. */
+ARROW_IPC_API arrow_ipc_status
+arrow_ipc_write_stream_to_path(const char *path, struct ArrowArrayStream *stream,
+                               const arrow_ipc_write_options *options, arrow_ipc_error *error);
+#endif
+
 /* -- tensors --------------------------------------------------------------------------------
  * Arrays of numbers with any number of dimensions, dense or sparse. They travel apart from tables,
  * one after another: any reader reads them, and any writer whose format is ARROW_IPC_FORMAT_TENSORS.
@@ -14684,40 +14763,24 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_path(const char *path,
 
 typedef struct {
     aipc_core core;
-    aipc_arena arena, scratch;
+    aipc_arena arena;
     aipc_schema schema;
 } aipc_owned_schema;
 
 static void aipc_owned_finish(aipc_core *core) {
     aipc_owned_schema *owned = (aipc_owned_schema *)(void *)core;
     aipc_vector_free(&core->memory, &owned->schema.dictionaries);
-    aipc_arena_free(&core->memory, &owned->scratch);
     aipc_arena_free(&core->memory, &owned->arena);
 }
 
-typedef arrow_ipc_status (*aipc_draft_fn)(aipc_schema_work *work, const void *source,
-                                          arrow_ipc_schema *draft);
-
-static arrow_ipc_schema *aipc_own_schema(aipc_draft_fn make_draft, const void *source,
-                                         const arrow_ipc_schema_options *options,
+static aipc_owned_schema *aipc_owned_new(const arrow_ipc_schema_options *options,
                                          arrow_ipc_error *error) {
     static const arrow_ipc_schema_options defaults = {NULL, 0, {NULL, NULL}};
     if (!options) options = &defaults;
-    aipc_owned_schema *owned = (aipc_owned_schema *)(void *)aipc_core_open(
-        sizeof *owned, options->memory, options->memory_size, options->allocator, error);
-    if (!owned) return NULL;
-    owned->core.finish = aipc_owned_finish;
-    aipc_memory *memory = &owned->core.memory;
-    aipc_schema_work work = {memory,         &owned->scratch, NULL, error, 0,
-                             AIPC_MAX_DEPTH, AIPC_MAX_FIELDS, 0};
-    arrow_ipc_schema draft = aipc_no_schema;
-    if (make_draft(&work, source, &draft) ||
-        aipc_schema_copy(memory, &owned->arena, &draft, &owned->schema, error)) {
-        aipc_core_release(&owned->core);
-        return NULL;
-    }
-    aipc_arena_free(memory, &owned->scratch);
-    return &owned->schema.shown;
+    aipc_core *core = aipc_core_open(sizeof(aipc_owned_schema), options->memory,
+                                     options->memory_size, options->allocator, error);
+    if (core) core->finish = aipc_owned_finish;
+    return (aipc_owned_schema *)(void *)core;
 }
 
 ARROW_IPC_API void arrow_ipc_schema_free(arrow_ipc_schema *schema) {
@@ -14745,6 +14808,13 @@ static int aipc_letter_index(const char *letters, char c) {
 AIPC_INLINE bool aipc_has_unit(arrow_ipc_type type) {
     return type >= ARROW_IPC_TIME32 && type <= ARROW_IPC_DURATION;
 }
+
+AIPC_INLINE bool aipc_has_size(arrow_ipc_type type) {
+    return type == ARROW_IPC_FIXED_BINARY || type == ARROW_IPC_FIXED_LIST;
+}
+
+/* An id out of range becomes one that aipc_check_field refuses. */
+AIPC_INLINE int8_t aipc_type_id(int32_t id) { return (int8_t)(id >= 0 && id < 128 ? id : -1); }
 
 AIPC_INLINE bool aipc_is_union(arrow_ipc_type type) {
     return type == ARROW_IPC_SPARSE_UNION || type == ARROW_IPC_DENSE_UNION;
@@ -14813,7 +14883,7 @@ static void aipc_print_parameters(aipc_text *out, const arrow_ipc_field *field) 
     if (aipc_layouts[field->type].kind == ARROW_IPC_KIND_DECIMAL) {
         aipc_print_number(out, "(", field->precision);
         aipc_print_number(out, ", ", field->scale);
-    } else if (field->type == ARROW_IPC_FIXED_BINARY || field->type == ARROW_IPC_FIXED_LIST) {
+    } else if (aipc_has_size(field->type)) {
         aipc_print_number(out, "(", field->size);
     } else if (aipc_has_unit(field->type)) {
         aipc_print(out, "(");
@@ -15049,7 +15119,7 @@ static arrow_ipc_status aipc_parse_unit(aipc_parser *in, arrow_ipc_field *field)
     return AIPC_FAIL(in->error, MALFORMED, "a time zone cannot hold a NUL");
 }
 
-/* Reads one id for each child of a union, parted by commas. aipc_check_field refuses bad ones. */
+/* Reads one id for each child of a union, parted by commas. */
 static arrow_ipc_status aipc_parse_type_ids(aipc_parser *in, arrow_ipc_field *field) {
     int8_t *ids = (int8_t *)aipc_arena_take(in->work->memory, in->work->arena,
                                             (size_t)field->child_count, in->error);
@@ -15058,14 +15128,14 @@ static arrow_ipc_status aipc_parse_type_ids(aipc_parser *in, arrow_ipc_field *fi
         int32_t id = 0;
         if (i) AIPC_TRY(aipc_parse_sign(in, ','));
         AIPC_TRY(aipc_parse_number(in, &id));
-        ids[i] = (int8_t)(id >= 0 && id < 128 ? id : -1);
+        ids[i] = aipc_type_id(id);
     }
     return ARROW_IPC_OK;
 }
 
 static arrow_ipc_status aipc_parse_parameters(aipc_parser *in, arrow_ipc_field *field) {
     bool decimal = aipc_layouts[field->type].kind == ARROW_IPC_KIND_DECIMAL;
-    bool sized = field->type == ARROW_IPC_FIXED_BINARY || field->type == ARROW_IPC_FIXED_LIST;
+    bool sized = aipc_has_size(field->type);
     bool optional = field->type == ARROW_IPC_MAP || aipc_is_union(field->type);
     if (optional ? *in->at != '(' : !decimal && !sized && !aipc_has_unit(field->type))
         return ARROW_IPC_OK;
@@ -15169,9 +15239,8 @@ static arrow_ipc_status aipc_parse_fields(aipc_parser *in, arrow_ipc_field *pare
     return parent->children ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
 }
 
-static arrow_ipc_status aipc_parse_schema(aipc_schema_work *work, const void *source,
+static arrow_ipc_status aipc_parse_schema(aipc_schema_work *work, const char *text,
                                           arrow_ipc_schema *draft) {
-    const char *text = (const char *)source;
     if (!text) return AIPC_FAIL(work->error, MISUSE, "the schema text is NULL");
     aipc_parser in = {work, work->error, text, false, {NULL, 0, 0}};
     arrow_ipc_field root;
@@ -15194,8 +15263,726 @@ static arrow_ipc_status aipc_parse_schema(aipc_schema_work *work, const void *so
 ARROW_IPC_API arrow_ipc_schema *arrow_ipc_schema_from_text(const char *text,
                                                            const arrow_ipc_schema_options *options,
                                                            arrow_ipc_error *error) {
-    return aipc_own_schema(aipc_parse_schema, text, options, error);
+    aipc_owned_schema *owned = aipc_owned_new(options, error);
+    if (!owned) return NULL;
+    aipc_memory *memory = &owned->core.memory;
+    aipc_arena scratch = {NULL, NULL, NULL, 0, 0, 0, 0};
+    aipc_schema_work work = {memory, &scratch, NULL, error, 0, AIPC_MAX_DEPTH, AIPC_MAX_FIELDS, 0};
+    arrow_ipc_schema draft = aipc_no_schema;
+    arrow_ipc_status status = aipc_parse_schema(&work, text, &draft);
+    if (!status) status = aipc_schema_copy(memory, &owned->arena, &draft, &owned->schema, error);
+    aipc_arena_free(memory, &scratch);
+    if (!status) return &owned->schema.shown;
+    aipc_core_release(&owned->core);
+    return NULL;
 }
+
+/* == C data export =============================================================================
+ * Schemas, batches and readers as the standard's structs.  Uses: reader, schema text.
+ * A consumer may move any node out of its tree, so each holds a reference to the tree's memory.
+ */
+
+/* How a type's format starts, in the order of arrow_ipc_type. Parameters follow. */
+/* clang-format off */
+static const char aipc_formats[][5] = {
+    "n", "b", "c", "s", "i", "l", "C", "S", "I", "L", "e", "f", "g", "d:", "d:", "d:", "d:",
+    "tdD", "tdm", "tt", "tt", "ts", "tD", "tiM", "tiD", "tin", "u", "U", "vu", "z", "Z", "vz", "w:",
+    "+l", "+L", "+vl", "+vL", "+w:", "+m", "+s", "+us:", "+ud:", "+r"};
+/* clang-format on */
+static const char aipc_unit_letters[] = "smun";
+
+/* Streams fail with errno values. These are the same on every system, and need no header. */
+enum { AIPC_EIO = 5, AIPC_ENOMEM = 12, AIPC_EINVAL = 22 };
+
+static arrow_ipc_status aipc_check_exportable(const aipc_core *core, arrow_ipc_error *error) {
+    if (!core->memory.block) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MISUSE, "nothing can be exported from a `memory` block");
+}
+
+static void aipc_print_format(aipc_text *out, const arrow_ipc_field *field, arrow_ipc_type type) {
+    const aipc_layout *layout = &aipc_layouts[type];
+    aipc_print(out, aipc_formats[type]);
+    if (aipc_has_unit(type)) aipc_text_put(out, &aipc_unit_letters[field->unit], 1);
+    if (type == ARROW_IPC_TIMESTAMP) {
+        aipc_print(out, ":");
+        aipc_print(out, field->time_zone ? field->time_zone : "");
+    } else if (layout->kind == ARROW_IPC_KIND_DECIMAL) {
+        aipc_print_number(out, "", field->precision);
+        aipc_print_number(out, ",", field->scale);
+        if (type != ARROW_IPC_DECIMAL128) aipc_print_number(out, ",", (int64_t)8 * layout->width);
+    } else if (aipc_has_size(type)) {
+        aipc_print_number(out, "", field->size);
+    }
+    for (int i = 0; aipc_is_union(type) && i < field->child_count; i++)
+        aipc_print_number(out, i ? "," : "", field->type_ids ? field->type_ids[i] : i);
+}
+
+static void aipc_put_count(aipc_text *out, size_t count) {
+    uint32_t native = (uint32_t)count;
+    aipc_text_put(out, &native, 4);
+}
+
+/* A node's format with its NUL, then its metadata. Returns where that starts, or 0. */
+static size_t aipc_print_node(aipc_text *out, const arrow_ipc_field *field, bool values) {
+    aipc_print_format(out, field, aipc_stored_type(field, values));
+    aipc_text_put(out, "", 1);
+    size_t start = out->size;
+    if (values || !field->metadata.count) return 0;
+    aipc_put_count(out, (size_t)field->metadata.count);
+    for (int i = 0; i < 2 * field->metadata.count; i++) {
+        const arrow_ipc_pair *pair = &field->metadata.pairs[i / 2];
+        arrow_ipc_bytes text = i % 2 ? pair->value : pair->key;
+        aipc_put_count(out, text.size);
+        aipc_text_put(out, text.data, text.size);
+    }
+    return start;
+}
+
+static void aipc_release_schema(struct ArrowSchema *node) {
+    for (int64_t i = 0; i < node->n_children; i++)
+        if (node->children[i]->release) node->children[i]->release(node->children[i]);
+    if (node->dictionary && node->dictionary->release) node->dictionary->release(node->dictionary);
+    aipc_core *core = (aipc_core *)node->private_data;
+    node->release = NULL;
+    aipc_core_release(core);
+}
+
+/* Fills a node for a field, or for its dictionary's `values`, and counts it in *nodes. */
+static arrow_ipc_status aipc_export_field(aipc_owned_schema *owned, const arrow_ipc_field *field,
+                                          bool values, struct ArrowSchema *out, size_t *nodes,
+                                          arrow_ipc_error *error) {
+    bool indices = field->index_type && !values;
+    size_t count = indices ? 1 : (size_t)field->child_count;
+    aipc_text text = {NULL, 0, 0};
+    aipc_print_node(&text, field, values);
+    if (text.size > INT32_MAX) return AIPC_FAIL(error, LIMIT, "the metadata is over 2 GiB");
+    struct ArrowSchema *children = (struct ArrowSchema *)aipc_arena_take(
+        &owned->core.memory, &owned->arena, count * (sizeof *out + sizeof(void *)) + text.size,
+        error);
+    if (!children) return ARROW_IPC_NO_MEMORY;
+    out->children = (struct ArrowSchema **)(void *)(children + count);
+    out->format = text.data = (char *)(out->children + count);
+    text.capacity = text.size, text.size = 0;
+    size_t metadata = aipc_print_node(&text, field, values);
+    out->metadata = metadata ? text.data + metadata : NULL;
+    out->name = values ? "" : field->name;
+    out->flags = (values || !field->required ? ARROW_FLAG_NULLABLE : 0) |
+                 (indices && field->ordered ? ARROW_FLAG_DICTIONARY_ORDERED : 0) |
+                 (!indices && field->keys_sorted ? ARROW_FLAG_MAP_KEYS_SORTED : 0);
+    out->n_children = indices ? 0 : field->child_count;
+    out->dictionary = indices ? children : NULL;
+    out->release = aipc_release_schema;
+    out->private_data = owned;
+    ++*nodes;
+    if (indices) return aipc_export_field(owned, field, true, children, nodes, error);
+    for (size_t i = 0; i < count; i++) {
+        const arrow_ipc_field *child = &field->children[i];
+        arrow_ipc_status status =
+            aipc_export_field(owned, child, false, out->children[i] = &children[i], nodes, error);
+        if (status) return aipc_say_field(error, child, status);
+    }
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_export_schema(const arrow_ipc_schema *schema,
+                                                       struct ArrowSchema *out,
+                                                       const arrow_ipc_schema_options *options,
+                                                       arrow_ipc_error *error) {
+    arrow_ipc_error unwanted;
+    if (!error) error = &unwanted;
+    if (!out) return AIPC_FAIL(error, MISUSE, "`out` is NULL");
+    out->release = NULL;
+    aipc_owned_schema *owned = aipc_owned_new(options, error);
+    if (!owned) return error->status;
+    size_t nodes = 0;
+    arrow_ipc_status status = aipc_check_exportable(&owned->core, error);
+    if (!status)
+        status =
+            aipc_schema_copy(&owned->core.memory, &owned->arena, schema, &owned->schema, error);
+    owned->schema.root.metadata = owned->schema.shown.metadata;
+    owned->schema.root.required = true;
+    if (!status) status = aipc_export_field(owned, &owned->schema.root, false, out, &nodes, error);
+    if (!status) return owned->core.references = nodes, ARROW_IPC_OK;
+    out->release = NULL;
+    aipc_core_release(&owned->core);
+    return status;
+}
+
+/* Followed by all the nodes of an exported batch and their lists. */
+typedef struct {
+    arrow_ipc_batch *batch;
+    size_t size, references;
+    uint8_t *spare;
+} aipc_export;
+
+/* Marks a node and those still under it as released, and counts them. */
+static size_t aipc_release_nodes(struct ArrowArray *node) {
+    if (!node->release) return 0;
+    size_t count = 1 + (node->dictionary ? aipc_release_nodes(node->dictionary) : 0);
+    for (int64_t i = 0; i < node->n_children; i++) count += aipc_release_nodes(node->children[i]);
+    node->release = NULL;
+    return count;
+}
+
+static void aipc_release_array(struct ArrowArray *node) {
+    aipc_export *tree = (aipc_export *)node->private_data;
+    size_t count = aipc_release_nodes(node);
+    if (aipc_atomic_load(&tree->references) != count &&
+        aipc_atomic_add(&tree->references, 0 - count) != count)
+        return;
+    arrow_ipc_batch *batch = tree->batch;
+    aipc_heap_resize(batch->reader->core.memory.allocator, tree, tree->size, 0);
+    aipc_batch_release(batch);
+}
+
+/* What a node points at: its children and dictionary, sizes of view data, and two lists. */
+AIPC_INLINE size_t aipc_node_size(const arrow_ipc_array *array) {
+    size_t children = (size_t)array->child_count, views = (size_t)array->view_buffer_count;
+    return (children + (array->dictionary != NULL)) * sizeof(struct ArrowArray) + 8 * views +
+           aipc_pad8((children + views + 3) * sizeof(void *));
+}
+
+static size_t aipc_export_size(const arrow_ipc_array *array) {
+    size_t size = aipc_node_size(array);
+    if (array->dictionary) size = aipc_add_sizes(size, aipc_export_size(array->dictionary));
+    for (int i = 0; i < array->child_count; i++)
+        size = aipc_add_sizes(size, aipc_export_size(&array->children[i]));
+    return size;
+}
+
+static void aipc_export_array(aipc_export *tree, const arrow_ipc_array *array,
+                              struct ArrowArray *out) {
+    const aipc_layout *layout = aipc_layout_of(array);
+    struct ArrowArray *nodes = (struct ArrowArray *)(void *)tree->spare;
+    int64_t *sizes = (int64_t *)(void *)(nodes + array->child_count + (array->dictionary != NULL));
+    struct ArrowArray **children = (struct ArrowArray **)(void *)(sizes + array->view_buffer_count);
+    const void **buffers = (const void **)(void *)(children + array->child_count);
+    int count = 0;
+    tree->spare += aipc_node_size(array);
+    tree->references++;
+    for (int i = layout->first; i < layout->end; i++) /* some consumers refuse NULL values */
+        buffers[count++] = i && !array->buffers[i].data ? aipc_zeros : array->buffers[i].data;
+    for (int i = 0; i < array->view_buffer_count; i++) {
+        buffers[count++] = array->view_buffers[i].data ? array->view_buffers[i].data : aipc_zeros;
+        sizes[i] = (int64_t)array->view_buffers[i].size;
+    }
+    if (layout->shape == AIPC_SHAPE_VIEW) buffers[count++] = sizes;
+    struct ArrowArray node = {array->length,      array->null_count,
+                              array->offset,      count,
+                              array->child_count, buffers,
+                              children,           array->dictionary ? nodes : NULL,
+                              aipc_release_array, tree};
+    *out = node;
+    if (array->dictionary) aipc_export_array(tree, array->dictionary, nodes);
+    for (int i = 0; i < array->child_count; i++)
+        aipc_export_array(tree, &array->children[i], children[i] = &nodes[i]);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_export_batch(arrow_ipc_batch *batch,
+                                                      struct ArrowArray *out) {
+    arrow_ipc_error error;
+    if (out) out->release = NULL;
+    if (!batch) return ARROW_IPC_MISUSE;
+    aipc_core *core = &batch->reader->core;
+    if (!out) return aipc_misuse(core, "`out` is NULL");
+    AIPC_TRY(aipc_core_settle(core, aipc_check_exportable(core, &error), &error));
+    if (!arrow_ipc_batch_retain(batch)) return aipc_core_status(core);
+    /* A retained batch may be on any thread, so this leaves the reader's accounts alone. */
+    aipc_memory memory;
+    aipc_memory_init(&memory, NULL, 0, core->memory.allocator, NULL);
+    size_t size = aipc_add_sizes(sizeof(aipc_export), aipc_export_size(&batch->root));
+    aipc_export *tree = (aipc_export *)aipc_resize(&memory, NULL, 0, size, &error);
+    if (!tree) {
+        aipc_core_keep(core, &error);
+        aipc_batch_release(batch);
+        return ARROW_IPC_NO_MEMORY;
+    }
+    aipc_export fresh = {batch, size, 0, (uint8_t *)(tree + 1)};
+    *tree = fresh;
+    aipc_export_array(tree, &batch->root, out);
+    return ARROW_IPC_OK;
+}
+
+static int aipc_stream_result(const arrow_ipc_reader *reader) {
+    arrow_ipc_status status = aipc_core_status(&reader->core);
+    if (status == ARROW_IPC_NO_MEMORY) return AIPC_ENOMEM;
+    return status == ARROW_IPC_IO || status == ARROW_IPC_TRUNCATED ? AIPC_EIO
+           : status                                                ? AIPC_EINVAL
+                                                                   : 0;
+}
+
+static int aipc_give_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
+    arrow_ipc_reader *reader = (arrow_ipc_reader *)stream->private_data;
+    arrow_ipc_schema_options options = {NULL, 0, reader->core.memory.allocator};
+    arrow_ipc_error error;
+    if (!arrow_ipc_export_schema(arrow_ipc_reader_schema(reader), out, &options, &error)) return 0;
+    aipc_core_keep(&reader->core, &error);
+    return aipc_stream_result(reader);
+}
+
+static int aipc_give_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
+    arrow_ipc_reader *reader = (arrow_ipc_reader *)stream->private_data;
+    return arrow_ipc_export_batch(arrow_ipc_next_batch(reader), out) ? aipc_stream_result(reader)
+                                                                     : 0;
+}
+
+static const char *aipc_give_error(struct ArrowArrayStream *stream) {
+    const aipc_core *core = (const aipc_core *)stream->private_data;
+    return aipc_core_status(core) ? core->error.message : NULL;
+}
+
+static void aipc_release_stream(struct ArrowArrayStream *stream) {
+    aipc_reader_close((arrow_ipc_reader *)stream->private_data, NULL);
+    stream->release = NULL;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_export_stream(arrow_ipc_reader *reader,
+                                                       struct ArrowArrayStream *out) {
+    struct ArrowArrayStream stream = {aipc_give_schema, aipc_give_next, aipc_give_error,
+                                      aipc_release_stream, reader};
+    arrow_ipc_error error;
+    if (out) out->release = NULL;
+    AIPC_TRY(aipc_core_status(reader ? &reader->core : NULL));
+    if (!out) return aipc_misuse(&reader->core, "`out` is NULL");
+    if (reader->source.open_ended)
+        return aipc_misuse(&reader->core, "a reader can be exported only after the last push");
+    if (reader->has_tensors)
+        return aipc_misuse(&reader->core, "tensors cannot be exported as a table");
+    AIPC_TRY(aipc_core_settle(&reader->core, aipc_check_exportable(&reader->core, &error), &error));
+    *out = stream;
+    return ARROW_IPC_OK;
+}
+
+/* == C data import =============================================================================
+ * The standard's structs as a reader.  Uses: reader, writer, C data export.
+ * The shape of each array is checked against the schema, and its values are trusted. A batch
+ * points into the producer's memory and costs time only for its fields.
+ */
+
+/* The parameters of a format. False if they do not suit field->type, or more follows them. */
+static bool aipc_scan_parameters(const char *at, arrow_ipc_field *field, int8_t *type_ids) {
+    const aipc_layout *layout = &aipc_layouts[field->type];
+    if (aipc_has_unit(field->type)) {
+        int unit = aipc_letter_index(aipc_unit_letters, *at++);
+        if (unit < 0) return false;
+        field->unit = (arrow_ipc_unit)unit;
+        if (field->type == ARROW_IPC_TIMESTAMP) return field->time_zone = at + 1, *at == ':';
+        if (field->type == ARROW_IPC_TIME32 && unit >= ARROW_IPC_MICROSECONDS) return false;
+    } else if (layout->kind == ARROW_IPC_KIND_DECIMAL) {
+        int32_t bits = 128;
+        if (!aipc_scan_int32(&at, &field->precision) || *at++ != ',' ||
+            !aipc_scan_int32(&at, &field->scale))
+            return false;
+        if (*at == ',' && (at++, !aipc_scan_int32(&at, &bits))) return false;
+        if (bits != 8 * layout->width) return false;
+    } else if (aipc_has_size(field->type) && !aipc_scan_int32(&at, &field->size)) {
+        return false;
+    }
+    for (int32_t i = 0, id; aipc_is_union(field->type) && i < field->child_count; i++) {
+        if ((i && *at++ != ',') || !aipc_scan_int32(&at, &id)) return false;
+        type_ids[i] = aipc_type_id(id);
+    }
+    return !*at;
+}
+
+/* Sets the type of a field that has its children. */
+static arrow_ipc_status aipc_import_format(aipc_schema_work *work, const char *format,
+                                           arrow_ipc_field *field) {
+    int8_t *ids = NULL;
+    for (size_t type = 0; type < AIPC_COUNT(aipc_formats); type++) {
+        size_t size = 0;
+        while (aipc_formats[type][size] && aipc_formats[type][size] == format[size]) size++;
+        if (aipc_formats[type][size]) continue;
+        field->type = (arrow_ipc_type)type;
+        if (aipc_is_union(field->type) &&
+            !(field->type_ids = ids = (int8_t *)aipc_arena_take(
+                  work->memory, work->arena, (size_t)field->child_count, work->error)))
+            return ARROW_IPC_NO_MEMORY;
+        if (aipc_scan_parameters(format + size, field, ids)) return ARROW_IPC_OK;
+    }
+    return AIPC_FAIL(work->error, UNSUPPORTED, "the format \"%s\" is unknown or malformed", format);
+}
+
+static arrow_ipc_status aipc_import_metadata(aipc_schema_work *work, const char *at,
+                                             arrow_ipc_metadata *metadata) {
+    if (!at) return ARROW_IPC_OK;
+    uint32_t count = aipc_host32(at);
+    if (count >> 31) return AIPC_FAIL(work->error, MALFORMED, "the metadata has a negative count");
+    arrow_ipc_pair *pairs = (arrow_ipc_pair *)aipc_arena_zeroed(work->memory, work->arena, count,
+                                                                sizeof *pairs, work->error);
+    if (!(metadata->pairs = pairs)) return ARROW_IPC_NO_MEMORY;
+    metadata->count = (int)count;
+    at += 4;
+    for (uint32_t i = 0; i < 2 * count; i++) {
+        arrow_ipc_bytes *text = i % 2 ? &pairs[i / 2].value : &pairs[i / 2].key;
+        text->size = aipc_host32(at);
+        if (text->size >> 31)
+            return AIPC_FAIL(work->error, MALFORMED, "the metadata has a negative size");
+        text->data = at + 4;
+        at += 4 + text->size;
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Drafts a zeroed field, which points into `node`. */
+static arrow_ipc_status aipc_import_field(aipc_schema_work *work, const struct ArrowSchema *node,
+                                          arrow_ipc_field *field) {
+    const struct ArrowSchema *values =
+        node && node->release && node->dictionary ? node->dictionary : node;
+    if (!node || !values->release || !node->format || !values->format ||
+        (values->n_children && !values->children))
+        return AIPC_FAIL(work->error, MALFORMED, "the schema is released or incomplete");
+    field->name = node->name;
+    field->required = !(node->flags & ARROW_FLAG_NULLABLE);
+    field->ordered = (node->flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0;
+    field->keys_sorted = (values->flags & ARROW_FLAG_MAP_KEYS_SORTED) != 0;
+    if (values->dictionary)
+        return AIPC_FAIL(work->error, UNSUPPORTED, "IPC has no dictionary of a dictionary");
+    if (node->dictionary) {
+        AIPC_TRY(aipc_import_format(work, node->format, field));
+        if (!aipc_is_integer(field->index_type = field->type))
+            return AIPC_FAIL(work->error, MALFORMED,
+                             "the indices of a dictionary must be integers");
+    }
+    arrow_ipc_field *children = NULL;
+    if (values->n_children)
+        AIPC_TRY(aipc_add_children(work, field, aipc_clamp_size((uint64_t)values->n_children),
+                                   &children));
+    AIPC_TRY(aipc_import_format(work, values->format, field));
+    work->depth++;
+    for (int i = 0; children && i < field->child_count; i++) {
+        arrow_ipc_status status = aipc_import_field(work, values->children[i], &children[i]);
+        if (status) return aipc_say_field(work->error, &children[i], status);
+    }
+    work->depth--;
+    /* IPC has no place for the metadata of a dictionary's values: on the field, an extension's
+     * name would apply to the whole dictionary, and Arrow C++ would refuse the file. */
+    AIPC_TRY(aipc_import_metadata(work, node->metadata, &field->metadata));
+    return aipc_check_field(field, work->error);
+}
+
+/* A reader's `source.user`. */
+typedef struct {
+    arrow_ipc_reader *reader;
+    struct ArrowArrayStream stream;
+    struct ArrowArray next;
+    size_t nodes; /* arrays in a batch, with those of dictionaries */
+    /* Kept while the next batch is made, so that equal addresses mean equal dictionaries. */
+    arrow_ipc_batch *previous;
+} aipc_import;
+
+static size_t aipc_count_nodes(const arrow_ipc_field *field) {
+    size_t count = (size_t)field->child_count + (field->index_type != ARROW_IPC_NULL);
+    for (int i = 0; i < field->child_count; i++) count += aipc_count_nodes(&field->children[i]);
+    return count;
+}
+
+static arrow_ipc_status aipc_import_schema(aipc_import *import, const struct ArrowSchema *node,
+                                           arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = import->reader;
+    aipc_arena scratch = {NULL, NULL, NULL, 0, 0, 0, 0};
+    aipc_schema_work work = {
+        &reader->core.memory,       &scratch, NULL, error, 0, reader->options.max_depth,
+        reader->options.max_fields, 0};
+    arrow_ipc_field root;
+    memset(&root, 0, sizeof root);
+    arrow_ipc_status status = aipc_import_field(&work, node, &root);
+    arrow_ipc_schema draft = aipc_no_schema;
+    draft.fields = root.children, draft.field_count = root.child_count;
+    draft.metadata = root.metadata;
+    if (!status && aipc_stored_type(&root, false) != ARROW_IPC_STRUCT)
+        status = AIPC_FAIL(error, MISMATCH, "a table is a struct of columns, but this is %s",
+                           aipc_type_name(root.type));
+    if (!status)
+        status = aipc_schema_copy(work.memory, &reader->arena, &draft, &reader->schema, error);
+    aipc_arena_free(work.memory, &scratch);
+    if (status) return status;
+    reader->all.shown = &reader->schema.shown;
+    reader->all.root = &reader->schema.root;
+    reader->selection = &reader->all;
+    import->nodes = aipc_count_nodes(&reader->schema.root);
+    return ARROW_IPC_OK;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_import_buffer(aipc_load *load, const void *data, uint64_t size,
+                                                size_t alignment, arrow_ipc_buffer *buffer) {
+    if (AIPC_UNLIKELY(size > PTRDIFF_MAX || (size && !data)))
+        return AIPC_FAIL(load->error, MALFORMED, "a buffer is NULL, or its size is out of range");
+    buffer->data = size ? data : aipc_zeros;
+    buffer->size = (size_t)size;
+    if (AIPC_LIKELY(!((uintptr_t)buffer->data & (alignment - 1)))) return ARROW_IPC_OK;
+    void *aligned = aipc_batch_take(load->batch, buffer->size, load->error);
+    if (!aligned) return ARROW_IPC_NO_MEMORY;
+    buffer->data = memcpy(aligned, data, buffer->size);
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_import_view_data(aipc_load *load, const struct ArrowArray *node,
+                                              arrow_ipc_array *array) {
+    size_t count = (size_t)node->n_buffers - 3;
+    const void *sizes = node->buffers[count + 2];
+    if (!count) return ARROW_IPC_OK;
+    if (!sizes) return AIPC_FAIL(load->error, MALFORMED, "the sizes of the view data are missing");
+    arrow_ipc_buffer *data = (arrow_ipc_buffer *)aipc_batch_take(
+        load->batch, aipc_size_of(count, sizeof *data), load->error);
+    if (!(array->view_buffers = data)) return ARROW_IPC_NO_MEMORY;
+    array->view_buffer_count = (int)count;
+    for (size_t i = 0; i < count; i++)
+        AIPC_TRY(
+            aipc_import_buffer(load, node->buffers[i + 2], aipc_uint_at(sizes, i, 8), 1, &data[i]));
+    return ARROW_IPC_OK;
+}
+
+/* Works out the sizes of the buffers of an array that has slots. */
+AIPC_INLINE arrow_ipc_status aipc_import_buffers(aipc_load *load, const struct ArrowArray *node,
+                                                 arrow_ipc_array *array) {
+    const aipc_layout *layout = aipc_layout_of(array);
+    int64_t spare = node->n_buffers - (layout->end - layout->first);
+    bool views = layout->shape == AIPC_SHAPE_VIEW, no_bitmap = layout->first || !layout->end;
+    /* Some producers give a place to the bitmap that a type lacks. */
+    if ((views ? spare < 1 || spare > INT32_MAX : spare < 0 || spare > no_bitmap) ||
+        (layout->end && !node->buffers))
+        return AIPC_FAIL(load->error, MALFORMED, "%s cannot have %lld buffers",
+                         aipc_type_name(array->stored_type),
+                         (long long)(node->buffers ? node->n_buffers : 0));
+    uint64_t end = (uint64_t)array->offset + (uint64_t)array->length;
+    if (no_bitmap || !node->null_count || (node->null_count < 0 && !node->buffers[0])) {
+        array->null_count = array->stored_type ? 0 : array->length;
+    } else {
+        array->null_count =
+            node->null_count < 0 || array->length != node->length ? -1 : node->null_count;
+        AIPC_TRY(aipc_import_buffer(load, node->buffers[0], (end + 7) / 8, 1, &array->buffers[0]));
+    }
+    for (int i = 1; i < layout->end; i++) {
+        uint64_t size =
+            layout->roles[i - 1] == AIPC_ROLE_BYTES
+                ? (uint64_t)aipc_int_at(array->buffers[1].data, (size_t)end, layout->width)
+                : aipc_bytes_for(array->field, layout, i, end);
+        AIPC_TRY(aipc_import_buffer(load, node->buffers[i - (layout->first && !spare)], size,
+                                    aipc_buffer_alignment(array->field, layout, i),
+                                    &array->buffers[i]));
+    }
+    return views ? aipc_import_view_data(load, node, array) : ARROW_IPC_OK;
+}
+
+/* Takes a node's length and offset. The columns of a batch take only the `rows` of their root. */
+AIPC_INLINE arrow_ipc_status aipc_import_range(const struct ArrowArray *node, int children,
+                                               const arrow_ipc_array *rows, arrow_ipc_array *array,
+                                               arrow_ipc_error *error) {
+    if (!node || !node->release)
+        return AIPC_FAIL(error, MALFORMED, "the array is missing or released");
+    if ((node->length | node->offset) < 0 || node->length > INT64_MAX - node->offset)
+        return AIPC_FAIL(error, MALFORMED, "the length or offset is negative or too large");
+    if (node->n_children != children || (children && !node->children))
+        return AIPC_FAIL(error, MALFORMED, "the array does not have the %d children of its type",
+                         children);
+    if (rows && rows->length && node->length < rows->offset + rows->length)
+        return AIPC_FAIL(error, MALFORMED, "its length, %lld, is short of the batch's",
+                         (long long)node->length);
+    array->length = rows ? rows->length : node->length;
+    array->offset = array->length ? node->offset + (rows ? rows->offset : 0) : 0;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_import_array(aipc_load *load, const arrow_ipc_field *field,
+                                          bool values, const struct ArrowArray *node,
+                                          const arrow_ipc_array *rows, arrow_ipc_array *array) {
+    *array = aipc_blank_array;
+    array->field = field;
+    array->owner = &load->batch->reader->core;
+    array->stored_type = aipc_stored_type(field, values);
+    const aipc_layout *layout = aipc_layout_of(array);
+    int count = aipc_child_count(field, layout);
+    AIPC_TRY(aipc_import_range(node, count, rows, array, load->error));
+    if (array->length)
+        AIPC_TRY(aipc_import_buffers(load, node, array));
+    else if (layout->roles[0] == AIPC_ROLE_OFFSETS)
+        array->buffers[1].data = aipc_zeros, array->buffers[1].size = layout->width;
+    arrow_ipc_array *inner = load->spare;
+    if (field->index_type && !values) {
+        array->dictionary = load->spare++;
+        return aipc_import_array(load, field, true, node->dictionary, NULL, inner);
+    }
+    if (!count) return ARROW_IPC_OK;
+    array->children = inner;
+    load->spare += array->child_count = count;
+    for (int i = 0; i < count; i++) {
+        arrow_ipc_status status =
+            aipc_import_array(load, &field->children[i], false, node->children[i], NULL, &inner[i]);
+        if (status) return aipc_say_field(load->error, &field->children[i], status);
+    }
+    return aipc_check_sizes(field, layout, array, load->error);
+}
+
+/* Gives each dictionary under `array` a version: that of its twin under `before` if it is the
+ * same memory, which spares a writer the comparison. Returns whether `array` is. */
+static bool aipc_stamp_versions(arrow_ipc_reader *reader, const arrow_ipc_array *array,
+                                const arrow_ipc_array *before) {
+    size_t views = (size_t)array->view_buffer_count * sizeof(arrow_ipc_buffer);
+    bool same = before && array->length == before->length && array->offset == before->offset &&
+                array->view_buffer_count == before->view_buffer_count &&
+                !memcmp(array->buffers, before->buffers, sizeof array->buffers) &&
+                (!views || !memcmp(array->view_buffers, before->view_buffers, views));
+    for (int i = 0; i < array->child_count; i++)
+        same &=
+            aipc_stamp_versions(reader, &array->children[i], before ? &before->children[i] : NULL);
+    if (!array->dictionary) return same;
+    bool kept = aipc_stamp_versions(reader, array->dictionary, before ? before->dictionary : NULL);
+    ((arrow_ipc_array *)(uintptr_t)array->dictionary)->version =
+        before && kept ? before->dictionary->version : ++reader->dictionaries_seen;
+    return same && kept;
+}
+
+static arrow_ipc_status aipc_import_columns(arrow_ipc_batch *batch, arrow_ipc_error *error) {
+    const struct ArrowArray *root = (const struct ArrowArray *)batch->content;
+    const aipc_selection *selection = batch->selection;
+    aipc_load load = aipc_load_start(batch, error);
+    arrow_ipc_array rows = batch->root;
+    load.spare = batch->arrays + rows.child_count;
+    AIPC_TRY(aipc_import_range(root, batch->reader->schema.root.child_count, NULL, &rows, error));
+    if (rows.length) AIPC_TRY(aipc_import_buffers(&load, root, &rows));
+    if (aipc_count_nulls(&rows, rows.offset, rows.length))
+        return AIPC_FAIL(error, MISMATCH, "a whole row cannot be null");
+    batch->root.length = rows.length;
+    for (int i = 0; i < rows.child_count; i++) {
+        const arrow_ipc_field *field = &selection->root->children[i];
+        const struct ArrowArray *node =
+            root->children[selection->columns ? selection->columns[i] : i];
+        arrow_ipc_status status =
+            aipc_import_array(&load, field, false, node, &rows, &batch->arrays[i]);
+        if (status) return aipc_say_field(error, field, status);
+        batch->loaded[i] = 1;
+    }
+    return ARROW_IPC_OK;
+}
+
+static void aipc_release_imported(arrow_ipc_batch *batch) {
+    struct ArrowArray *root = (struct ArrowArray *)batch->content;
+    root->release(root);
+}
+
+AIPC_COLD arrow_ipc_status aipc_producer_fail(struct ArrowArrayStream *stream, int code,
+                                              arrow_ipc_error *error) {
+    const char *why = stream->get_last_error ? stream->get_last_error(stream) : NULL;
+    return AIPC_FAIL(error, IO, "the imported stream failed with code %d%s%s", code,
+                     why ? ": " : "", why ? why : "");
+}
+
+static arrow_ipc_status aipc_import_next(arrow_ipc_reader *reader, bool *found,
+                                         arrow_ipc_error *error) {
+    aipc_import *import = (aipc_import *)reader->source.user;
+    if (import->stream.release && reader->state != AIPC_AT_END) {
+        int code = import->stream.get_next(&import->stream, &import->next);
+        if (code)
+            return import->next.release = NULL, aipc_producer_fail(&import->stream, code, error);
+    }
+    if (!import->next.release) return reader->state = AIPC_AT_END, ARROW_IPC_OK;
+    /* The producer's root moves into the room of one more array. */
+    arrow_ipc_batch *batch = aipc_batch_new(reader, import->nodes + 1,
+                                            (size_t)reader->selection->root->child_count, error);
+    if (!(reader->batch = batch)) return ARROW_IPC_NO_MEMORY;
+    batch->content = memcpy(&batch->arrays[import->nodes], &import->next, sizeof import->next);
+    batch->free_content = aipc_release_imported;
+    import->next.release = NULL;
+    batch->selection = reader->selection;
+    batch->root.field = reader->selection->root;
+    batch->index = reader->next_index++;
+    batch->at = -1;
+    arrow_ipc_status status = aipc_import_columns(batch, error);
+    if (status) return aipc_say_batch(error, batch, status);
+    *found = true;
+    if (!aipc_dictionary_count(&reader->schema)) return ARROW_IPC_OK;
+    arrow_ipc_batch *previous = import->previous;
+    aipc_stamp_versions(reader, &batch->root,
+                        previous && previous->selection == batch->selection ? &previous->root
+                                                                            : NULL);
+    aipc_batch_release(previous);
+    import->previous = batch;
+    batch->references++;
+    return ARROW_IPC_OK;
+}
+
+static void aipc_import_close(aipc_source *source) {
+    aipc_import *import = (aipc_import *)source->user;
+    aipc_batch_release(import->previous);
+    if (import->next.release) import->next.release(&import->next);
+    if (import->stream.release) import->stream.release(&import->stream);
+}
+
+/* Opens a reader, unless getting the structs gave `status`, and moves `stream` and `array` into it. Whatever
+ * the result, all three structs end up marked as released. */
+static arrow_ipc_reader *aipc_import_open(struct ArrowSchema *schema,
+                                          struct ArrowArrayStream *stream, struct ArrowArray *array,
+                                          const arrow_ipc_read_options *options,
+                                          arrow_ipc_status status, arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = status ? NULL : aipc_reader_new(options, error);
+    aipc_import *import =
+        reader ? (aipc_import *)aipc_arena_zeroed(&reader->core.memory, &reader->arena, 1,
+                                                  sizeof *import, error)
+               : NULL;
+    if (import) import->reader = reader;
+    bool opened = import && !aipc_import_schema(import, schema, error);
+    if (schema && schema->release) schema->release(schema);
+    if (!opened) {
+        if (array && array->release) array->release(array);
+        if (stream && stream->release) stream->release(stream);
+        aipc_reader_close(reader, NULL);
+        return NULL;
+    }
+    if (array) import->next = *array, array->release = NULL;
+    if (stream) import->stream = *stream, stream->release = NULL;
+    reader->options.trusted = true;
+    reader->state = AIPC_IN_STREAM;
+    reader->import = aipc_import_next;
+    reader->source.user = import;
+    reader->source.close = aipc_import_close;
+    return reader;
+}
+
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_import_stream(struct ArrowArrayStream *stream,
+                                                        const arrow_ipc_read_options *options,
+                                                        arrow_ipc_error *error) {
+    if (!stream || !stream->release)
+        return (void)AIPC_FAIL(error, MISUSE, "the stream is NULL or released"),
+               (arrow_ipc_reader *)NULL;
+    struct ArrowSchema schema;
+    schema.release = NULL;
+    int code = stream->get_schema(stream, &schema);
+    return aipc_import_open(code ? NULL : &schema, stream, NULL, options,
+                            code ? aipc_producer_fail(stream, code, error) : ARROW_IPC_OK, error);
+}
+
+ARROW_IPC_API arrow_ipc_reader *arrow_ipc_import_batch(struct ArrowSchema *schema,
+                                                       struct ArrowArray *array,
+                                                       const arrow_ipc_read_options *options,
+                                                       arrow_ipc_error *error) {
+    return aipc_import_open(
+        schema, NULL, array, options,
+        array && !array->release ? AIPC_FAIL(error, MISUSE, "the array is released") : ARROW_IPC_OK,
+        error);
+}
+
+#ifndef ARROW_IPC_NO_STDIO
+ARROW_IPC_API arrow_ipc_status
+arrow_ipc_write_stream_to_path(const char *path, struct ArrowArrayStream *stream,
+                               const arrow_ipc_write_options *options, arrow_ipc_error *error) {
+    arrow_ipc_error unwanted;
+    arrow_ipc_read_options reading;
+    if (!error) error = &unwanted;
+    memset(&reading, 0, sizeof reading);
+    if (options) reading.allocator = options->allocator;
+    arrow_ipc_reader *reader = arrow_ipc_import_stream(stream, &reading, error);
+    if (!reader) return error->status;
+    arrow_ipc_writer *writer =
+        arrow_ipc_writer_to_path(path, arrow_ipc_reader_schema(reader), options, error);
+    for (arrow_ipc_batch *batch; writer && (batch = arrow_ipc_next_batch(reader)) != NULL;)
+        if (arrow_ipc_write_batch(writer, batch)) break;
+    if (!aipc_reader_close(reader, writer ? error : NULL))
+        return arrow_ipc_writer_close(writer, error);
+    arrow_ipc_writer_abort(writer);
+    return error->status;
+}
+#endif
 
 /* == tensor checks =============================================================================
  * What makes a tensor sound, for reading and writing alike.  Uses: kernels, layouts.
