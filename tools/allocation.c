@@ -15,7 +15,7 @@ void *resize(void *old, size_t count, size_t item_size) {
 
 void *zeroed(size_t count, size_t item_size) { return needed(calloc(count + 1, item_size)); }
 
-enum { HUGE_PAGE = 2 << 20, REGION_SIZE = 8 * HUGE_PAGE, LEAST_FROM_REGION = 128 << 10 };
+enum { HUGE_PAGE = 2 << 20, REGION_SIZE = 8 * HUGE_PAGE, LEAST_FROM_REGION = 32 << 10 };
 
 static char *region;
 static size_t region_used;
@@ -25,6 +25,8 @@ static void *take_from_region(size_t size) {
     static char space[REGION_SIZE + HUGE_PAGE];
     if (size < LEAST_FROM_REGION || size > REGION_SIZE - region_used) return NULL;
     if (!region) {
+        static size_t asked; /* clearing a huge page costs as much as a few hundred small faults */
+        if ((asked += size) < HUGE_PAGE / 4) return NULL;
         region = space + (0 - (uintptr_t)space) % HUGE_PAGE;
         advise_huge_pages(region, REGION_SIZE);
     }

@@ -27,7 +27,9 @@ typedef struct {
     arrow_ipc_codec codec;
     int version; /* 4 or 5; 0 if it is no message */
     bool is_delta;
-    const char *damage; /* NULL if it is sound; lasts until the visitor returns */
+    /* These last until the visitor returns. */
+    const char *damage;             /* NULL if it is sound */
+    const arrow_ipc_tensor *tensor; /* NULL unless it is a sound one */
 } part;
 
 /* An array that a batch or dictionary lists, or one of that array's buffers. */

@@ -194,14 +194,23 @@ static void walk_message(part_walk *walk, aipc_message *message, int64_t block) 
     seen.block = block;
     if (seen.kind == PART_BATCH) seen.number = reader->next_index;
     if (seen.kind == PART_DICTIONARY) walk_dictionary(walk, message, &seen);
-    bool sound = reader->has_tensors ||
-                 !aipc_accept_message(reader, message, !reader->source.read, &walk->error);
-    if (sound && seen.kind == PART_BATCH && !reader->has_tensors) {
+    bool sound = !aipc_accept_message(reader, message, !reader->source.read, &walk->error);
+    if (sound && seen.kind == PART_BATCH) {
         seen.codec = reader->batch->codec;
         sound = walk_batch(walk, reader->batch);
     }
     aipc_batch_end(&reader->batch);
     report_part(walk, seen, !sound);
+}
+
+static void walk_tensor(part_walk *walk, aipc_message *message) {
+    part seen = part_of_message(message);
+    seen.number = walk->reader->next_index;
+    walk->reader->at = message->at; /* the step that reads a tensor frames it too */
+    bool damaged = aipc_next_tensor(walk->reader, &seen.tensor, &walk->error) != ARROW_IPC_OK;
+    walk->reader->at = seen.at + seen.size;
+    walk->reader->next_index = seen.number + 1;
+    report_part(walk, seen, damaged);
 }
 
 /* Names what lies where a file's footer points to nothing: its first schema, deltas, the marker. */
@@ -287,7 +296,10 @@ static void walk_stream(part_walk *walk) {
         bool ended = damaged || message.type >= AIPC_MESSAGE_MARKER;
         report_part(walk, bare_part(PART_MARKER, at, ended ? reader->at : message.at), false);
         if (ended) break;
-        walk_message(walk, &message, -1);
+        if (reader->has_tensors)
+            walk_tensor(walk, &message);
+        else
+            walk_message(walk, &message, -1);
     }
     int64_t end = reader->at;
     if (!damaged && reader->is_file)

@@ -4,6 +4,7 @@
 #include "render.h"
 #include "system.h"
 #include "table.h"
+#include "tensor_text.h"
 
 typedef enum { ROWS_AS_TABLE, ROWS_AS_JSONL, ROWS_AS_CSV } row_format;
 
@@ -33,9 +34,7 @@ static void start_csv(cat_state *cat, input *in, row_printer *printer) {
         print_csv_header(printer);
         cat->names = names;
     } else if (names != cat->names) {
-        complain("%s: its column names differ from the first input's, and CSV has one header",
-                 in->name);
-        in->failed = true;
+        input_fail(in, "its column names differ from the first input's, and CSV has one header");
     }
 }
 
@@ -73,11 +72,24 @@ static void print_lines(cat_state *cat, input *in) {
     row_printer_close(printer);
 }
 
+static void print_tensors(cat_state *cat, input *in) {
+    if (cat->format == ROWS_AS_CSV)
+        input_fail(in, "it holds tensors, which have no CSV form; use --format jsonl");
+    for (const arrow_ipc_tensor *tensor; cat->rows_left && (tensor = input_next_tensor(in));) {
+        if (!(tensor = arrow_ipc_tensor_to_dense(tensor))) break;
+        put_tensor_json(cat->out, tensor);
+        cat->rows_left--;
+        if (in->is_stdin && would_wait(stdin)) output_flush(cat->out);
+    }
+}
+
 static int print_input(cat_state *cat, const char *path) {
     input in;
     if (input_open(&in, cat->asked, path, false)) {
         in.quiet = cat->out->width || ftell(stdout) < 0; /* a bar would run into a pager's text */
-        if (cat->format == ROWS_AS_TABLE)
+        if (input_has_tensors(&in))
+            print_tensors(cat, &in);
+        else if (cat->format == ROWS_AS_TABLE)
             print_table(cat, &in);
         else
             print_lines(cat, &in);

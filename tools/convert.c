@@ -17,6 +17,7 @@ static arrow_ipc_write_options write_options_of(const request *asked, const inpu
     if (asked->text[OPTION_IPC_FORMAT])
         options.format =
             asked->number[OPTION_IPC_FORMAT] ? ARROW_IPC_FORMAT_STREAM : ARROW_IPC_FORMAT_FILE;
+    if (input_has_tensors(in)) options.format = ARROW_IPC_FORMAT_TENSORS;
     return options;
 }
 
@@ -25,6 +26,18 @@ static void copy_batches(input *in, arrow_ipc_writer *writer, int64_t batch_rows
     for (arrow_ipc_batch *batch; !interrupted() && (batch = input_next(in));)
         if (resized ? rebatcher_add(resized, batch) : arrow_ipc_write_batch(writer, batch)) break;
     if (resized) rebatcher_close(resized);
+}
+
+static void copy_tensors(input *in, arrow_ipc_writer *writer) {
+    for (const arrow_ipc_tensor *tensor; !interrupted() && (tensor = input_next_tensor(in));)
+        if (arrow_ipc_write_tensor(writer, tensor)) break;
+}
+
+static bool suits_input(const request *asked, input *in) {
+    if (input_has_tensors(in) && (asked->number[OPTION_CODEC] || asked->text[OPTION_IPC_FORMAT] ||
+                                  asked->text[OPTION_BATCH_ROWS]))
+        input_fail(in, "it holds tensors, which take no --codec, --format or --batch-rows");
+    return !in->failed;
 }
 
 static void complain_of_writer(const char *path, const arrow_ipc_error *error) {
@@ -38,7 +51,8 @@ static void complain_of_writer(const char *path, const arrow_ipc_error *error) {
 
 static bool write_output(const request *asked, input *in) {
     const char *path = asked->files[1];
-    const arrow_ipc_schema *schema = arrow_ipc_reader_schema(in->reader);
+    const arrow_ipc_schema *schema =
+        input_has_tensors(in) ? NULL : arrow_ipc_reader_schema(in->reader);
     arrow_ipc_write_options options = write_options_of(asked, in);
     arrow_ipc_error error;
     bool to_stdout = !strcmp(path, "-");
@@ -46,7 +60,8 @@ static bool write_output(const request *asked, input *in) {
     arrow_ipc_writer *writer = to_stdout
                                    ? arrow_ipc_writer_to_stdio(stdout, schema, &options, &error)
                                    : arrow_ipc_writer_to_path(path, schema, &options, &error);
-    if (writer) copy_batches(in, writer, asked->number[OPTION_BATCH_ROWS]);
+    if (writer && !schema) copy_tensors(in, writer);
+    if (writer && schema) copy_batches(in, writer, asked->number[OPTION_BATCH_ROWS]);
     if (interrupted() || !input_is_sound(in)) {
         arrow_ipc_writer_abort(writer);
         return false;
@@ -56,19 +71,20 @@ static bool write_output(const request *asked, input *in) {
     return false;
 }
 
-static void report_repair(const input *in, int64_t dropped) {
-    complain("%s: kept %s in %s, dropped %s", in->name, count_phrase(in->rows, "row", "rows").text,
-             count_phrase(in->batches, "batch", "batches").text,
-             count_phrase(dropped, "byte", "bytes").text);
+static void report_repair(const input *in) {
+    phrase dropped =
+        count_phrase(arrow_ipc_reader_state(in->reader).dropped_bytes, "byte", "bytes");
+    complain("%s: kept %s, dropped %s", in->name, input_totals(in).text, dropped.text);
 }
 
 static int copy(const request *asked, bool recover) {
     if (!strcmp(asked->files[1], "-") && standard_output()->width)
         usage_error(asked->chosen, "standard output is a terminal; redirect it, or name a file");
     input in;
-    bool written = input_open(&in, asked, asked->files[0], recover) && write_output(asked, &in);
+    bool written = input_open(&in, asked, asked->files[0], recover) && suits_input(asked, &in) &&
+                   write_output(asked, &in);
     obey_interrupts();
-    if (written && recover) report_repair(&in, arrow_ipc_reader_state(in.reader).dropped_bytes);
+    if (written && recover) report_repair(&in);
     return input_close(&in) == EXIT_OK && written ? EXIT_OK : EXIT_BAD_DATA;
 }
 

@@ -6,7 +6,7 @@
 #include "suggest.h"
 #include "system.h"
 
-arrow_ipc_read_options read_options_of(const request *asked) {
+static arrow_ipc_read_options read_options_of(const request *asked) {
     return (arrow_ipc_read_options){.allocator = quick_allocator(),
                                     .strict = asked->number[OPTION_STRICT] != 0,
                                     .max_depth = (int)asked->number[OPTION_MAX_DEPTH],
@@ -16,11 +16,48 @@ arrow_ipc_read_options read_options_of(const request *asked) {
                                         (uint64_t)asked->number[OPTION_MAX_DECOMPRESSED]};
 }
 
+/* Threads start with the first work that is worth them, and last until the process ends. */
+static void run_on_pool(void *user, arrow_ipc_job_fn job, void *context, int count) {
+    static arrow_ipc_jobs *pool;
+    if (!pool) pool = arrow_ipc_pool_open(((const arrow_ipc_jobs *)user)->count);
+    if (pool)
+        pool->run(pool->user, job, context, count);
+    else
+        for (int i = 0; i < count; i++) job(context, i);
+}
+
+static const arrow_ipc_jobs *shared_pool(int threads) {
+    static arrow_ipc_jobs lazy = {run_on_pool, &lazy, 0};
+    if (!lazy.count) lazy.count = threads ? threads : core_count();
+    return lazy.count > 1 ? &lazy : NULL;
+}
+
 bool input_is_sound(const input *in) {
     return !in->failed && in->reader && !arrow_ipc_reader_state(in->reader).status;
 }
 
-static void complain_of_column(const input *in, const char *name) {
+bool input_has_tensors(const input *in) { return arrow_ipc_reader_state(in->reader).has_tensors; }
+
+phrase input_totals(const input *in) {
+    phrase said;
+    if (input_has_tensors(in)) return count_phrase(in->batches, "tensor", "tensors");
+    snprintf(said.text, sizeof said.text, "%.40s in %.40s",
+             count_phrase(in->rows, "row", "rows").text,
+             count_phrase(in->batches, "batch", "batches").text);
+    return said;
+}
+
+void input_fail(input *in, const char *format, ...) {
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    complain("%s: %s", in->name, text);
+    in->failed = true;
+}
+
+static void complain_of_column(input *in, const char *name) {
     const arrow_ipc_schema *schema = arrow_ipc_reader_schema(in->reader);
     enum { MOST_LISTED = 12 };
     char buffer[4096];
@@ -34,7 +71,7 @@ static void complain_of_column(const input *in, const char *name) {
     }
     arrow_ipc_bytes help = bytes_of(suggestion_text(&nearest));
     if (!help.size) help = output_text(&names);
-    complain("%s: no column \"%s\"%.*s", in->name, name, (int)help.size, help.data);
+    input_fail(in, "no column \"%s\"%.*s", name, (int)help.size, help.data);
 }
 
 int input_find_column(input *in, const char *name) {
@@ -43,7 +80,6 @@ int input_find_column(input *in, const char *name) {
     for (int i = 0; i < schema->field_count; i++)
         if (same_bytes(name_of(&schema->fields[i]), wanted)) return i;
     complain_of_column(in, name);
-    in->failed = true;
     return -1;
 }
 
@@ -58,14 +94,13 @@ bool input_open(input *in, const request *asked, const char *path, bool recover)
     bool is_stdin = !strcmp(path, "-");
     *in = (input){.name = is_stdin ? "standard input" : path, .is_stdin = is_stdin};
     if (is_stdin && terminal_width(stdin)) {
-        complain("standard input is a terminal; name a file, or pipe one in");
-        in->failed = true;
+        input_fail(in, "it is a terminal; name a file, or pipe one in");
         return false;
     }
     int threads = (int)asked->number[OPTION_THREADS];
     arrow_ipc_read_options options = read_options_of(asked);
     options.recover = recover;
-    options.jobs = in->pool = threads == 1 ? NULL : arrow_ipc_pool_open(threads);
+    options.jobs = in->pool = shared_pool(threads);
     in->reader = is_stdin ? arrow_ipc_reader_from_stdio(stdin, &options, &in->error)
                           : arrow_ipc_reader_from_path(path, &options, &in->error);
     if (asked->column_count && input_is_sound(in)) select_columns(in, asked);
@@ -82,6 +117,13 @@ arrow_ipc_batch *input_next(input *in) {
     return batch;
 }
 
+const arrow_ipc_tensor *input_next_tensor(input *in) {
+    if (in->failed) return NULL;
+    const arrow_ipc_tensor *tensor = arrow_ipc_next_tensor(in->reader);
+    in->batches += tensor != NULL;
+    return tensor;
+}
+
 static void complain_of_reader(const input *in, bool opened) {
     const arrow_ipc_error *error = &in->error;
     if (!opened && strstr(error->message, in->name) && error->status == ARROW_IPC_IO)
@@ -91,15 +133,13 @@ static void complain_of_reader(const input *in, bool opened) {
                  (long long)error->offset);
     else
         complain("%s: %s", in->name, error->message);
-    if (error->status == ARROW_IPC_TRUNCATED)
-        fputs("\"arrowipc repair IN OUT\" keeps the batches that are whole.\n", stderr);
 }
 
 int input_close(input *in) {
     progress_clear();
     bool opened = in->reader != NULL;
     bool closed = arrow_ipc_reader_close(in->reader, &in->error) == ARROW_IPC_OK;
-    arrow_ipc_pool_close(in->pool);
+
     if (!in->failed && !(opened && closed)) complain_of_reader(in, opened);
     return opened && closed && !in->failed ? EXIT_OK : EXIT_BAD_DATA;
 }

@@ -3,6 +3,7 @@
 #define INPUT_H
 
 #include "options.h"
+#include "output.h"
 
 typedef struct {
     const char *name; /* for messages */
@@ -10,12 +11,10 @@ typedef struct {
     bool quiet;  /* show no progress */
     bool failed; /* the tool, not the reader, has found and reported a fault */
     arrow_ipc_reader *reader;
-    arrow_ipc_jobs *pool;
+    const arrow_ipc_jobs *pool;
     arrow_ipc_error error;
     int64_t batches, rows; /* so far */
 } input;
-
-arrow_ipc_read_options read_options_of(const request *asked);
 
 /* Returns whether there is something to read. Call input_close either way. */
 bool input_open(input *in, const request *asked, const char *path, bool recover);
@@ -23,7 +22,17 @@ bool input_open(input *in, const request *asked, const char *path, bool recover)
 /* NULL at the end or on failure. */
 arrow_ipc_batch *input_next(input *in);
 
+/* The same, for an input that has tensors. They are counted as batches. */
+const arrow_ipc_tensor *input_next_tensor(input *in);
+
+bool input_has_tensors(const input *in);
 bool input_is_sound(const input *in);
+
+/* What was read so far: "1,200 rows in 3 batches", or "2 tensors". */
+phrase input_totals(const input *in);
+
+/* Complains about the input, by name, and marks it as failed. */
+PRINTF_LIKE(2) void input_fail(input *in, const char *format, ...);
 
 /* The place of the column, or -1 after a complaint. */
 int input_find_column(input *in, const char *name);

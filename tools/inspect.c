@@ -37,9 +37,8 @@ static void inspect_batch(const request *asked, input *in) {
     }
     int64_t slot = asked->number[OPTION_SLOT], rows = arrow_ipc_batch_length(batch);
     if (slot >= rows) {
-        complain("%s: no slot %lld; batch %lld has %s", in->name, (long long)slot,
-                 (long long)asked->number[OPTION_BATCH], count_phrase(rows, "row", "rows").text);
-        in->failed = true;
+        input_fail(in, "no slot %lld; batch %lld has %s", (long long)slot,
+                   (long long)asked->number[OPTION_BATCH], count_phrase(rows, "row", "rows").text);
         return;
     }
     const arrow_ipc_array *array = arrow_ipc_column_at(batch, column);

@@ -129,7 +129,5 @@ void inspect_buffers(output *out, input *in, arrow_ipc_batch *batch, int column)
         put_damage(out, damage.message);
         sound = false;
     }
-    if (sound) return;
-    complain("%s: %s", in->name, damage.message);
-    in->failed = true;
+    if (!sound) input_fail(in, "%s", damage.message);
 }

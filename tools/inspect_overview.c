@@ -3,6 +3,7 @@
 #include "anatomy.h"
 #include "inspect.h"
 #include "progress.h"
+#include "tensor_text.h"
 #include "types.h"
 
 #include <limits.h>
@@ -14,8 +15,13 @@ typedef struct {
 } column_total;
 
 typedef struct {
+    part facts;
+    char *tensor_type;
+} kept_part;
+
+typedef struct {
     input *in;
-    part *parts;
+    kept_part *parts;
     size_t part_count, part_capacity;
     column_total *columns;
     int64_t size, damaged_parts;
@@ -23,22 +29,33 @@ typedef struct {
     unsigned codecs; /* a bit for each that was seen */
 } overview;
 
+static char *copy_of(arrow_ipc_bytes text) {
+    return memcpy(zeroed(text.size + 1, 1), text.data, text.size);
+}
+
+static kept_part keep(const part *seen) {
+    kept_part kept = {*seen, NULL};
+    char buffer[1024];
+    output type = output_into(buffer, sizeof buffer);
+    if (seen->damage) kept.facts.damage = copy_of(bytes_of(seen->damage));
+    if (seen->tensor) {
+        put_tensor_type(&type, seen->tensor);
+        kept.tensor_type = copy_of(output_text(&type));
+    }
+    return kept;
+}
+
 static void note_part(void *user, const part *seen) {
     overview *all = user;
     if (all->part_count == all->part_capacity)
         all->parts =
-            resize(all->parts, all->part_capacity = 2 * all->part_count + 16, sizeof *seen);
-    part *kept = &all->parts[all->part_count++];
-    *kept = *seen;
-    if (seen->damage) {
-        size_t size = strlen(seen->damage) + 1;
-        kept->damage = memcpy(zeroed(size, 1), seen->damage, size);
-        all->damaged_parts++;
-    }
+            resize(all->parts, all->part_capacity = 2 * all->part_count + 16, sizeof(kept_part));
+    all->parts[all->part_count++] = keep(seen);
+    all->damaged_parts += seen->damage != NULL;
     all->size = LARGER(all->size, seen->at + LARGER(seen->size, 0));
     all->version = LARGER(all->version, seen->version);
     all->codecs |= 1u << seen->codec;
-    if (seen->kind != PART_BATCH || seen->number < 0) return;
+    if (seen->number < 0 || seen->kind == PART_DICTIONARY) return;
     all->in->batches++;
     all->in->rows = add_counts(all->in->rows, seen->rows);
     progress_show(all->in->name, reader_share(all->in->reader), all->in->rows);
@@ -54,7 +71,7 @@ static void note_piece(void *user, const piece *seen) {
 }
 
 static int compare_parts(const void *a, const void *b) {
-    const part *first = a, *second = b;
+    const part *first = &((const kept_part *)a)->facts, *second = &((const kept_part *)b)->facts;
     if (first->at != second->at) return first->at < second->at ? -1 : 1;
     return (first->block > second->block) - (first->block < second->block);
 }
@@ -65,28 +82,23 @@ static void put_summary(output *out, const overview *all) {
     put_style(out, BOLD);
     put_shown(out, bytes_of(all->in->name), INT_MAX);
     put_style(out, PLAIN);
-    put_format(out, "\n%s, %s",
-               info.has_tensors ? "tensors"
-               : info.is_file   ? "file"
-                                : "stream",
-               size_phrase(all->size).text);
+    put_format(out, "\n%s, %s", info.is_file ? "file" : "stream", size_phrase(all->size).text);
     if (all->version) put_format(out, ", V%d", all->version);
     if (is_big_endian(reader)) put(out, ", big-endian");
     for (int codec = ARROW_IPC_CODEC_LZ4; codec <= ARROW_IPC_CODEC_ZSTD; codec++)
         if (all->codecs >> codec & 1) put_format(out, ", %s", codec_name((arrow_ipc_codec)codec));
     if (!info.has_tensors)
         put_format(
-            out, ", %s, %s in %s",
-            count_phrase(arrow_ipc_reader_schema(reader)->field_count, "column", "columns").text,
-            count_phrase(all->in->rows, "row", "rows").text,
-            count_phrase(all->in->batches, "batch", "batches").text);
-    put(out, "\n");
+            out, ", %s",
+            count_phrase(arrow_ipc_reader_schema(reader)->field_count, "column", "columns").text);
+    put_format(out, ", %s\n", input_totals(all->in).text);
 }
 
-static void put_part(output *out, const part *seen, bool has_footer) {
-    static const char *const names[] = {"schema",        "dictionary", "batch", "tensor",
-                                        "sparse tensor", "end marker", "magic", "footer",
-                                        "skipped",       "unreadable"};
+static void put_part(output *out, const kept_part *kept, bool has_footer) {
+    const part *seen = &kept->facts;
+    static const char *const names[] = {"schema",  "dictionary", "batch", "tensor",
+                                        "tensor",  "end marker", "magic", "footer",
+                                        "skipped", "unreadable"};
     bool has_rows = seen->kind == PART_BATCH || seen->kind == PART_DICTIONARY;
     bool has_body = seen->kind > PART_SCHEMA && seen->kind < PART_MARKER;
     put_format(out, "%12lld %12s %12s  ", (long long)seen->at,
@@ -101,6 +113,7 @@ static void put_part(output *out, const part *seen, bool has_footer) {
         put_format(out, ", %s", count_phrase(seen->rows, "value", "values").text);
     if (seen->kind == PART_FOOTER)
         put_format(out, ", %s", count_phrase(seen->rows, "block", "blocks").text);
+    if (kept->tensor_type) put_format(out, ", %s", kept->tensor_type);
     if (has_rows && has_footer) {
         put_style(out, DIM);
         put_format(out, seen->block < 0 ? ", in no block" : ", block %lld", (long long)seen->block);
@@ -116,8 +129,7 @@ static void put_parts(output *out, const overview *all, bool every) {
     every |= all->part_count <= FIRST_PARTS + LAST_PARTS + 1;
     put_styled(out, BOLD, "\n      offset        bytes         body  part\n");
     for (size_t i = 0; i < all->part_count; i++) {
-        const part *seen = &all->parts[i];
-        bool notable = seen->damage && damage_seen++ < MOST_DAMAGE_SHOWN;
+        bool notable = all->parts[i].facts.damage && damage_seen++ < MOST_DAMAGE_SHOWN;
         if (!every && !notable && i >= FIRST_PARTS && i + LAST_PARTS < all->part_count) {
             passed++;
             continue;
@@ -129,7 +141,7 @@ static void put_parts(output *out, const overview *all, bool every) {
             put_style(out, PLAIN);
         }
         passed = 0;
-        put_part(out, seen, has_footer);
+        put_part(out, &all->parts[i], has_footer);
     }
 }
 
@@ -178,11 +190,9 @@ static void put_columns(output *out, const overview *all) {
 }
 
 static void complain_of_damage(const overview *all) {
-    const part *first = all->parts;
-    while (!first->damage) first++;
-    complain("%s: the damage starts at byte %lld: %s", all->in->name, (long long)first->at,
-             first->damage);
-    all->in->failed = true;
+    const kept_part *first = all->parts;
+    while (!first->facts.damage) first++;
+    input_fail(all->in, "the damage starts at byte %lld", (long long)first->facts.at);
 }
 
 void inspect_overview(output *out, input *in, bool all) {
@@ -194,7 +204,10 @@ void inspect_overview(output *out, input *in, bool all) {
     put_parts(out, &seen, all);
     if (column_count) put_columns(out, &seen);
     if (seen.damaged_parts) complain_of_damage(&seen);
-    for (size_t i = 0; i < seen.part_count; i++) free((void *)seen.parts[i].damage);
+    for (size_t i = 0; i < seen.part_count; i++) {
+        free((void *)seen.parts[i].facts.damage);
+        free(seen.parts[i].tensor_type);
+    }
     free(seen.parts);
     free(seen.columns);
 }

@@ -10,9 +10,9 @@ size_t utf8_size(arrow_ipc_bytes text) {
     return aipc_character_size((const uint8_t *)text.data, text.size);
 }
 
-void advise_huge_pages(void *start, size_t size) { aipc_advise_huge(start, size); }
+int core_count(void) { return aipc_thread_cores(); }
 
-const char *type_name(arrow_ipc_type type) { return aipc_type_name(type); }
+void advise_huge_pages(void *start, size_t size) { aipc_advise_huge(start, size); }
 
 double reader_share(const arrow_ipc_reader *reader) {
     if (reader->has_footer) return (double)reader->next_index / AIPC_MAX(reader->blocks.count, 1);

@@ -46,9 +46,8 @@ size_t utf8_size(arrow_ipc_bytes text);
 /* How much of its input a reader has behind it: 0 to 1, or -1 if unknown. */
 double reader_share(const arrow_ipc_reader *reader);
 
+int core_count(void);
 void advise_huge_pages(void *start, size_t size);
-
-const char *type_name(arrow_ipc_type type);
 
 /* A few bytes of input can claim 2^62 rows, so totals stop at the top. */
 static inline int64_t add_counts(int64_t a, int64_t b) {

@@ -47,7 +47,7 @@ int shown_width(arrow_ipc_bytes text, int width);
 void put_padded(output *out, arrow_ipc_bytes text, int width, bool to_right);
 
 typedef struct {
-    char text[64];
+    char text[96];
 } phrase;
 
 phrase count_phrase(int64_t count, const char *one, const char *many); /* 1,200 rows */

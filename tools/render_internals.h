@@ -567,3 +567,8 @@ void put_json_text(output *out, arrow_ipc_bytes text) {
     row_printer printer = {.out = out, .careful = true};
     out->at = render_quoted(&printer, make_room(&printer, out->at), text, AS_JSON, true, "");
 }
+
+void put_json_items(output *out, arrow_ipc_list items) {
+    row_printer printer = {.out = out, .careful = true};
+    out->at = render_items(&printer, make_room(&printer, out->at), items, false, AS_JSON);
+}

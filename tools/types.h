@@ -6,7 +6,7 @@
 
 enum { TYPE_TEXT_MOST = 1024 };
 
-/* The start of a field's type, written into `buffer`. */
+/* The start of a field's type as schema text, without metadata. It points into `buffer`. */
 arrow_ipc_bytes short_type_text(const arrow_ipc_field *field, char buffer[TYPE_TEXT_MOST]);
 
 /* A line for each pair, after `prefix`. */

@@ -5,20 +5,25 @@
 
 #include <limits.h>
 
+static void read_through(input *in) {
+    if (input_has_tensors(in))
+        while (input_next_tensor(in)) continue;
+    else
+        for (arrow_ipc_batch *batch; (batch = input_next(in));) arrow_ipc_all_columns(batch);
+}
+
 static int validate(const request *asked, const char *path) {
     input in;
     output *out = standard_output();
-    if (input_open(&in, asked, path, false))
-        for (arrow_ipc_batch *batch; (batch = input_next(&in));) arrow_ipc_all_columns(batch);
-    int status = input_close(&in);
-    if (status != EXIT_OK) return status;
-    put_shown(out, bytes_of(in.name), INT_MAX);
-    put(out, ": ");
-    put_styled(out, GREEN, "ok");
-    put_format(out, ", %s in %s\n", count_phrase(in.rows, "row", "rows").text,
-               count_phrase(in.batches, "batch", "batches").text);
-    output_flush(out);
-    return EXIT_OK;
+    if (input_open(&in, asked, path, false)) read_through(&in);
+    if (input_is_sound(&in)) {
+        put_shown(out, bytes_of(in.name), INT_MAX);
+        put(out, ": ");
+        put_styled(out, GREEN, "ok");
+        put_format(out, ", %s\n", input_totals(&in).text);
+        output_flush(out);
+    }
+    return input_close(&in);
 }
 
 int run_validate(const request *asked) {
