@@ -14756,6 +14756,979 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_path(const char *path,
 }
 #endif
 
+/* == struct members ============================================================================
+ * What both directions know about a binding.  Uses: schemas, single slots.
+ * Both work member by member over a run of structs that fits the first cache, so that the choice
+ * of a loop is paid for once per run.
+ */
+
+enum { AIPC_RUN_BYTES = 16384, AIPC_BATCH_ROWS = 65536, AIPC_BLOCK_BATCH_ROWS = 16 };
+
+AIPC_INLINE const arrow_ipc_member *aipc_members_of(const arrow_ipc_member *member) {
+    return (const arrow_ipc_member *)member->detail;
+}
+
+/* The bytes that a member takes in its struct. */
+AIPC_INLINE size_t aipc_member_extent(const arrow_ipc_member *member) {
+    return member->place == ARROW_IPC_PLACE_LIST ? sizeof(void *)
+                                                 : (size_t)member->size * member->capacity;
+}
+
+/* Checks what the macros cannot, for the members of a struct of `size` bytes. */
+static arrow_ipc_status aipc_check_members(const arrow_ipc_member *member, int count, size_t size,
+                                           int depth, arrow_ipc_error *error) {
+    if (!member || count < 1 || !size || depth > AIPC_MAX_DEPTH)
+        return AIPC_FAIL(error, MISUSE, "the binding has no members, or contains itself");
+    for (; count--; member++) {
+        size_t width = member->length_size;
+        bool counted = member->place >= ARROW_IPC_PLACE_LIST;
+        if (member->offset + aipc_member_extent(member) > size || member->flag_end > size ||
+            (counted && (member->length_offset + width > size || width > 8 || width & (width - 1))))
+            return AIPC_FAIL(error, MISUSE, "member \"%s\" does not fit its struct or its length",
+                             member->name);
+        if (member->type == ARROW_IPC_STRUCT)
+            AIPC_TRY(aipc_check_members(aipc_members_of(member), member->parameter, member->size,
+                                        depth + 1, error));
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_check_binding(const arrow_ipc_binding *binding,
+                                           arrow_ipc_error *error) {
+    return aipc_check_members(binding->schema.members, binding->schema.field_count, binding->size,
+                              0, error);
+}
+
+/* Whether the values of `field` have the type that a member's items are written as. */
+static bool aipc_member_has_type(const arrow_ipc_member *member, const arrow_ipc_field *field) {
+    int kind = aipc_layouts[field->type].kind;
+    if (field->type != member->type) return false;
+    if (kind == ARROW_IPC_KIND_DECIMAL)
+        return field->precision == member->parameter && field->scale == member->scale;
+    if (kind == ARROW_IPC_KIND_STRUCT) return field->child_count == member->parameter;
+    if (field->type == ARROW_IPC_FIXED_BINARY) return (uint32_t)field->size == member->size;
+    return (int32_t)field->unit == member->parameter;
+}
+
+/* Whether a member's items are the bytes of their column. */
+AIPC_INLINE bool aipc_member_is_raw(const arrow_ipc_member *member) {
+    const aipc_layout *layout = &aipc_layouts[member->type];
+    return layout->shape == AIPC_SHAPE_FIXED && layout->kind != ARROW_IPC_KIND_DECIMAL;
+}
+
+/* The index of `text` among an enum's names, or SIZE_MAX. */
+static size_t aipc_enum_index(const arrow_ipc_member *member, arrow_ipc_bytes text) {
+    const char *const *names = (const char *const *)member->detail;
+    for (size_t i = 0; names[i]; i++) {
+        size_t same = 0;
+        while (same < text.size && names[i][same] && names[i][same] == text.data[same]) same++;
+        if (same == text.size && !names[i][same]) return i;
+    }
+    return SIZE_MAX;
+}
+
+/* How many of `size` bytes come before the first NUL. */
+AIPC_INLINE size_t aipc_size_before_nul(const void *text, size_t size) {
+#ifdef ARROW_IPC_NO_MALLOC
+    size_t before = 0;
+    while (before < size && ((const char *)text)[before]) before++;
+    return before;
+#else
+    const char *nul = (const char *)memchr(text, 0, size);
+    return nul ? (size_t)(nul - (const char *)text) : size;
+#endif
+}
+
+AIPC_INLINE void aipc_copy_each(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
+                                size_t count, size_t width) {
+    size_t i = 0;
+    for (; i + 2 <= count; i += 2) {
+        AIPC_COPY(to + i * to_step, from + i * from_step, width);
+        AIPC_COPY(to + (i + 1) * to_step, from + (i + 1) * from_step, width);
+    }
+    if (i < count) AIPC_COPY(to + i * to_step, from + i * from_step, width);
+}
+
+/* Copies `count` items of `width` bytes, which lie a step apart on each side. */
+static void aipc_copy_strided(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
+                              size_t count, size_t width) {
+    if (to_step == width && from_step == width) width *= count, count = 1;
+    switch (AIPC_FOR_SPEED ? width : 0) {
+    case 1: aipc_copy_each(to, to_step, from, from_step, count, 1); break;
+    case 2: aipc_copy_each(to, to_step, from, from_step, count, 2); break;
+    case 4: aipc_copy_each(to, to_step, from, from_step, count, 4); break;
+    case 8: aipc_copy_each(to, to_step, from, from_step, count, 8); break;
+    case 12: aipc_copy_each(to, to_step, from, from_step, count, 12); break;
+    case 16: aipc_copy_each(to, to_step, from, from_step, count, 16); break;
+    default:
+        for (size_t i = 0; i < count; i++)
+            aipc_copy_short(to + i * to_step, from + i * from_step, width);
+    }
+}
+
+/* == writing rows ==============================================================================
+ * Gathering structs into columns that the writer then takes as any others.
+ * Uses: writer, struct members.  A NULL in place of structs or items stands for zeroed ones.
+ */
+
+typedef struct {
+    const arrow_ipc_binding *binding; /* the last that was found to match */
+    aipc_column root;
+    arrow_ipc_array array;
+    int64_t rows;    /* since the writer opened */
+    size_t most_run; /* starts small and doubles, in case the rows point at much */
+} aipc_gathered;
+
+static arrow_ipc_status aipc_gather_bits(aipc_appender *to, aipc_vector *bits, int64_t at,
+                                         const uint8_t *flags, size_t step, size_t count) {
+    AIPC_TRY(aipc_vector_reserve(&to->core->memory, bits, count / 8 + 1, to->error));
+    if (!flags) flags = (const uint8_t *)aipc_zeros, step = 0;
+    for (size_t i = 0; i < count;) {
+        if (!AIPC_FOR_SPEED || (at + (int64_t)i) & 7 || count - i < 8) {
+            AIPC_TRY(aipc_slot_bit(to, bits, at + (int64_t)i, flags[i * step]));
+            i++;
+            continue;
+        }
+        const uint8_t *low = flags + i * step, *high = low + 4 * step;
+        bits->data[bits->size++] =
+            (uint8_t)((low[0] != 0) | !!low[step] << 1 | !!low[2 * step] << 2 |
+                      !!low[3 * step] << 3 | !!high[0] << 4 | !!high[step] << 5 |
+                      !!high[2 * step] << 6 | !!high[3 * step] << 7);
+        i += 8;
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_gather_strings(aipc_appender *to, const arrow_ipc_member *member,
+                                            aipc_column *column, const uint8_t *items, size_t step,
+                                            size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        arrow_ipc_bytes text = {"", 0};
+        if (items && member->chars) {
+            text.data = (const char *)items + i * step;
+            text.size = aipc_size_before_nul(text.data, member->size);
+            if (text.size == member->size)
+                return AIPC_FAIL(to->error, MISMATCH, "the char[%zu] has no NUL", text.size);
+        } else if (items) {
+            AIPC_COPY(&text, items + i * step, sizeof text);
+            if (!text.data && text.size)
+                return AIPC_FAIL(to->error, MISUSE, "it has a size but no data");
+        }
+        AIPC_TRY(aipc_slot_string(to, column, text.data, text.size));
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Fills `count` items of the column's buffer, at `out`, with enums or decimals. */
+static arrow_ipc_status aipc_gather_converted(aipc_appender *to, const arrow_ipc_member *member,
+                                              const aipc_column *column, uint8_t *out,
+                                              const uint8_t *items, size_t step, size_t count) {
+    const arrow_ipc_array *names = column->array->dictionary;
+    size_t width = column->layout->width, size = member->size;
+    if (AIPC_FOR_SPEED && names && width == 1 && (size == 1 || size == 4)) {
+        uint32_t most = 0, value;
+        for (size_t i = 0; size == 1 && i < count; most = AIPC_MAX(most, value), i++)
+            value = out[i] = items[i * step];
+        for (size_t i = 0; size == 4 && i < count; most = AIPC_MAX(most, value), i++)
+            out[i] = (uint8_t)(value = aipc_host32(items + i * step));
+        if (most < names->length) return ARROW_IPC_OK;
+    }
+    for (size_t i = 0; names && i < count; i++) {
+        uint64_t value = aipc_uint_at(items + i * step, 0, size);
+        if (value >= (uint64_t)names->length)
+            return AIPC_FAIL(to->error, MISMATCH, "the enum has no name for %llu",
+                             (unsigned long long)value);
+        aipc_set_int_at(out, i, width, value);
+    }
+    for (size_t i = 0; !names && i < count; i++) {
+        aipc_wide value = aipc_wide_load(items + i * step, size);
+        if (!aipc_wide_has_precision(value, member->parameter))
+            return AIPC_FAIL(to->error, MISMATCH, "the decimal has more than %d digits",
+                             (int)member->parameter);
+        aipc_wide_store(out + i * width, width, value);
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_gather_member(aipc_appender *to, const arrow_ipc_member *member,
+                                           aipc_column *column, const uint8_t *rows, size_t step,
+                                           size_t count);
+
+static arrow_ipc_status aipc_gather_structs(aipc_appender *to, const arrow_ipc_member *members,
+                                            aipc_column *column, const uint8_t *rows, size_t step,
+                                            size_t count) {
+    for (int i = 0; i < column->array->child_count; i++) {
+        aipc_column *child = &column->children[i];
+        arrow_ipc_status status = aipc_gather_member(to, &members[i], child, rows, step, count);
+        if (status) return aipc_say_field(to->error, child->field, status);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Takes `each` items from every step. It is 1 unless they are raw. */
+static arrow_ipc_status aipc_gather_items(aipc_appender *to, const arrow_ipc_member *member,
+                                          aipc_column *column, const uint8_t *items, size_t step,
+                                          size_t count, size_t each) {
+    int shape = column->layout->shape;
+    if (shape == AIPC_SHAPE_BITS) {
+        AIPC_TRY(
+            aipc_gather_bits(to, &column->buffers[1], column->array->length, items, step, count));
+    } else if (shape == AIPC_SHAPE_STRING) {
+        AIPC_TRY(aipc_gather_strings(to, member, column, items, step, count));
+    } else if (shape == AIPC_SHAPE_STRUCT) {
+        AIPC_TRY(aipc_gather_structs(to, aipc_members_of(member), column, items, step, count));
+    } else if (count) {
+        size_t width = each * aipc_item_width(column->field, column->layout, 1);
+        uint8_t *out = (uint8_t *)aipc_vector_add(&to->core->memory, &column->buffers[1],
+                                                  aipc_size_of(count, width), to->error);
+        if (!out) return ARROW_IPC_NO_MEMORY;
+        if (!items)
+            memset(out, 0, count * width);
+        else if (aipc_member_is_raw(member))
+            aipc_copy_strided(out, width, items, step, count, width);
+        else
+            AIPC_TRY(aipc_gather_converted(to, member, column, out, items, step, count));
+    }
+    column->array->length += (int64_t)(count * each);
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_gather_list(aipc_appender *to, const arrow_ipc_member *member,
+                                         aipc_column *column, const uint8_t *row) {
+    const uint8_t *items = row ? row + member->offset : NULL;
+    uint64_t length = member->capacity;
+    if (member->place != ARROW_IPC_PLACE_ARRAY) {
+        bool inside = member->place == ARROW_IPC_PLACE_UP_TO;
+        length = row ? aipc_uint_at(row + member->length_offset, 0, member->length_size) : 0;
+        if (row && !inside) AIPC_COPY((void *)&items, row + member->offset, sizeof items);
+        if (length > (inside ? member->capacity : items ? UINT64_MAX : 0))
+            return AIPC_FAIL(to->error, MISMATCH, "the length is %llu, but %s",
+                             (unsigned long long)length,
+                             inside ? "the array is shorter" : "the items are NULL");
+        AIPC_TRY(aipc_slot_offset(to, column, column->children->array->length, length));
+    }
+    return aipc_gather_items(to, member, column->children, items, member->size, (size_t)length, 1);
+}
+
+/* Takes a member's values, whatever its flags say. */
+static arrow_ipc_status aipc_gather_values(aipc_appender *to, const arrow_ipc_member *member,
+                                           aipc_column *column, const uint8_t *rows, size_t step,
+                                           size_t count) {
+    const uint8_t *items = rows ? rows + member->offset : NULL;
+    if (!member->place) return aipc_gather_items(to, member, column, items, step, count, 1);
+    column->array->length += (int64_t)count;
+    if (member->place == ARROW_IPC_PLACE_ARRAY && aipc_member_is_raw(member))
+        return aipc_gather_items(to, member, column->children, items, step, count,
+                                 member->capacity);
+    for (size_t i = 0; i < count; i++)
+        AIPC_TRY(aipc_gather_list(to, member, column, rows ? rows + i * step : NULL));
+    return ARROW_IPC_OK;
+}
+
+/* Flags come at random, so numbers are masked where other members take a branch. */
+AIPC_INLINE void aipc_mask_each(uint8_t *out, const uint8_t *items, const uint8_t *flags,
+                                size_t step, size_t count, size_t width) {
+    for (size_t i = 0; i < count; i++)
+        aipc_set_int_at(out, i, width,
+                        aipc_uint_at(items + i * step, 0, width) &
+                            (0 - (uint64_t) !!flags[i * step]));
+}
+
+static arrow_ipc_status aipc_gather_member(aipc_appender *to, const arrow_ipc_member *member,
+                                           aipc_column *column, const uint8_t *rows, size_t step,
+                                           size_t count) {
+    const uint8_t *flags = rows && member->flag_end ? rows + member->flag_end - 1 : NULL;
+    size_t width = member->size;
+    if (member->flag_end)
+        AIPC_TRY(aipc_gather_bits(to, column->buffers, column->array->length, flags, step, count));
+    if (!flags || !count) return aipc_gather_values(to, member, column, rows, step, count);
+    if (AIPC_FOR_SPEED && !member->place && aipc_member_is_raw(member) &&
+        (width == 4 || width == 8)) {
+        uint8_t *out = (uint8_t *)aipc_vector_add(&to->core->memory, &column->buffers[1],
+                                                  count * width, to->error);
+        if (!out) return ARROW_IPC_NO_MEMORY;
+        if (width == 4) aipc_mask_each(out, rows + member->offset, flags, step, count, 4);
+        if (width == 8) aipc_mask_each(out, rows + member->offset, flags, step, count, 8);
+        return column->array->length += (int64_t)count, ARROW_IPC_OK;
+    }
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && flags[end * step] == flags[start * step]) end++;
+        AIPC_TRY(aipc_gather_values(to, member, column,
+                                    flags[start * step] ? rows + start * step : NULL, step,
+                                    end - start));
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Gives an enum's column its names as a dictionary, or checks that it has them. */
+static arrow_ipc_status aipc_gather_names(arrow_ipc_writer *writer, const arrow_ipc_member *member,
+                                          aipc_column *column, arrow_ipc_error *error) {
+    const char *const *names = (const char *const *)member->detail;
+    size_t count = 0, size = 0;
+    while (names[count]) size += aipc_text_size(names[count++]);
+    if (!column->array->dictionary) {
+        arrow_ipc_array *made = (arrow_ipc_array *)aipc_arena_zeroed(
+            &writer->core.memory, &writer->arena, sizeof *made + 4 * (count + 1) + size, 1, error);
+        if (!(column->array->dictionary = made)) return ARROW_IPC_NO_MEMORY;
+        uint8_t *offsets = (uint8_t *)(made + 1), *text = offsets + 4 * (count + 1);
+        for (size_t i = 0, at = 0; i < count; aipc_set_host32(offsets + 4 * ++i, (uint32_t)at))
+            for (const char *letter = names[i]; *letter; letter++) text[at++] = (uint8_t)*letter;
+        made->length = (int64_t)count;
+        made->buffers[1].data = offsets, made->buffers[1].size = 4 * (count + 1);
+        made->buffers[2].data = text, made->buffers[2].size = size;
+    }
+    const arrow_ipc_array *values = column->array->dictionary;
+    bool sound = count && values->length == (int64_t)count &&
+                 values->length - 1 <= aipc_int_max(column->layout->width);
+    for (size_t i = 0; sound && i < count; i++)
+        sound =
+            i == aipc_enum_index(member, aipc_bytes_at(column->field, &aipc_layouts[ARROW_IPC_UTF8],
+                                                       values, i));
+    if (sound) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MISUSE,
+                     "an enum needs distinct names that fit its index type and never change");
+}
+
+static arrow_ipc_status aipc_gather_match(arrow_ipc_writer *writer, const arrow_ipc_member *member,
+                                          aipc_column *parent, arrow_ipc_error *error) {
+    for (int i = 0; i < parent->array->child_count; i++, member++) {
+        aipc_column *column = &parent->children[i], *items = column;
+        const arrow_ipc_field *field = column->field;
+        bool fixed = member->place == ARROW_IPC_PLACE_ARRAY,
+             same = !(member->flag_end && field->required);
+        if (member->place) {
+            same &= column->array->stored_type == (fixed ? ARROW_IPC_FIXED_LIST : ARROW_IPC_LIST) &&
+                    (uint32_t)field->size == (fixed ? member->capacity : 0);
+            items = column->children;
+        }
+        arrow_ipc_status status = ARROW_IPC_OK;
+        if (!same || !aipc_member_has_type(member, items->field) ||
+            aipc_is_enum(member) == !items->field->index_type)
+            status = AIPC_FAIL(error, MISMATCH, "member \"%s\" has another type", member->name);
+        else if (aipc_is_enum(member))
+            status = aipc_gather_names(writer, member, items, error);
+        else if (member->type == ARROW_IPC_STRUCT)
+            status = aipc_gather_match(writer, aipc_members_of(member), items, error);
+        if (status) return aipc_say_field(error, field, status);
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_gather_flush(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    aipc_gathered *held = (aipc_gathered *)writer->extension;
+    if (!held->array.length) return ARROW_IPC_OK;
+    aipc_column_show_all(&held->root);
+    AIPC_TRY(aipc_write_columns(writer, &held->array, NULL, !writer->options.trusted, error));
+    aipc_column_reset(&held->root);
+    return ARROW_IPC_OK;
+}
+
+static void aipc_gather_close(arrow_ipc_writer *writer) {
+    aipc_column_free(&writer->core.memory, &((aipc_gathered *)writer->extension)->root);
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_gather_bind(arrow_ipc_writer *writer,
+                                                const arrow_ipc_binding *binding,
+                                                arrow_ipc_error *error) {
+    aipc_gathered *held = (aipc_gathered *)writer->extension;
+    AIPC_TRY(aipc_check_binding(binding, error));
+    if (binding->schema.field_count != writer->schema.root.child_count)
+        return AIPC_FAIL(error, MISMATCH, "the binding has %d members, but the schema %d columns",
+                         binding->schema.field_count, writer->schema.root.child_count);
+    if (!held) {
+        writer->extension = held = (aipc_gathered *)aipc_arena_zeroed(
+            &writer->core.memory, &writer->arena, 1, sizeof *held, error);
+        if (!held) return ARROW_IPC_NO_MEMORY;
+        writer->flush_extension = aipc_gather_flush;
+        writer->close_extension = aipc_gather_close;
+        held->most_run = 1;
+        AIPC_TRY(aipc_column_init(&writer->core, &writer->arena, &held->root, &held->array,
+                                  &writer->schema.root, false, error));
+    }
+    held->binding = binding;
+    return aipc_gather_match(writer, binding->schema.members, &held->root, error);
+}
+
+/* After a run has failed, tries its rows singly to name the one at fault. */
+AIPC_COLD arrow_ipc_status aipc_gather_blame(aipc_appender *to, aipc_gathered *held,
+                                             const uint8_t *rows, size_t count,
+                                             arrow_ipc_status status) {
+    const arrow_ipc_binding *binding = held->binding;
+    for (size_t i = 0; status != ARROW_IPC_NO_MEMORY && i < count; i++) {
+        aipc_column_reset(&held->root);
+        if (!aipc_gather_structs(to, binding->schema.members, &held->root, rows + i * binding->size,
+                                 0, 1))
+            continue;
+        aipc_say_place(to->error, "row", held->rows + (int64_t)i);
+        return to->error->status;
+    }
+    return status;
+}
+
+static uint64_t aipc_column_bytes(const aipc_column *column) {
+    uint64_t size = (uint64_t)column->buffers[1].size + column->buffers[2].size;
+    for (int i = 0; i < column->array->child_count; i++)
+        size += aipc_column_bytes(&column->children[i]);
+    return size;
+}
+
+static arrow_ipc_status aipc_gather_rows(arrow_ipc_writer *writer, const uint8_t *rows,
+                                         size_t count, arrow_ipc_error *error) {
+    aipc_gathered *held = (aipc_gathered *)writer->extension;
+    aipc_appender to = {&writer->core, error, NULL, NULL, NULL, false, false};
+    size_t size = held->binding->size;
+    bool chosen = writer->options.batch_rows > 0;
+    int64_t full = chosen                      ? writer->options.batch_rows
+                   : writer->core.memory.block ? AIPC_BLOCK_BATCH_ROWS
+                                               : AIPC_BATCH_ROWS;
+    for (size_t run; count; count -= run, rows += run * size) {
+        run = AIPC_MIN(count, held->most_run);
+        if ((int64_t)run > full - held->array.length) run = (size_t)(full - held->array.length);
+        arrow_ipc_status status =
+            aipc_gather_structs(&to, held->binding->schema.members, &held->root, rows, size, run);
+        if (status) return aipc_gather_blame(&to, held, rows, run, status);
+        held->rows += (int64_t)run;
+        held->array.length += (int64_t)run;
+        if (run == held->most_run && 2 * run * size <= AIPC_RUN_BYTES) held->most_run *= 2;
+        bool heavy = !chosen && aipc_column_bytes(&held->root) >> 24;
+        if (heavy) held->most_run = 1;
+        if (heavy || held->array.length == full) AIPC_TRY(aipc_gather_flush(writer, error));
+    }
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_write_rows(arrow_ipc_writer *writer,
+                                                    const arrow_ipc_binding *binding,
+                                                    const void *rows, size_t count) {
+    arrow_ipc_error error;
+    AIPC_TRY(aipc_core_status(writer ? &writer->core : NULL));
+    if (!binding || (count && !rows))
+        return aipc_misuse(&writer->core, "the binding or rows are NULL");
+    const aipc_gathered *held = (const aipc_gathered *)writer->extension;
+    arrow_ipc_status status =
+        held && held->binding == binding ? ARROW_IPC_OK : aipc_gather_bind(writer, binding, &error);
+    if (!status) status = aipc_gather_rows(writer, (const uint8_t *)rows, count, &error);
+    return aipc_core_settle(&writer->core, status, &error);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_flush_rows(arrow_ipc_writer *writer) {
+    arrow_ipc_error error;
+    return aipc_writer_ready(writer, &error);
+}
+
+/* == exact numbers =============================================================================
+ * Converting among integers and floats of all widths when nothing is lost.  Uses: layouts.
+ * It is done on the bits, so that firmware links no library for doubles.
+ */
+
+/* The magnitude is digits * 2^exponent. Unless `finite`, it is NaN if it has digits. */
+typedef struct {
+    uint64_t digits;
+    int exponent;
+    bool negative, finite;
+} aipc_exact;
+
+AIPC_INLINE int aipc_fraction_bits(size_t width) { return width == 8 ? 52 : width == 4 ? 23 : 10; }
+AIPC_INLINE int aipc_float_bias(size_t width) { return width == 8 ? 1023 : width == 4 ? 127 : 15; }
+
+static aipc_exact aipc_exact_load(const aipc_layout *layout, const uint8_t *at) {
+    uint64_t bits = aipc_uint_at(at, 0, layout->width),
+             sign = (uint64_t)1 << (8 * layout->width - 1);
+    aipc_exact x = {bits, 0, layout->kind != ARROW_IPC_KIND_UINT && (bits & sign) != 0, true};
+    if (layout->kind != ARROW_IPC_KIND_FLOAT) {
+        if (x.negative) x.digits = 2 * sign - bits;
+        return x;
+    }
+    int fraction = aipc_fraction_bits(layout->width), bias = aipc_float_bias(layout->width);
+    int field = (int)((bits & (sign - 1)) >> fraction);
+    uint64_t one = (uint64_t)1 << fraction;
+    x.finite = field != 2 * bias + 1;
+    x.digits = (bits & (one - 1)) | (field && x.finite ? one : 0);
+    x.exponent = AIPC_MAX(field, 1) - bias - fraction;
+    return x;
+}
+
+/* Returns false, and stores nothing, unless the type has exactly this value. */
+static bool aipc_exact_store(const aipc_layout *layout, uint8_t *at, aipc_exact x) {
+    uint64_t sign = (uint64_t)1 << (8 * layout->width - 1), bits = 0;
+    int length = 0; /* the magnitude is below 2 to this */
+    if (x.digits) {
+        unsigned zeros = aipc_low_bit(x.digits);
+        x.digits >>= zeros;
+        x.exponent += (int)zeros;
+        length = x.exponent + 1 +
+                 (int)(x.digits >> 32 ? 32 + aipc_high_bit((uint32_t)(x.digits >> 32))
+                                      : aipc_high_bit((uint32_t)x.digits));
+    }
+    if (layout->kind == ARROW_IPC_KIND_FLOAT) {
+        int fraction = aipc_fraction_bits(layout->width), bias = aipc_float_bias(layout->width);
+        int field = AIPC_MAX(length - 1 + bias, 1), shift = x.exponent - (field - bias - fraction);
+        if (!x.finite)
+            bits = (uint64_t)(4 * bias + 2 + (x.digits != 0)) << (fraction - 1);
+        else if (x.digits && (field > 2 * bias || shift < 0))
+            return false;
+        else if (x.digits)
+            bits = ((uint64_t)(field - 1) << fraction) + (x.digits << shift);
+        if (x.negative) bits |= sign;
+    } else {
+        if (!x.finite || (x.digits && (x.exponent < 0 || length > 8 * layout->width))) return false;
+        if (x.digits) bits = x.digits << x.exponent;
+        if (layout->kind == ARROW_IPC_KIND_UINT ? x.negative && bits : bits > sign - !x.negative)
+            return false;
+        if (x.negative) bits = 0 - bits;
+    }
+    aipc_set_int_at(at, 0, layout->width, bits);
+    return true;
+}
+
+/* == reading rows ==============================================================================
+ * Scattering columns into structs.  Uses: reader, struct members, exact numbers.
+ * aipc_scatter takes any array. It hands the others ranges that are plain: without nulls, and not
+ * behind a dictionary, runs or a union.
+ */
+
+typedef struct {
+    const arrow_ipc_binding *binding; /* these two gave `columns` */
+    const aipc_selection *selection;
+    aipc_vector columns; /* of int: each member's or -1, and then the `found` that are not -1 */
+    int found;
+    int64_t rows;     /* handed out so far */
+    aipc_arena lists; /* converted items of the last read, with how many more bytes it may take */
+    uint64_t room;
+    aipc_memory *memory;
+    arrow_ipc_error *error;
+} aipc_scattering;
+
+/* Slots of an array, and where they go: to structs, or if `items` to the items of a list. */
+typedef struct {
+    const arrow_ipc_member *member;
+    const arrow_ipc_array *array;
+    int64_t slot;
+    size_t count, step;
+    uint8_t *out;
+    bool items;
+} aipc_transfer;
+
+static arrow_ipc_status aipc_scatter(aipc_scattering *job, const aipc_transfer *range);
+
+AIPC_INLINE uint8_t *aipc_transfer_target(const aipc_transfer *range) {
+    return range->items ? range->out : range->out + range->member->offset;
+}
+
+AIPC_INLINE size_t aipc_transfer_start(const aipc_transfer *range) {
+    return (size_t)(range->array->offset + range->slot);
+}
+
+/* Whether the items of an array can be copied into a member's as they are. */
+AIPC_INLINE bool aipc_scatters_raw(const arrow_ipc_member *member, const arrow_ipc_array *array) {
+    return aipc_member_is_raw(member) && !array->dictionary &&
+           aipc_member_has_type(member, array->field);
+}
+
+AIPC_COLD arrow_ipc_status aipc_scatter_refuse(aipc_scattering *job, const aipc_transfer *range,
+                                               bool right_kind) {
+    const arrow_ipc_member *member = range->member;
+    return AIPC_FAIL(job->error, MISMATCH, "this %s %s the member's %s",
+                     aipc_type_name(range->array->stored_type),
+                     right_kind ? "does not fit exactly in" : "cannot be read as",
+                     member->place && !range->items ? "list" : aipc_type_name(member->type));
+}
+
+/* Kinds that convert among themselves have the same family. */
+AIPC_INLINE int aipc_kind_family(int kind) {
+    if (kind == ARROW_IPC_KIND_UINT || kind == ARROW_IPC_KIND_FLOAT) return ARROW_IPC_KIND_INT;
+    return kind == ARROW_IPC_KIND_DATE ? (int)ARROW_IPC_KIND_TIMESTAMP : kind;
+}
+
+static bool aipc_scatter_time(const arrow_ipc_member *member, const arrow_ipc_field *from,
+                              int64_t ticks, uint8_t *out) {
+    arrow_ipc_field to;
+    aipc_item_field(member, &to);
+    if (!aipc_convert_ticks(&ticks, aipc_unit_of(from), aipc_unit_of(&to))) return false;
+    aipc_set_int_at(out, 0, member->size, (uint64_t)ticks);
+    return aipc_ticks_fit(&to, ticks);
+}
+
+/* Converts one value of fixed width, of the member's family. Returns whether that is exact. */
+static bool aipc_scatter_value(const arrow_ipc_member *member, const arrow_ipc_value *value,
+                               uint8_t *out) {
+    const aipc_layout *layout = aipc_layout_of(value->array);
+    const arrow_ipc_field *field = value->array->field;
+    size_t width;
+    const uint8_t *at = aipc_place_of(value, &width);
+    if (layout->kind <= ARROW_IPC_KIND_FLOAT)
+        return aipc_exact_store(&aipc_layouts[member->type], out, aipc_exact_load(layout, at));
+    if (layout->kind == ARROW_IPC_KIND_DECIMAL) {
+        aipc_wide number = aipc_wide_load(at, width);
+        return aipc_wide_rescale(&number, (int64_t)member->scale - field->scale) &&
+               aipc_wide_store(out, member->size, number);
+    }
+    if (layout->kind != ARROW_IPC_KIND_INTERVAL)
+        return aipc_scatter_time(member, field, aipc_int_at(at, 0, width), out);
+    arrow_ipc_interval interval = arrow_ipc_get_interval(value->array, value->slot);
+    memcpy(out, &interval, member->size);
+    return member->size == sizeof interval || (!interval.days && !interval.nanoseconds);
+}
+
+static arrow_ipc_status aipc_scatter_name(aipc_scattering *job, const arrow_ipc_member *member,
+                                          arrow_ipc_bytes text, uint8_t *out) {
+    size_t index = aipc_enum_index(member, text);
+    aipc_set_int_at(out, 0, member->size, index);
+    if (index != SIZE_MAX && aipc_uint_at(out, 0, member->size) == index) return ARROW_IPC_OK;
+    return AIPC_FAIL(job->error, MISMATCH, "the enum has no value named \"%.*s\"",
+                     (int)AIPC_MIN(text.size, 60), text.data);
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_scatter_strings(aipc_scattering *job,
+                                                    const aipc_transfer *range) {
+    const arrow_ipc_member member = *range->member; /* copies, which no store can change */
+    const arrow_ipc_array array = *range->array;
+    const aipc_layout layout = *aipc_layout_of(&array);
+    size_t at = aipc_transfer_start(range), count = range->count, step = range->step;
+    uint8_t *target = aipc_transfer_target(range);
+    bool without_nul = false;
+    if (AIPC_FOR_SPEED && member.chars && layout.shape == AIPC_SHAPE_STRING) {
+        const char *start = aipc_bytes_at(array.field, &layout, &array, at).data;
+        arrow_ipc_bytes last = aipc_bytes_at(array.field, &layout, &array, at + count - 1);
+        size_t size = (size_t)(last.data - start) + last.size;
+        without_nul = aipc_size_before_nul(start, size) == size;
+    }
+    for (size_t i = 0; i < count; i++) {
+        arrow_ipc_bytes text = aipc_bytes_at(array.field, &layout, &array, at + i);
+        uint8_t *out = target + i * step;
+        if (member.chars) {
+            if (text.size >= member.size)
+                return AIPC_FAIL(job->error, MISMATCH,
+                                 "%zu bytes and a NUL are too long for char[%u]", text.size,
+                                 (unsigned)member.size);
+            if (!without_nul && aipc_size_before_nul(text.data, text.size) < text.size)
+                return AIPC_FAIL(job->error, MISMATCH, "the text has a NUL in it");
+            if (member.size <= 16)
+                aipc_copy_short(out, aipc_zeros, member.size);
+            else
+                memset(out, 0, member.size);
+            aipc_copy_short(out, text.data, text.size);
+        } else if (aipc_is_enum(&member)) {
+            AIPC_TRY(aipc_scatter_name(job, range->member, text, out));
+        } else if (member.type != ARROW_IPC_FIXED_BINARY) {
+            AIPC_COPY(out, &text, sizeof text);
+        } else if (text.size == member.size) {
+            memcpy(out, text.data, text.size);
+        } else {
+            return aipc_scatter_refuse(job, range, true);
+        }
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Passes on the result of looking for a member's column, which left `index` at -1 if there is none. */
+AIPC_INLINE arrow_ipc_status aipc_excuse_missing(const arrow_ipc_member *member,
+                                                 arrow_ipc_status status, int index) {
+    return status == ARROW_IPC_MISMATCH && index < 0 && member->flag_end ? ARROW_IPC_OK : status;
+}
+
+static arrow_ipc_status aipc_scatter_structs(aipc_scattering *job, const aipc_transfer *range) {
+    const arrow_ipc_array *array = range->array;
+    aipc_transfer part = {aipc_members_of(range->member),
+                          NULL,
+                          array->offset + range->slot,
+                          range->count,
+                          range->step,
+                          aipc_transfer_target(range),
+                          false};
+    for (int i = 0; i < range->member->parameter; i++, part.member++) {
+        int index = -1;
+        arrow_ipc_status status =
+            aipc_find_child(array->field, "member", part.member->name, &index, job->error);
+        AIPC_TRY(aipc_excuse_missing(part.member, status, index));
+        part.array = index < 0 ? NULL : &array->children[index];
+        AIPC_TRY(aipc_scatter(job, &part));
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Fills the member of one struct with a list. If `raw`, its items need no converting. */
+static arrow_ipc_status aipc_scatter_list(aipc_scattering *job, const arrow_ipc_member *member,
+                                          const arrow_ipc_list *list, bool raw, uint8_t *row) {
+    uint64_t length = (uint64_t)list->length, size = aipc_times(length, member->size);
+    bool borrowed = member->place == ARROW_IPC_PLACE_LIST, fits = length == member->capacity;
+    if (member->place != ARROW_IPC_PLACE_ARRAY) {
+        aipc_set_int_at(row + member->length_offset, 0, member->length_size, length);
+        fits = aipc_uint_at(row + member->length_offset, 0, member->length_size) == length &&
+               (borrowed || length <= member->capacity);
+    }
+    if (!fits)
+        return AIPC_FAIL(job->error, MISMATCH, "a list of %llu does not fit the member",
+                         (unsigned long long)length);
+    aipc_transfer items = {member,       list->items,          list->start, (size_t)length,
+                           member->size, row + member->offset, true};
+    const uint8_t *stored =
+        raw && length ? aipc_items(list->items, 1) + aipc_transfer_start(&items) * member->size
+                      : NULL;
+    if (borrowed && length && !raw) {
+        if (size > job->room)
+            return AIPC_FAIL(job->error, LIMIT, "the row's lists take more than max_decompressed");
+        job->room -= size;
+        stored = items.out =
+            (uint8_t *)aipc_arena_take(job->memory, &job->lists, aipc_clamp_size(size), job->error);
+        if (!stored) return ARROW_IPC_NO_MEMORY;
+    }
+    if (borrowed)
+        AIPC_COPY(row + member->offset, (const void *)&stored, sizeof stored);
+    else if (length < member->capacity)
+        memset(items.out + size, 0, aipc_member_extent(member) - (size_t)size);
+    if (raw && !borrowed && length) aipc_copy_short(items.out, stored, (size_t)size);
+    return raw || !length ? ARROW_IPC_OK : aipc_scatter(job, &items);
+}
+
+static arrow_ipc_status aipc_scatter_lists(aipc_scattering *job, const aipc_transfer *range) {
+    const arrow_ipc_member *member = range->member;
+    const arrow_ipc_array *array = range->array, *items = array->children;
+    const aipc_layout *layout = aipc_layout_of(array);
+    if (layout->kind != ARROW_IPC_KIND_LIST && layout->kind != ARROW_IPC_KIND_MAP)
+        return aipc_scatter_refuse(job, range, false);
+    bool raw = aipc_scatters_raw(member, items) && !items->buffers[0].data;
+    int64_t at = array->offset + range->slot;
+    if (AIPC_FOR_SPEED && raw && member->place == ARROW_IPC_PLACE_ARRAY &&
+        (uint32_t)array->field->size == member->capacity) {
+        size_t width = aipc_member_extent(member);
+        aipc_copy_strided(aipc_transfer_target(range), range->step,
+                          aipc_items(items, 1) + (size_t)items->offset * member->size +
+                              (size_t)at * width,
+                          width, range->count, width);
+        return ARROW_IPC_OK;
+    }
+    for (size_t i = 0; i < range->count; i++) {
+        arrow_ipc_list list = aipc_list_at(array->field, layout, array, at + (int64_t)i);
+        AIPC_TRY(aipc_scatter_list(job, member, &list, raw, range->out + i * range->step));
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_scatter_plain(aipc_scattering *job, const aipc_transfer *range) {
+    const arrow_ipc_member *member = range->member;
+    const arrow_ipc_array *array = range->array;
+    if (member->place && !range->items) return aipc_scatter_lists(job, range);
+    uint8_t *out = aipc_transfer_target(range);
+    size_t at = aipc_transfer_start(range), count = range->count, step = range->step;
+    if (aipc_scatters_raw(member, array)) {
+        aipc_copy_strided(out, step, aipc_items(array, 1) + at * member->size, member->size, count,
+                          member->size);
+        return ARROW_IPC_OK;
+    }
+    int kind = aipc_layout_of(array)->kind, wanted = aipc_layouts[member->type].kind;
+    if (aipc_kind_family(kind) != aipc_kind_family(wanted) &&
+        (kind != ARROW_IPC_KIND_TEXT || wanted != ARROW_IPC_KIND_BINARY))
+        return aipc_scatter_refuse(job, range, false);
+    if (kind == ARROW_IPC_KIND_STRUCT) return aipc_scatter_structs(job, range);
+    if (kind >= ARROW_IPC_KIND_TEXT) return aipc_scatter_strings(job, range);
+    const uint8_t *bits = aipc_items(array, 1);
+    for (size_t i = 0; kind == ARROW_IPC_KIND_BOOL && i < count; i++)
+        out[i * step] = aipc_bit(bits, at + i);
+    for (size_t i = 0; kind != ARROW_IPC_KIND_BOOL && i < count; i++) {
+        arrow_ipc_value value = {array, range->slot + (int64_t)i, ARROW_IPC_KIND_NULL};
+        if (!aipc_scatter_value(member, &value, out + i * step))
+            return aipc_scatter_refuse(job, range, true);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* A short cut for an enum without nulls: its dictionary is looked up, and not each of its slots.
+ * Returns false if they must be taken one by one after all. */
+AIPC_NOINLINE bool aipc_scatter_indices(const aipc_transfer *range) {
+    const arrow_ipc_array *names = range->array->dictionary;
+    size_t width = aipc_layout_of(range->array)->width, size = range->member->size;
+    size_t count = range->count, step = range->step;
+    uint8_t known[256], seen = 0, *out = aipc_transfer_target(range);
+    if (aipc_layout_of(names)->kind != ARROW_IPC_KIND_TEXT ||
+        (uint64_t)names->length > AIPC_MIN(count, sizeof known))
+        return false;
+    for (int64_t i = 0; i < names->length; i++) {
+        size_t index = aipc_enum_index(range->member, arrow_ipc_get_bytes(names, i));
+        known[i] = (uint8_t)(index < 128 && !arrow_ipc_is_null(names, i) ? index : 128);
+    }
+    const uint8_t *low_bytes = aipc_items(range->array, 1) + aipc_transfer_start(range) * width +
+                               (AIPC_BIG_ENDIAN ? width - 1 : 0);
+    for (size_t i = 0; size == 1 && i < count; i++)
+        seen |= out[i * step] = known[low_bytes[i * width]];
+    for (size_t i = 0; size > 1 && i < count; i++) {
+        seen |= known[low_bytes[i * width]];
+        aipc_set_int_at(out + i * step, 0, size, known[low_bytes[i * width]]);
+    }
+    return seen < 128;
+}
+
+/* The short cut for optional numbers, which are masked as nulls come at random. */
+AIPC_INLINE void aipc_scatter_masked(const aipc_transfer *range, size_t width) {
+    const uint8_t *bits = aipc_items(range->array, 0), *items = aipc_items(range->array, 1);
+    uint8_t *out = aipc_transfer_target(range), *flags = range->out + range->member->flag_end - 1;
+    size_t at = aipc_transfer_start(range), end = at + range->count, step = range->step;
+    for (size_t place = 0; at < end; at++, place += step) {
+        uint64_t set = aipc_bit(bits, at);
+        flags[place] = (uint8_t)set;
+        aipc_set_int_at(out + place, 0, width, aipc_uint_at(items, at, width) & (0 - set));
+    }
+}
+
+/* Takes a range slot by slot. Without an array, all are null. */
+static arrow_ipc_status aipc_scatter_slots(aipc_scattering *job, const aipc_transfer *range) {
+    const arrow_ipc_member *member = range->member;
+    bool optional = member->flag_end && !range->items;
+    aipc_transfer one = *range;
+    one.count = 1;
+    for (size_t i = 0; i < range->count; i++) {
+        arrow_ipc_value value = arrow_ipc_get(range->array, range->slot + (int64_t)i);
+        one.array = value.array;
+        one.slot = value.slot;
+        one.out = range->out + i * range->step;
+        if (optional) one.out[member->flag_end - 1] = value.kind != ARROW_IPC_KIND_NULL;
+        if (value.kind) {
+            AIPC_TRY(aipc_scatter_plain(job, &one));
+            continue;
+        }
+        if (!optional) return AIPC_FAIL(job->error, MISMATCH, "it is null, and not optional");
+        memset(one.out + member->offset, 0, aipc_member_extent(member));
+        if (member->place >= ARROW_IPC_PLACE_LIST)
+            memset(one.out + member->length_offset, 0, member->length_size);
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_scatter(aipc_scattering *job, const aipc_transfer *range) {
+    const arrow_ipc_member *member = range->member;
+    const arrow_ipc_array *array = range->array;
+    if (!AIPC_FOR_SPEED || !array || (unsigned)array->stored_type - 1 >= ARROW_IPC_STRUCT) {
+        arrow_ipc_status status = aipc_scatter_slots(job, range);
+        return status && array ? aipc_say_field(job->error, array->field, status) : status;
+    }
+    bool optional = member->flag_end && !range->items, single = !member->place || range->items;
+    bool masked = optional && single && array->buffers[0].data && aipc_scatters_raw(member, array);
+    if (masked && member->size == 4) return aipc_scatter_masked(range, 4), ARROW_IPC_OK;
+    if (masked && member->size == 8) return aipc_scatter_masked(range, 8), ARROW_IPC_OK;
+    bool whole = !aipc_count_nulls(array, array->offset + range->slot, (int64_t)range->count);
+    static const uint8_t present = 1;
+    if (whole && optional)
+        aipc_copy_strided(range->out + member->flag_end - 1, range->step, &present, 0, range->count,
+                          1);
+    if (whole && single && array->dictionary && aipc_is_enum(member) && aipc_scatter_indices(range))
+        return ARROW_IPC_OK;
+    arrow_ipc_status status = whole && !array->dictionary ? aipc_scatter_plain(job, range)
+                                                          : aipc_scatter_slots(job, range);
+    return status ? aipc_say_field(job->error, array->field, status) : status;
+}
+
+static void aipc_scatter_close(arrow_ipc_reader *reader) {
+    aipc_scattering *job = (aipc_scattering *)reader->extension;
+    aipc_vector_free(job->memory, &job->columns);
+    aipc_arena_free(job->memory, &job->lists);
+}
+
+/* Finds the column of each member. */
+AIPC_NOINLINE arrow_ipc_status aipc_scatter_bind(arrow_ipc_reader *reader,
+                                                 const arrow_ipc_binding *binding,
+                                                 arrow_ipc_error *error) {
+    aipc_memory *memory = &reader->core.memory;
+    AIPC_TRY(aipc_check_binding(binding, error));
+    if (!reader->extension)
+        reader->extension =
+            aipc_arena_zeroed(memory, &reader->arena, 1, sizeof(aipc_scattering), error);
+    aipc_scattering *job = (aipc_scattering *)reader->extension;
+    if (!job) return ARROW_IPC_NO_MEMORY;
+    reader->close_extension = aipc_scatter_close;
+    job->memory = memory;
+    job->binding = binding;
+    job->selection = reader->selection;
+    job->found = 0;
+    int count = binding->schema.field_count;
+    AIPC_TRY(aipc_vector_reserve(memory, &job->columns, 2 * sizeof(int) * (size_t)count, error));
+    int *columns = AIPC_ITEMS(int, job->columns);
+    for (int i = 0; i < count; i++) {
+        const arrow_ipc_member *member = &binding->schema.members[i];
+        columns[i] = -1;
+        arrow_ipc_status status =
+            aipc_find_column(reader, reader->selection, member->name, &columns[i], error);
+        AIPC_TRY(aipc_excuse_missing(member, status, columns[i]));
+        if (columns[i] >= 0) columns[count + job->found++] = columns[i];
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Fills `count` structs, `run` at a time, from loaded columns. Returns how many before a failure. */
+static size_t aipc_scatter_batch(aipc_scattering *job, const arrow_ipc_batch *batch, uint8_t *rows,
+                                 size_t count, size_t run) {
+    const arrow_ipc_schema *schema = &job->binding->schema;
+    uint64_t limit = batch->reader->options.max_decompressed;
+    size_t size = job->binding->size;
+    job->room = limit ? limit : (uint64_t)1 << 31;
+    aipc_arena_reset(job->memory, &job->lists);
+    for (size_t done = 0; done < count; done += run) {
+        aipc_transfer range = {schema->members,
+                               NULL,
+                               batch->rows_taken + (int64_t)done,
+                               AIPC_MIN(run, count - done),
+                               size,
+                               rows + done * size,
+                               false};
+        for (int i = 0; i < schema->field_count; i++, range.member++) {
+            int column = AIPC_ITEMS(int, job->columns)[i];
+            range.array = column < 0 ? NULL : &batch->root.children[column];
+            if (aipc_scatter(job, &range)) return done;
+        }
+    }
+    return count;
+}
+
+/* Sets *count to how many rows were filled, after a failure too. */
+AIPC_NOINLINE arrow_ipc_status aipc_read_rows(arrow_ipc_reader *reader, arrow_ipc_batch *batch,
+                                              const arrow_ipc_binding *binding, uint8_t *rows,
+                                              size_t capacity, size_t *count,
+                                              arrow_ipc_error *error) {
+    aipc_scattering *job = (aipc_scattering *)reader->extension;
+    if (!job || job->binding != binding || job->selection != reader->selection)
+        AIPC_TRY(aipc_scatter_bind(reader, binding, error));
+    if (!batch) return ARROW_IPC_OK;
+    job = (aipc_scattering *)reader->extension;
+    job->error = error;
+    AIPC_TRY(aipc_load_columns(batch, AIPC_ITEMS(int, job->columns) + binding->schema.field_count,
+                               job->found, error));
+    size_t wanted =
+        AIPC_MIN(capacity, aipc_clamp_size((uint64_t)(batch->root.length - batch->rows_taken)));
+    size_t run = AIPC_FOR_SPEED ? 1 + AIPC_RUN_BYTES / binding->size : 1;
+    *count = aipc_scatter_batch(job, batch, rows, wanted, run);
+    if (*count < wanted && run > 1) *count = aipc_scatter_batch(job, batch, rows, wanted, 1);
+    batch->rows_taken += (int64_t)*count;
+    job->rows += (int64_t)*count;
+    /* A row whose lists found no room may find it in the next read. */
+    if (*count == wanted || (*count && error->status != ARROW_IPC_MISMATCH)) return ARROW_IPC_OK;
+    aipc_say_place(error, "row", job->rows);
+    return error->status;
+}
+
+AIPC_NOINLINE size_t aipc_read_rows_of(arrow_ipc_reader *reader, arrow_ipc_batch *batch,
+                                       const arrow_ipc_binding *binding, void *rows,
+                                       size_t capacity) {
+    arrow_ipc_error error; /* off the stack while a batch is fetched */
+    size_t count = 0;
+    aipc_core_settle(
+        &reader->core,
+        aipc_read_rows(reader, batch, binding, (uint8_t *)rows, capacity, &count, &error), &error);
+    return count;
+}
+
+ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_ipc_binding *binding,
+                                         void *rows, size_t capacity) {
+    if (!reader) return 0;
+    if (!binding || !rows || !capacity)
+        aipc_misuse(&reader->core, "there is no binding or no room");
+    arrow_ipc_batch *batch = reader->batch;
+    if (!batch || batch->rows_taken == batch->root.length) {
+        do batch = arrow_ipc_next_batch(reader);
+        while (batch && !batch->root.length);
+    }
+    if (aipc_core_status(&reader->core) || !reader->selection) return 0;
+    return aipc_read_rows_of(reader, batch, binding, rows, capacity);
+}
+
 /* == schema text ===============================================================================
  * Schemas that the caller owns, and their text both ways.  Uses: handles, schemas.
  * A parser drafts a tree of fields in scratch memory; aipc_schema_copy checks it and keeps it.
