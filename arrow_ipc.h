@@ -1079,6 +1079,119 @@ ARROW_IPC_API const arrow_ipc_tensor *arrow_ipc_tensor_to_dense(const arrow_ipc_
 ARROW_IPC_API arrow_ipc_status arrow_ipc_write_tensor(arrow_ipc_writer *writer,
                                                       const arrow_ipc_tensor *tensor);
 
+/* -- flight ---------------------------------------------------------------------------------
+ * The messages of Arrow Flight, as the bytes that a gRPC call carries. Sockets, HTTP/2 and gRPC
+ * are the caller's. A frame is one encoded FlightData.
+ */
+
+#define ARROW_IPC_FLIGHT_MAX_PATH 32
+
+/* Beside each kind are the members of a message that it uses. */
+typedef enum arrow_ipc_flight_kind {
+    ARROW_IPC_FLIGHT_DATA,       /* descriptor, header, app_metadata, body */
+    ARROW_IPC_FLIGHT_DESCRIPTOR, /* descriptor */
+    ARROW_IPC_FLIGHT_HANDSHAKE,  /* protocol_version, payload; requests and responses are alike */
+    ARROW_IPC_FLIGHT_TICKET,     /* ticket */
+    ARROW_IPC_FLIGHT_PUT_RESULT  /* app_metadata */
+} arrow_ipc_flight_kind;
+
+typedef enum arrow_ipc_flight_naming {
+    ARROW_IPC_FLIGHT_UNNAMED,
+    ARROW_IPC_FLIGHT_BY_PATH,
+    ARROW_IPC_FLIGHT_BY_COMMAND
+} arrow_ipc_flight_naming;
+
+/* What names a data set. A FlightData leaves out one that is all zero. */
+typedef struct arrow_ipc_flight_descriptor {
+    arrow_ipc_flight_naming type;
+    int path_count;
+    arrow_ipc_bytes command;
+    arrow_ipc_bytes path[ARROW_IPC_FLIGHT_MAX_PATH]; /* UTF-8 */
+} arrow_ipc_flight_descriptor;
+
+typedef struct arrow_ipc_flight_message {
+    arrow_ipc_flight_kind kind;
+    uint64_t protocol_version;
+    arrow_ipc_bytes payload, ticket, app_metadata;
+    arrow_ipc_bytes header, body; /* of one IPC message; the header has no prefix */
+    arrow_ipc_flight_descriptor descriptor;
+} arrow_ipc_flight_message;
+
+/* Sets *size to the size of the encoding, and stores that unless `output` is NULL. Fails with
+ * ARROW_IPC_NO_MEMORY if `capacity` is too small, and with ARROW_IPC_LIMIT from 2 GiB. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_flight_encode(const arrow_ipc_flight_message *message,
+                                                       void *output, size_t capacity, size_t *size,
+                                                       arrow_ipc_error *error);
+
+/* The message points into `bytes`; what is absent is zero. Unknown fields are skipped. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_flight_decode(arrow_ipc_flight_kind kind,
+                                                       const void *bytes, size_t size,
+                                                       arrow_ipc_flight_message *message,
+                                                       arrow_ipc_error *error);
+
+/* Takes one frame, in `count` pieces of `size` bytes together that last until it returns. They
+ * point at the arrays being written, and suit writev or gRPC's slices. Returns 0 on success. */
+typedef int (*arrow_ipc_flight_send_fn)(void *user, const arrow_ipc_buffer *pieces, size_t count,
+                                        size_t size);
+
+/* A writer of frames: the schema, with `descriptor` unless that is NULL, then dictionaries and
+ * batches. Flight has no end marker, so after a failure or an abort cancel the gRPC call. */
+ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_flight(
+    arrow_ipc_flight_send_fn send, void *user, const arrow_ipc_flight_descriptor *descriptor,
+    const arrow_ipc_schema *schema, const arrow_ipc_write_options *options, arrow_ipc_error *error);
+
+/* Copies app metadata for the frame of the next batch. If more of it, or the close, comes before a
+ * batch does, it gets a frame of its own. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_write_app_metadata(arrow_ipc_writer *writer,
+                                                            const void *bytes, size_t size);
+
+/* As arrow_ipc_push, for a reader from arrow_ipc_reader_from_pushes that is fed only frames. A
+ * batch points into its frame, but for misaligned buffers, until retaining it makes a copy. Stores
+ * the frame's descriptor and app metadata in `message`, unless that is NULL. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_push_flight(arrow_ipc_reader *reader, const void *frame,
+                                                     size_t size,
+                                                     arrow_ipc_flight_message *message);
+
+/* An exchange stands in for a server inside one process: it keeps frames under tickets. One thread
+ * may use it at a time. A call that fails changes nothing, and leaves it usable. */
+typedef struct arrow_ipc_exchange arrow_ipc_exchange;
+
+typedef struct arrow_ipc_exchange_options {
+    arrow_ipc_bytes token; /* if set, all else is refused until a handshake has this payload */
+    void *memory;          /* one block to work in, instead of an allocator */
+    size_t memory_size;
+    arrow_ipc_allocator allocator;
+} arrow_ipc_exchange_options;
+
+ARROW_IPC_API arrow_ipc_exchange *arrow_ipc_exchange_open(const arrow_ipc_exchange_options *options,
+                                                          arrow_ipc_error *error);
+ARROW_IPC_API void arrow_ipc_exchange_close(arrow_ipc_exchange *exchange);
+
+/* Answers an encoded HandshakeRequest with an encoded HandshakeResponse of the same protocol
+ * version. That, like a PutResult, lasts until the next call; pass NULL to do without it. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_handshake(arrow_ipc_exchange *exchange,
+                                                            const void *request, size_t size,
+                                                            arrow_ipc_buffer *response,
+                                                            arrow_ipc_error *error);
+
+/* Copies one frame, given in pieces, to the end of those under `ticket`. Of their IPC messages the
+ * first, and no other, must be a schema. The PutResult's app metadata counts the frames, in decimal. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_put(arrow_ipc_exchange *exchange,
+                                                      arrow_ipc_bytes ticket,
+                                                      const arrow_ipc_buffer *pieces, size_t count,
+                                                      arrow_ipc_buffer *result,
+                                                      arrow_ipc_error *error);
+
+/* The frames under `ticket`, with their bodies aligned. They last until it is dropped, and their
+ * list until it is put to. An unknown ticket is ARROW_IPC_MISMATCH, here and in a drop. */
+ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_get(arrow_ipc_exchange *exchange,
+                                                      arrow_ipc_bytes ticket,
+                                                      const arrow_ipc_buffer **frames,
+                                                      size_t *count, arrow_ipc_error *error);
+ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *exchange,
+                                                       arrow_ipc_bytes ticket,
+                                                       arrow_ipc_error *error);
+
 #ifdef __cplusplus
 }
 #endif
@@ -17660,8 +17773,7 @@ static arrow_ipc_status aipc_make_dense(aipc_tensor *from, arrow_ipc_error *erro
     const arrow_ipc_tensor *tensor = &from->tensor;
     arrow_ipc_batch *batch = from->batch;
     uint64_t size = aipc_product(aipc_cell_count(tensor), aipc_width(tensor->type));
-    uint64_t limit = batch->reader->options.max_decompressed;
-    if (!limit) limit = AIPC_MAX(aipc_times((uint64_t)batch->body_size, 1000), (uint64_t)1 << 31);
+    uint64_t limit = aipc_decompressed_limit(batch->reader, (uint64_t)batch->body_size);
     if (size > limit || size > PTRDIFF_MAX)
         return AIPC_FAIL(error, LIMIT,
                          "the dense tensor would hold %llu bytes, over max_decompressed, %llu",
@@ -17917,6 +18029,684 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_write_tensor(arrow_ipc_writer *writer,
     if (status) aipc_say_place(&error, "tensor", writer->batch_count);
     writer->batch_count++;
     return aipc_core_settle(&writer->core, status, &error);
+}
+
+/* == flight messages ===========================================================================
+ * The Protocol Buffers form of Flight's messages, both ways.  Uses: errors, kernels.
+ * Nothing is allocated, and decoding steps over a field of bytes whatever its size.
+ */
+
+enum {
+    AIPC_PROTO_NUMBER = 0,
+    AIPC_PROTO_FIXED64 = 1,
+    AIPC_PROTO_BYTES = 2,
+    AIPC_PROTO_FIXED32 = 5
+};
+
+/* A field's number and wire type. */
+#define AIPC_KEY(number, type) ((number) << 3 | AIPC_PROTO_##type)
+enum { AIPC_KEY_DESCRIPTOR = AIPC_KEY(1, BYTES), AIPC_KEY_BODY = AIPC_KEY(1000, BYTES) };
+
+/* The members of a message that are plain bytes, in the order in which they are written. */
+static const struct {
+    arrow_ipc_flight_kind kind;
+    uint16_t key, member;
+} aipc_flight_members[] = {
+    {ARROW_IPC_FLIGHT_DATA, AIPC_KEY(2, BYTES), offsetof(arrow_ipc_flight_message, header)},
+    {ARROW_IPC_FLIGHT_DATA, AIPC_KEY(3, BYTES), offsetof(arrow_ipc_flight_message, app_metadata)},
+    {ARROW_IPC_FLIGHT_DATA, AIPC_KEY_BODY, offsetof(arrow_ipc_flight_message, body)},
+    {ARROW_IPC_FLIGHT_HANDSHAKE, AIPC_KEY(2, BYTES), offsetof(arrow_ipc_flight_message, payload)},
+    {ARROW_IPC_FLIGHT_TICKET, AIPC_KEY(1, BYTES), offsetof(arrow_ipc_flight_message, ticket)},
+    {ARROW_IPC_FLIGHT_PUT_RESULT, AIPC_KEY(1, BYTES),
+     offsetof(arrow_ipc_flight_message, app_metadata)}};
+
+typedef struct {
+    uint64_t key, number; /* the number of a field of bytes is their size */
+    arrow_ipc_bytes bytes;
+} aipc_proto_field;
+
+static bool aipc_take_varint(arrow_ipc_bytes *in, uint64_t *value) {
+    *value = 0;
+    for (unsigned shift = 0; in->size && shift < 64; shift += 7) {
+        uint8_t byte = (uint8_t)*in->data++;
+        in->size--;
+        *value |= (uint64_t)(byte & 127) << shift;
+        if (byte < 128) return true;
+    }
+    return false;
+}
+
+static arrow_ipc_status aipc_take_field(arrow_ipc_bytes *in, aipc_proto_field *field,
+                                        arrow_ipc_error *error) {
+    bool whole = aipc_take_varint(in, &field->key);
+    unsigned type = field->key & 7, number = (unsigned)(field->key >> 3);
+    bool counted = type == AIPC_PROTO_NUMBER || type == AIPC_PROTO_BYTES;
+    if (whole && (!number || field->key >> 32))
+        return AIPC_FAIL(error, MALFORMED, "a field's number is out of range");
+    if (whole && !counted && type != AIPC_PROTO_FIXED64 && type != AIPC_PROTO_FIXED32)
+        return AIPC_FAIL(error, MALFORMED, "field %u has wire type %u, which is not in use", number,
+                         type);
+    field->number = type == AIPC_PROTO_FIXED64 ? 8 : 4;
+    if (!whole || (counted && !aipc_take_varint(in, &field->number)))
+        return AIPC_FAIL(error, MALFORMED, "a number is cut off or longer than 10 bytes");
+    uint64_t size = type == AIPC_PROTO_NUMBER ? 0 : field->number;
+    if (size > in->size)
+        return AIPC_FAIL(error, MALFORMED, "field %u claims %llu bytes, but %zu are left", number,
+                         (unsigned long long)size, in->size);
+    field->bytes.data = in->data;
+    field->bytes.size = (size_t)size;
+    in->data += field->bytes.size;
+    in->size -= field->bytes.size;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_check_descriptor(const arrow_ipc_flight_descriptor *descriptor,
+                                              arrow_ipc_error *error) {
+    if ((unsigned)descriptor->path_count > ARROW_IPC_FLIGHT_MAX_PATH)
+        return AIPC_FAIL(error, LIMIT, "a path has more than %d parts", ARROW_IPC_FLIGHT_MAX_PATH);
+    for (int i = 0; i < descriptor->path_count; i++) {
+        arrow_ipc_bytes part = descriptor->path[i];
+        if (part.size && !(part.data && aipc_classify_utf8((const uint8_t *)part.data, part.size)))
+            return AIPC_FAIL(error, MALFORMED, "part %d of the path is not UTF-8", i);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* Merges the fields into `descriptor`, as a message may give it in several parts. */
+static arrow_ipc_status aipc_decode_descriptor(arrow_ipc_bytes in,
+                                               arrow_ipc_flight_descriptor *descriptor,
+                                               arrow_ipc_error *error) {
+    for (aipc_proto_field field; in.size && descriptor->path_count <= ARROW_IPC_FLIGHT_MAX_PATH;) {
+        AIPC_TRY(aipc_take_field(&in, &field, error));
+        if (field.key == AIPC_KEY(1, NUMBER))
+            descriptor->type =
+                (arrow_ipc_flight_naming)(field.number <= ARROW_IPC_FLIGHT_BY_COMMAND ? field.number
+                                                                                      : 0);
+        if (field.key == AIPC_KEY(2, BYTES)) descriptor->command = field.bytes;
+        if (field.key == AIPC_KEY(3, BYTES) && descriptor->path_count++ < ARROW_IPC_FLIGHT_MAX_PATH)
+            descriptor->path[descriptor->path_count - 1] = field.bytes;
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_decode_fields(arrow_ipc_bytes in, arrow_ipc_flight_message *message,
+                                           arrow_ipc_error *error) {
+    arrow_ipc_flight_kind kind = message->kind;
+    if (kind == ARROW_IPC_FLIGHT_DESCRIPTOR)
+        return aipc_decode_descriptor(in, &message->descriptor, error);
+    for (aipc_proto_field field; in.size;) {
+        AIPC_TRY(aipc_take_field(&in, &field, error));
+        if (kind == ARROW_IPC_FLIGHT_HANDSHAKE && field.key == AIPC_KEY(1, NUMBER))
+            message->protocol_version = field.number;
+        if (kind == ARROW_IPC_FLIGHT_DATA && field.key == AIPC_KEY_DESCRIPTOR)
+            AIPC_TRY(aipc_decode_descriptor(field.bytes, &message->descriptor, error));
+        for (size_t i = 0; i < AIPC_COUNT(aipc_flight_members); i++)
+            if (aipc_flight_members[i].kind == kind && aipc_flight_members[i].key == field.key)
+                memcpy((char *)message + aipc_flight_members[i].member, &field.bytes,
+                       sizeof field.bytes);
+    }
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_check_flight_size(size_t size, arrow_ipc_error *error) {
+    if (size <= INT32_MAX) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, LIMIT, "a Flight message must be under 2 GiB, and this has %zu bytes",
+                     size);
+}
+
+static void aipc_blank_message(arrow_ipc_flight_message *message, arrow_ipc_flight_kind kind) {
+    memset(message, 0, sizeof *message);
+    message->kind = kind;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_flight_decode(arrow_ipc_flight_kind kind,
+                                                       const void *bytes, size_t size,
+                                                       arrow_ipc_flight_message *message,
+                                                       arrow_ipc_error *error) {
+    arrow_ipc_bytes in = {(const char *)bytes, size};
+    if (!message || (size && !bytes) || (unsigned)kind > ARROW_IPC_FLIGHT_PUT_RESULT)
+        return AIPC_FAIL(error, MISUSE,
+                         "the message or its bytes are NULL, or its kind is unknown");
+    aipc_blank_message(message, kind);
+    AIPC_TRY(aipc_check_flight_size(size, error));
+    arrow_ipc_status status = aipc_decode_fields(in, message, error);
+    if (!status) status = aipc_check_descriptor(&message->descriptor, error);
+    if (!status) return aipc_set_error(error, ARROW_IPC_OK);
+    aipc_blank_message(message, kind);
+    AIPC_SAY_BEFORE(error, "the Flight message cannot be read: ");
+    return status;
+}
+
+/* The encoder writes to an aipc_text, which without capacity only counts. */
+static void aipc_put_varint(aipc_text *out, uint64_t value) {
+    uint8_t bytes[10];
+    size_t size = 0;
+    for (; value > 127; value >>= 7) bytes[size++] = (uint8_t)(value | 128);
+    bytes[size++] = (uint8_t)value;
+    aipc_text_put(out, bytes, size);
+}
+
+/* A number, or the size that starts a field of bytes. Protocol Buffers leave out a zero. */
+static void aipc_put_number_field(aipc_text *out, uint64_t key, uint64_t number) {
+    if (number) aipc_put_varint(out, key), aipc_put_varint(out, number);
+}
+
+static void aipc_put_bytes_field(aipc_text *out, uint64_t key, arrow_ipc_bytes bytes) {
+    aipc_put_varint(out, key);
+    aipc_put_varint(out, bytes.size);
+    aipc_text_put(out, bytes.data, bytes.size);
+}
+
+static void aipc_put_descriptor(aipc_text *out, const arrow_ipc_flight_descriptor *descriptor) {
+    aipc_put_number_field(out, AIPC_KEY(1, NUMBER), descriptor->type);
+    if (descriptor->command.size)
+        aipc_put_bytes_field(out, AIPC_KEY(2, BYTES), descriptor->command);
+    for (int i = 0; i < descriptor->path_count; i++)
+        aipc_put_bytes_field(out, AIPC_KEY(3, BYTES), descriptor->path[i]);
+}
+
+static arrow_ipc_bytes aipc_flight_member(const arrow_ipc_flight_message *message, size_t index) {
+    arrow_ipc_bytes bytes = {NULL, 0};
+    if (aipc_flight_members[index].kind == message->kind)
+        memcpy(&bytes, (const char *)message + aipc_flight_members[index].member, sizeof bytes);
+    return bytes;
+}
+
+static void aipc_put_message(aipc_text *out, const arrow_ipc_flight_message *message) {
+    aipc_text inner = {NULL, 0, 0};
+    if (message->kind == ARROW_IPC_FLIGHT_DATA) aipc_put_descriptor(&inner, &message->descriptor);
+    aipc_put_number_field(out, AIPC_KEY_DESCRIPTOR, inner.size);
+    if (inner.size || message->kind == ARROW_IPC_FLIGHT_DESCRIPTOR)
+        aipc_put_descriptor(out, &message->descriptor);
+    if (message->kind == ARROW_IPC_FLIGHT_HANDSHAKE)
+        aipc_put_number_field(out, AIPC_KEY(1, NUMBER), message->protocol_version);
+    for (size_t i = 0; i < AIPC_COUNT(aipc_flight_members); i++) {
+        arrow_ipc_bytes bytes = aipc_flight_member(message, i);
+        if (bytes.size) aipc_put_bytes_field(out, aipc_flight_members[i].key, bytes);
+    }
+}
+
+/* Checks a caller's message. Its bytes are summed first, so that counting them cannot wrap. */
+static arrow_ipc_status aipc_measure_message(const arrow_ipc_flight_message *message, size_t *size,
+                                             arrow_ipc_error *error) {
+    const arrow_ipc_flight_descriptor *descriptor = &message->descriptor;
+    bool missing = descriptor->command.size && !descriptor->command.data;
+    size_t total = descriptor->command.size;
+    AIPC_TRY(aipc_check_descriptor(descriptor, error));
+    for (int i = 0; i < descriptor->path_count; i++)
+        total = aipc_add_sizes(total, descriptor->path[i].size);
+    for (size_t i = 0; i < AIPC_COUNT(aipc_flight_members); i++) {
+        arrow_ipc_bytes bytes = aipc_flight_member(message, i);
+        missing |= bytes.size && !bytes.data;
+        total = aipc_add_sizes(total, bytes.size);
+    }
+    if (missing || (unsigned)message->kind > ARROW_IPC_FLIGHT_PUT_RESULT ||
+        (unsigned)descriptor->type > ARROW_IPC_FLIGHT_BY_COMMAND)
+        return AIPC_FAIL(error, MISUSE, "the message has NULL bytes, or an unknown kind or type");
+    AIPC_TRY(aipc_check_flight_size(total, error));
+    aipc_text counter = {NULL, 0, 0};
+    aipc_put_message(&counter, message);
+    return aipc_check_flight_size(*size = counter.size, error);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_flight_encode(const arrow_ipc_flight_message *message,
+                                                       void *output, size_t capacity, size_t *size,
+                                                       arrow_ipc_error *error) {
+    if (!message || !size) return AIPC_FAIL(error, MISUSE, "the message or the size is NULL");
+    *size = 0;
+    AIPC_TRY(aipc_measure_message(message, size, error));
+    if (output && *size > capacity) return aipc_no_room(error, "buffer", capacity, *size);
+    aipc_text out = {(char *)output, 0, capacity};
+    if (output) aipc_put_message(&out, message);
+    return aipc_set_error(error, ARROW_IPC_OK);
+}
+
+/* Replaces what a vector holds with an encoded message. */
+static arrow_ipc_status aipc_encode_into(aipc_memory *memory, aipc_vector *vector,
+                                         const arrow_ipc_flight_message *message,
+                                         arrow_ipc_error *error) {
+    size_t size = vector->size = 0;
+    AIPC_TRY(aipc_measure_message(message, &size, error));
+    AIPC_TRY(aipc_vector_reserve(memory, vector, size, error));
+    aipc_text out = {(char *)vector->data, 0, size};
+    aipc_put_message(&out, message);
+    vector->size = size;
+    return ARROW_IPC_OK;
+}
+
+/* == flight streams ============================================================================
+ * A writer's messages as frames, and frames as a reader's messages.
+ * Uses: reader, writer, flight messages.  Neither way copies a body.
+ */
+
+typedef struct {
+    arrow_ipc_flight_send_fn send;
+    void *user;
+    const arrow_ipc_flight_descriptor *descriptor; /* until the first frame has gone */
+    aipc_vector app_metadata, head, pieces;
+} aipc_flight_sink;
+
+/* Sends a frame of `message`, whose body is not in it but in `count` pieces of `size` bytes. */
+static arrow_ipc_status aipc_send_frame(arrow_ipc_writer *writer,
+                                        const arrow_ipc_flight_message *message,
+                                        const arrow_ipc_buffer *body, size_t count, size_t size,
+                                        arrow_ipc_error *error) {
+    aipc_flight_sink *sink = (aipc_flight_sink *)writer->sink;
+    aipc_memory *memory = &writer->core.memory;
+    char key[12];
+    aipc_text start = {key, 0, sizeof key};
+    aipc_put_number_field(&start, AIPC_KEY_BODY, size);
+    AIPC_TRY(aipc_encode_into(memory, &sink->head, message, error));
+    AIPC_TRY(aipc_vector_put(memory, &sink->head, key, start.size, error));
+    AIPC_TRY(aipc_check_flight_size(size = aipc_add_sizes(size, sink->head.size), error));
+    AIPC_TRY(aipc_vector_reserve(memory, &sink->pieces, (count + 1) * sizeof *body, error));
+    arrow_ipc_buffer *pieces = AIPC_ITEMS(arrow_ipc_buffer, sink->pieces);
+    pieces->data = sink->head.data;
+    pieces->size = sink->head.size;
+    if (count) memcpy(pieces + 1, body, count * sizeof *body);
+    int result = sink->send(sink->user, pieces, count + 1, size);
+    return result ? AIPC_FAIL(error, IO, "the send callback failed with %d", result) : ARROW_IPC_OK;
+}
+
+static void aipc_take_app_metadata(aipc_flight_sink *sink, arrow_ipc_flight_message *message) {
+    message->app_metadata.data = (const char *)sink->app_metadata.data;
+    message->app_metadata.size = sink->app_metadata.size;
+    sink->app_metadata.size = 0;
+}
+
+static arrow_ipc_status aipc_emit_to_flight(arrow_ipc_writer *writer,
+                                            const arrow_ipc_buffer *pieces, size_t count,
+                                            size_t size, arrow_ipc_error *error) {
+    aipc_flight_sink *sink = (aipc_flight_sink *)writer->sink;
+    arrow_ipc_flight_message message;
+    aipc_message parsed;
+    if (pieces->size == 8) return ARROW_IPC_OK; /* a prefix alone ends or breaks off a stream */
+    aipc_blank_message(&message, ARROW_IPC_FLIGHT_DATA);
+    message.header.data = (const char *)pieces->data + 8;
+    message.header.size = pieces->size - 8;
+    AIPC_TRY(aipc_message_parse(&parsed, (const uint8_t *)message.header.data, message.header.size,
+                                error));
+    if (parsed.type == AIPC_MESSAGE_BATCH) aipc_take_app_metadata(sink, &message);
+    if (sink->descriptor) message.descriptor = *sink->descriptor;
+    sink->descriptor = NULL;
+    return aipc_send_frame(writer, &message, pieces + 1, count - 1, size - pieces->size, error);
+}
+
+static arrow_ipc_status aipc_flush_app_metadata(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    arrow_ipc_flight_message message;
+    aipc_blank_message(&message, ARROW_IPC_FLIGHT_DATA);
+    aipc_take_app_metadata((aipc_flight_sink *)writer->sink, &message);
+    return message.app_metadata.size ? aipc_send_frame(writer, &message, NULL, 0, 0, error)
+                                     : ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_end_flight(arrow_ipc_writer *writer, bool whole,
+                                        arrow_ipc_error *error) {
+    aipc_flight_sink *sink = (aipc_flight_sink *)writer->sink;
+    arrow_ipc_status status = whole ? aipc_flush_app_metadata(writer, error) : ARROW_IPC_OK;
+    aipc_vector_free(&writer->core.memory, &sink->app_metadata);
+    aipc_vector_free(&writer->core.memory, &sink->head);
+    aipc_vector_free(&writer->core.memory, &sink->pieces);
+    return status;
+}
+
+ARROW_IPC_API arrow_ipc_writer *
+arrow_ipc_writer_to_flight(arrow_ipc_flight_send_fn send, void *user,
+                           const arrow_ipc_flight_descriptor *descriptor,
+                           const arrow_ipc_schema *schema, const arrow_ipc_write_options *options,
+                           arrow_ipc_error *error) {
+    if (!send || (options && options->format > ARROW_IPC_FORMAT_STREAM))
+        return (void)AIPC_FAIL(error, MISUSE, "Flight needs a callback, and carries only streams"),
+               (arrow_ipc_writer *)NULL;
+    arrow_ipc_writer *writer = aipc_writer_new(options, error);
+    if (!writer) return NULL;
+    aipc_flight_sink *sink = (aipc_flight_sink *)aipc_arena_zeroed(
+        &writer->core.memory, &writer->arena, 1, sizeof *sink, &writer->core.error);
+    if (!sink) return aipc_writer_launch(writer, ARROW_IPC_NO_MEMORY, error);
+    sink->send = send;
+    sink->user = user;
+    sink->descriptor = descriptor;
+    writer->sink = sink;
+    writer->emit = aipc_emit_to_flight;
+    writer->end = aipc_end_flight;
+    return aipc_writer_open(writer, schema, error);
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_write_app_metadata(arrow_ipc_writer *writer,
+                                                            const void *bytes, size_t size) {
+    arrow_ipc_error error;
+    AIPC_TRY(aipc_writer_ready(writer, &error));
+    if (writer->emit != aipc_emit_to_flight)
+        return aipc_misuse(&writer->core, "only Flight has app metadata");
+    if (size && !bytes) return aipc_misuse(&writer->core, "the app metadata is NULL");
+    arrow_ipc_status status = aipc_flush_app_metadata(writer, &error);
+    if (!status)
+        status =
+            aipc_vector_put(&writer->core.memory, &((aipc_flight_sink *)writer->sink)->app_metadata,
+                            bytes, size, &error);
+    return aipc_core_settle(&writer->core, status, &error);
+}
+
+/* Finds the IPC message of a decoded frame. Its type is AIPC_MESSAGE_NONE if there is none. */
+static arrow_ipc_status aipc_unframe(const arrow_ipc_flight_message *frame, size_t max_metadata,
+                                     aipc_message *message, arrow_ipc_error *error) {
+    message->type = AIPC_MESSAGE_NONE;
+    if (!frame->header.size)
+        return frame->body.size ? AIPC_FAIL(error, MALFORMED, "a frame has a body but no header")
+                                : ARROW_IPC_OK;
+    if (frame->header.size > max_metadata)
+        return AIPC_FAIL(error, LIMIT, "a frame's header, of %zu bytes, exceeds max_metadata, %zu",
+                         frame->header.size, max_metadata);
+    AIPC_TRY(aipc_message_parse(message, (const uint8_t *)frame->header.data, frame->header.size,
+                                error));
+    if ((uint64_t)message->body_size > frame->body.size)
+        return AIPC_FAIL(error, MALFORMED,
+                         "a frame's body has %zu bytes, but its header declares %lld",
+                         frame->body.size, (long long)message->body_size);
+    message->body =
+        (const uint8_t *)(frame->body.size ? (const void *)frame->body.data : aipc_zeros);
+    return ARROW_IPC_OK;
+}
+
+typedef struct {
+    aipc_message pushed, fetched; /* `pushed` is AIPC_MESSAGE_NONE once it is fetched */
+} aipc_flight_source;
+
+/* In place of a source of bytes, so that arrow_ipc_push refuses the reader. */
+static arrow_ipc_status aipc_read_no_bytes(aipc_source *source, int64_t at, void *to, size_t size,
+                                           size_t *got, arrow_ipc_error *error) {
+    (void)source, (void)at, (void)to, (void)size, (void)error;
+    *got = 0;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_next_from_flight(arrow_ipc_reader *reader, aipc_message *message,
+                                              arrow_ipc_error *error) {
+    aipc_flight_source *source = (aipc_flight_source *)reader->source.user;
+    (void)error;
+    *message = source->fetched = source->pushed;
+    source->pushed.type = AIPC_MESSAGE_NONE;
+    reader->needs_more = message->type == AIPC_MESSAGE_NONE && reader->source.open_ended;
+    return ARROW_IPC_OK;
+}
+
+/* Opens the current batch again, on a copy of its message. Columns keep their addresses. */
+static arrow_ipc_status aipc_keep_flight_batch(arrow_ipc_batch *batch, arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = batch->reader;
+    aipc_message message = ((aipc_flight_source *)reader->source.user)->fetched;
+    AIPC_TRY(aipc_batch_keep_message(batch, &message, error));
+    aipc_batch_drop_held(batch);
+    memset(batch->loaded, 0, (size_t)batch->root.child_count);
+    return aipc_batch_open(batch, &message, &message.header,
+                           &reader->starts[reader->schema.root.child_count], error);
+}
+
+static arrow_ipc_status aipc_start_flight(arrow_ipc_reader *reader, arrow_ipc_error *error) {
+    aipc_flight_source *source = (aipc_flight_source *)aipc_arena_zeroed(
+        &reader->core.memory, &reader->arena, 1, sizeof *source, error);
+    if (!source) return ARROW_IPC_NO_MEMORY;
+    source->pushed.type = AIPC_MESSAGE_NONE;
+    reader->source.read = aipc_read_no_bytes;
+    reader->source.user = source;
+    reader->next_message = aipc_next_from_flight;
+    reader->keep_batch = aipc_keep_flight_batch;
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_push_flight(arrow_ipc_reader *reader, const void *bytes, size_t size,
+                                         arrow_ipc_flight_message *frame, arrow_ipc_error *error) {
+    aipc_message message;
+    if (!reader->source.open_ended || reader->source.window_size)
+        return AIPC_FAIL(error, MISUSE, "this reader takes no frames");
+    if (!reader->next_message) AIPC_TRY(aipc_start_flight(reader, error));
+    aipc_flight_source *source = (aipc_flight_source *)reader->source.user;
+    if (source->pushed.type != AIPC_MESSAGE_NONE)
+        return AIPC_FAIL(error, MISUSE, "fetch until there is nothing before the next push");
+    AIPC_TRY(arrow_ipc_flight_decode(ARROW_IPC_FLIGHT_DATA, bytes, size, frame, error));
+    AIPC_TRY(aipc_unframe(frame, reader->options.max_metadata, &message, error));
+    message.at = message.body_at = reader->at;
+    if (message.type == AIPC_MESSAGE_NONE) return ARROW_IPC_OK;
+    if (reader->state == AIPC_AT_START) { /* the schema can be had at once */
+        AIPC_TRY(aipc_accept_message(reader, &message, false, error));
+        return reader->state = AIPC_IN_STREAM, ARROW_IPC_OK;
+    }
+    source->pushed = message;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_push_flight(arrow_ipc_reader *reader, const void *frame,
+                                                     size_t size,
+                                                     arrow_ipc_flight_message *message) {
+    arrow_ipc_flight_message own;
+    arrow_ipc_error error;
+    if (message) aipc_blank_message(message, ARROW_IPC_FLIGHT_DATA);
+    AIPC_TRY(aipc_core_status(reader ? &reader->core : NULL));
+    arrow_ipc_status status =
+        aipc_push_flight(reader, frame, size, message ? message : &own, &error);
+    if (status) error.offset = reader->at;
+    reader->at += (int64_t)size;
+    return aipc_core_settle(&reader->core, status, &error);
+}
+
+/* == flight exchange ===========================================================================
+ * Frames kept under tickets.  Uses: handles, sinks, flight streams.
+ * Each frame is its own allocation and ends at a multiple of 8, which aligns a padded, final body.
+ */
+
+/* Followed by the bytes of its ticket. */
+typedef struct {
+    aipc_vector frames; /* of arrow_ipc_buffer */
+    size_t ticket_size;
+    bool has_schema;
+} aipc_shelf;
+
+struct arrow_ipc_exchange {
+    aipc_core core;
+    aipc_vector shelves; /* pointers, in the order of their tickets */
+    aipc_vector token, reply;
+    bool admitted;
+};
+
+static void aipc_free_frame(aipc_memory *memory, arrow_ipc_buffer frame) {
+    size_t size = aipc_pad8(frame.size + !frame.size);
+    aipc_free(memory, (void *)((uintptr_t)frame.data + frame.size - size), size);
+}
+
+static void aipc_free_shelf(aipc_memory *memory, aipc_shelf *shelf) {
+    for (size_t i = shelf->frames.size / sizeof(arrow_ipc_buffer); i--;)
+        aipc_free_frame(memory, AIPC_ITEMS(arrow_ipc_buffer, shelf->frames)[i]);
+    aipc_vector_free(memory, &shelf->frames);
+    aipc_free(memory, shelf, sizeof *shelf + shelf->ticket_size);
+}
+
+static void aipc_exchange_finish(aipc_core *core) {
+    arrow_ipc_exchange *exchange = (arrow_ipc_exchange *)(void *)core;
+    for (size_t i = exchange->shelves.size / sizeof(void *); i--;)
+        aipc_free_shelf(&core->memory, AIPC_ITEMS(aipc_shelf *, exchange->shelves)[i]);
+    aipc_vector_free(&core->memory, &exchange->shelves);
+    aipc_vector_free(&core->memory, &exchange->token);
+    aipc_vector_free(&core->memory, &exchange->reply);
+}
+
+ARROW_IPC_API void arrow_ipc_exchange_close(arrow_ipc_exchange *exchange) {
+    if (exchange) aipc_core_release(&exchange->core);
+}
+
+ARROW_IPC_API arrow_ipc_exchange *arrow_ipc_exchange_open(const arrow_ipc_exchange_options *options,
+                                                          arrow_ipc_error *error) {
+    static const arrow_ipc_exchange_options defaults = {{NULL, 0}, NULL, 0, {NULL, NULL}};
+    if (!options) options = &defaults;
+    if (options->token.size && !options->token.data)
+        return (void)AIPC_FAIL(error, MISUSE, "the token is NULL"), (arrow_ipc_exchange *)NULL;
+    arrow_ipc_exchange *exchange = (arrow_ipc_exchange *)(void *)aipc_core_open(
+        sizeof *exchange, options->memory, options->memory_size, options->allocator, error);
+    if (!exchange) return NULL;
+    exchange->core.finish = aipc_exchange_finish;
+    exchange->admitted = !options->token.size;
+    if (!aipc_vector_put(&exchange->core.memory, &exchange->token, options->token.data,
+                         options->token.size, error))
+        return exchange;
+    arrow_ipc_exchange_close(exchange);
+    return NULL;
+}
+
+static arrow_ipc_status aipc_reply(arrow_ipc_exchange *exchange,
+                                   const arrow_ipc_flight_message *message, arrow_ipc_buffer *reply,
+                                   arrow_ipc_error *error) {
+    if (!reply) return ARROW_IPC_OK;
+    AIPC_TRY(aipc_encode_into(&exchange->core.memory, &exchange->reply, message, error));
+    reply->data = exchange->reply.size ? (const void *)exchange->reply.data : aipc_zeros;
+    reply->size = exchange->reply.size;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_handshake(arrow_ipc_exchange *exchange,
+                                                            const void *request, size_t size,
+                                                            arrow_ipc_buffer *response,
+                                                            arrow_ipc_error *error) {
+    arrow_ipc_flight_message message;
+    if (response) *response = aipc_blank_array.buffers[0];
+    if (!exchange) return aipc_core_report(NULL, error);
+    AIPC_TRY(arrow_ipc_flight_decode(ARROW_IPC_FLIGHT_HANDSHAKE, request, size, &message, error));
+    const aipc_vector *token = &exchange->token;
+    if (token->size && (message.payload.size != token->size ||
+                        memcmp(message.payload.data, token->data, token->size) != 0))
+        return AIPC_FAIL(error, MISMATCH, "the handshake's payload is not the token");
+    message.payload.size = 0;
+    AIPC_TRY(aipc_reply(exchange, &message, response, error));
+    exchange->admitted = true;
+    return ARROW_IPC_OK;
+}
+
+/* Sets *index to where the ticket's shelf is or would be, and *shelf to it or to NULL. */
+static arrow_ipc_status aipc_find_shelf(arrow_ipc_exchange *exchange, arrow_ipc_bytes ticket,
+                                        size_t *index, aipc_shelf **shelf, arrow_ipc_error *error) {
+    *index = 0;
+    *shelf = NULL;
+    if (!exchange) return aipc_core_report(NULL, error);
+    if (!exchange->admitted)
+        return AIPC_FAIL(error, MISUSE, "the exchange needs a handshake first");
+    if (ticket.size && !ticket.data) return AIPC_FAIL(error, MISUSE, "the ticket is NULL");
+    for (size_t end = exchange->shelves.size / sizeof(void *); *index < end;) {
+        size_t middle = *index + (end - *index) / 2;
+        aipc_shelf *other = AIPC_ITEMS(aipc_shelf *, exchange->shelves)[middle];
+        int order = (other->ticket_size > ticket.size) - (other->ticket_size < ticket.size);
+        if (!order && ticket.size) order = memcmp(other + 1, ticket.data, ticket.size);
+        if (!order) *shelf = other;
+        if (order < 0)
+            *index = middle + 1;
+        else
+            end = middle;
+    }
+    return aipc_set_error(error, ARROW_IPC_OK);
+}
+
+AIPC_COLD arrow_ipc_status aipc_ticket_fail(arrow_ipc_error *error, arrow_ipc_bytes ticket,
+                                            const char *why) {
+    return AIPC_FAIL(error, MISMATCH, "ticket \"%.*s\" %s", (int)AIPC_MIN(ticket.size, 48),
+                     ticket.size ? ticket.data : "", why);
+}
+
+/* Lists a frame on a shelf, if it belongs there. */
+static arrow_ipc_status aipc_shelve(arrow_ipc_exchange *exchange, aipc_shelf *shelf,
+                                    arrow_ipc_buffer frame, arrow_ipc_buffer *result,
+                                    arrow_ipc_error *error) {
+    arrow_ipc_bytes ticket = {(const char *)(shelf + 1), shelf->ticket_size};
+    arrow_ipc_flight_message message;
+    aipc_message inner;
+    char digits[20];
+    aipc_text count = {digits, 0, sizeof digits};
+    AIPC_TRY(
+        arrow_ipc_flight_decode(ARROW_IPC_FLIGHT_DATA, frame.data, frame.size, &message, error));
+    AIPC_TRY(aipc_unframe(&message, SIZE_MAX, &inner, error));
+    if (inner.type != AIPC_MESSAGE_NONE && (inner.type == AIPC_MESSAGE_SCHEMA) == shelf->has_schema)
+        return aipc_ticket_fail(error, ticket,
+                                shelf->has_schema ? "has a stream already: drop it first"
+                                                  : "needs a schema first");
+    AIPC_TRY(aipc_vector_reserve(&exchange->core.memory, &shelf->frames, sizeof frame, error));
+    aipc_text_put_number(&count, shelf->frames.size / sizeof frame + 1, 10);
+    aipc_blank_message(&message, ARROW_IPC_FLIGHT_PUT_RESULT);
+    message.app_metadata.data = digits;
+    message.app_metadata.size = count.size;
+    AIPC_TRY(aipc_reply(exchange, &message, result, error));
+    shelf->has_schema |= inner.type == AIPC_MESSAGE_SCHEMA;
+    return aipc_vector_put(&exchange->core.memory, &shelf->frames, &frame, sizeof frame, error);
+}
+
+static arrow_ipc_status aipc_put_frame(arrow_ipc_exchange *exchange, aipc_shelf *shelf,
+                                       const arrow_ipc_buffer *pieces, size_t count,
+                                       arrow_ipc_buffer *result, arrow_ipc_error *error) {
+    arrow_ipc_buffer frame = {NULL, 0};
+    for (size_t i = 0; i < count; i++) {
+        if (!pieces || !pieces[i].data)
+            return AIPC_FAIL(error, MISUSE, "a piece of the frame is NULL");
+        frame.size = aipc_add_sizes(frame.size, pieces[i].size);
+    }
+    AIPC_TRY(aipc_check_flight_size(frame.size, error));
+    size_t size = aipc_pad8(frame.size + !frame.size);
+    uint8_t *copy = (uint8_t *)aipc_resize(&exchange->core.memory, NULL, 0, size, error);
+    if (!copy) return ARROW_IPC_NO_MEMORY;
+    frame.data = copy += size - frame.size;
+    aipc_copy_pieces(copy, pieces, count);
+    arrow_ipc_status status = aipc_shelve(exchange, shelf, frame, result, error);
+    if (status) aipc_free_frame(&exchange->core.memory, frame);
+    return status;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_put(arrow_ipc_exchange *exchange,
+                                                      arrow_ipc_bytes ticket,
+                                                      const arrow_ipc_buffer *pieces, size_t count,
+                                                      arrow_ipc_buffer *result,
+                                                      arrow_ipc_error *error) {
+    size_t index;
+    aipc_shelf *shelf;
+    if (result) *result = aipc_blank_array.buffers[0];
+    AIPC_TRY(aipc_find_shelf(exchange, ticket, &index, &shelf, error));
+    if (shelf) return aipc_put_frame(exchange, shelf, pieces, count, result, error);
+    aipc_memory *memory = &exchange->core.memory;
+    AIPC_TRY(aipc_vector_reserve(memory, &exchange->shelves, sizeof(void *), error));
+    shelf = (aipc_shelf *)aipc_resize(memory, NULL, 0, aipc_add_sizes(sizeof *shelf, ticket.size),
+                                      error);
+    if (!shelf) return ARROW_IPC_NO_MEMORY;
+    memset(shelf, 0, sizeof *shelf);
+    if ((shelf->ticket_size = ticket.size) != 0) memcpy(shelf + 1, ticket.data, ticket.size);
+    arrow_ipc_status status = aipc_put_frame(exchange, shelf, pieces, count, result, error);
+    if (status) return aipc_free_shelf(memory, shelf), status;
+    aipc_shelf **place = AIPC_ITEMS(aipc_shelf *, exchange->shelves) + index;
+    memmove((void *)(place + 1), (void *)place, exchange->shelves.size - index * sizeof(void *));
+    exchange->shelves.size += sizeof(void *);
+    *place = shelf;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_get(arrow_ipc_exchange *exchange,
+                                                      arrow_ipc_bytes ticket,
+                                                      const arrow_ipc_buffer **frames,
+                                                      size_t *count, arrow_ipc_error *error) {
+    size_t index;
+    aipc_shelf *shelf;
+    if (!frames || !count) return AIPC_FAIL(error, MISUSE, "the frames or their count are NULL");
+    *frames = NULL;
+    *count = 0;
+    AIPC_TRY(aipc_find_shelf(exchange, ticket, &index, &shelf, error));
+    if (!shelf) return aipc_ticket_fail(error, ticket, "is unknown");
+    *frames = AIPC_ITEMS(arrow_ipc_buffer, shelf->frames);
+    *count = shelf->frames.size / sizeof **frames;
+    return ARROW_IPC_OK;
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *exchange,
+                                                       arrow_ipc_bytes ticket,
+                                                       arrow_ipc_error *error) {
+    size_t index;
+    aipc_shelf *shelf;
+    AIPC_TRY(aipc_find_shelf(exchange, ticket, &index, &shelf, error));
+    if (!shelf) return aipc_ticket_fail(error, ticket, "is unknown");
+    aipc_free_shelf(&exchange->core.memory, shelf);
+    aipc_shelf **place = AIPC_ITEMS(aipc_shelf *, exchange->shelves) + index;
+    exchange->shelves.size -= sizeof(void *);
+    memmove((void *)place, (void *)(place + 1), exchange->shelves.size - index * sizeof(void *));
+    return ARROW_IPC_OK;
 }
 
 /* == threads ===================================================================================
