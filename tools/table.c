@@ -13,6 +13,7 @@ enum {
     CELL_BYTES = 4096,
     USUAL_CELL = 60,     /* the widest text when the table has no width to fill */
     NARROWEST_CELL = 16, /* text is not shortened below this to make room for more columns */
+    WIDEST_TYPE = 24,    /* a longer type shows only as far as the values make room */
     WIDEST_NUMBER = 80
 };
 
@@ -50,7 +51,7 @@ static column column_for(const table *self, const arrow_ipc_field *field) {
     const arrow_ipc_field *values = field->type == ARROW_IPC_RUN_END ? &field->children[1] : field;
     bool number = values->type >= ARROW_IPC_INT8 && values->type <= ARROW_IPC_DECIMAL256;
     int name_width = shown_width(name_of(field), widest_cell(self));
-    int type_width = shown_width(short_type_text(field, type), widest_cell(self));
+    int type_width = shown_width(short_type_text(field, type), WIDEST_TYPE);
     return (column){.field = field,
                     .to_right = number || values->type == ARROW_IPC_DURATION,
                     .keep_whole = values->type <= ARROW_IPC_DURATION,

@@ -1,0 +1,188 @@
+"""The tool's text against Python's own parsers, and its behaviour on a terminal."""
+
+import csv
+import fcntl
+import io
+import json
+import os
+import pty
+import random
+import re
+import select
+import signal
+import struct
+import subprocess
+import termios
+import time
+import unicodedata
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+TOOL = os.environ.get("ARROWIPC", Path(__file__).resolve().parents[2] / "build" / "arrowipc")
+ODD = "\"\\,;\r\n\t\0\x1b\x7f\x9b=+-@ 'é東😀\u0301\u202e"
+COLOUR = re.compile(r"\x1b\[\d+m")
+
+
+def random_text(draw):
+    odds = draw.choice([0, 0.02, 0.5])
+    size = draw.choice([0, 1, 12, 13, 31, 32, 33, 63, 64, 65, draw.randrange(200)])
+    return "".join(draw.choice(ODD) if draw.random() < odds else "x" for _ in range(size))
+
+
+def stream_bytes(table):
+    sink = io.BytesIO()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table, max_chunksize=300)
+    return sink.getvalue()
+
+
+@pytest.fixture(params=range(4))
+def texts(request, tmp_path):
+    """A path and its table: odd text in every layout, under odd names."""
+    draw = random.Random(request.param)
+    values = [None if draw.random() < 0.1 else random_text(draw) for _ in range(1500)]
+    columns = [pa.array(values, kind) for kind in (pa.utf8(), pa.large_utf8(), pa.string_view())]
+    columns.append(pa.array(draw.choices(values[:40], k=len(values))).dictionary_encode())
+    columns.append(pa.array([[{'"k"': value}] for value in values]))
+    table = pa.table(columns, [random_text(draw) + str(i) for i in range(len(columns))])
+    (tmp_path / "texts.arrows").write_bytes(stream_bytes(table))
+    return tmp_path / "texts.arrows", table
+
+
+def open_terminal(width):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))
+    modes = termios.tcgetattr(theirs)
+    modes[1] &= ~termios.OPOST
+    termios.tcsetattr(theirs, termios.TCSANOW, modes)
+    return ours, theirs
+
+
+def read_terminal(ours):
+    shown = b""
+    try:
+        while piece := os.read(ours, 65536):
+            shown += piece
+    except OSError:  # how Linux says that the other side has closed
+        pass
+    os.close(ours)
+    return shown.decode()
+
+
+def on_terminal(*arguments, width=80, status=0, **variables):
+    ours, theirs = open_terminal(width)
+    variables = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
+    process = subprocess.Popen([TOOL, *arguments], stdout=theirs, stderr=theirs, env=variables)
+    os.close(theirs)
+    shown = read_terminal(ours)
+    assert process.wait() == status, shown
+    return shown
+
+
+def columns_of(line):
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in line)
+    return len(line) + wide - sum(unicodedata.category(letter) == "Mn" for letter in line)
+
+
+def test_json_lines_hold_any_text(texts, read_rows):
+    path, table = texts
+    assert read_rows(path) == table.to_pylist()
+    shown = on_terminal("cat", path, "--format", "jsonl")
+    assert [json.loads(line) for line in shown.split("\n")[:-1]] == table.to_pylist()
+
+
+@pytest.mark.parametrize("guard", [False, True])
+def test_csv_holds_any_text(texts, guard, arrowipc):
+    def cell(text):
+        runs = guard and text and re.match(r"[\t\r]|[\0- ]*[=+\-@]", text)
+        return "'" + text if runs else text or ""
+
+    path, table = texts
+    output = arrowipc("cat", path, "--format", "csv", *([] if guard else ["--no-guard"])).stdout
+    header, *lines = csv.reader(io.StringIO(output.decode(), newline=""), strict=True)
+    assert header == list(map(cell, table.column_names))
+    for line, row in zip(lines, table.to_pylist(), strict=True):
+        *plain, nested = row.values()
+        assert line[:-1] == list(map(cell, plain))
+        assert json.loads(line[-1]) == nested
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["cat", "cat --format csv", "cat --format jsonl", "schema", "inspect", "inspect --batch 0"],
+)
+def test_nothing_steers_the_terminal(texts, command):
+    shown = on_terminal(*command.split(), texts[0], NO_COLOR="1").replace("\r\n", "\n")
+    assert not re.search("[\0-\t\x0b-\x1f\x7f-\x9f\u202e]", shown)
+
+
+@pytest.mark.parametrize("width", [80, 200])
+def test_a_table_fits_and_is_aligned(texts, width):
+    path, table = texts
+    path.write_bytes(stream_bytes(table.select([0, 3]).append_column("n", [range(len(table))])))
+    shown = on_terminal("cat", path, width=width)
+    assert COLOUR.search(shown) and "…" in shown
+    for page in COLOUR.sub("", shown).rstrip("\n").split("\n\n"):
+        (page_width,) = {columns_of(line) for line in page.split("\n")}
+        assert page_width <= width
+
+
+def test_binary_output_stays_off_the_terminal(texts):
+    assert "is a terminal" in on_terminal("convert", texts[0], "-", status=2)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture
+def live():
+    """The start of a stream, and a batch to send after it again and again."""
+    batch = pa.record_batch({"n": [1, 2, 3]})
+    return batch.schema.serialize().to_pybytes(), batch.serialize().to_pybytes()
+
+
+def test_a_live_stream_is_shown_as_it_comes(live):
+    command = [TOOL, "cat", "-", "--format", "jsonl"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as cat:
+        cat.stdin.write(b"".join(live))
+        wait_until(lambda: select.select([cat.stdout], [], [], 0)[0])
+        assert cat.stdout.readline() == b'{"n":1}\n'
+
+
+def test_long_work_shows_progress_and_clears_it(live):
+    ours, theirs = open_terminal(80)
+    with subprocess.Popen(
+        [TOOL, "validate", "-"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=theirs,
+        bufsize=0,
+        env={**os.environ, "TERM": "xterm"},
+    ) as validate:
+        os.close(theirs)
+        validate.stdin.write(live[0])
+        wait_until(lambda: validate.stdin.write(live[1]) and select.select([ours], [], [], 0)[0])
+        validate.stdin.close()
+        assert b"ok" in validate.stdout.read()
+    assert re.fullmatch(r"(\rstandard input +\d+ rows\x1b\[K)+\r\x1b\[K", read_terminal(ours))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_copy_leaves_nothing(live, number, tmp_path):
+    with subprocess.Popen(
+        [TOOL, "convert", "-", tmp_path / "out.arrow"],
+        stdin=subprocess.PIPE,
+        bufsize=0,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as convert:
+        convert.stdin.write(b"".join(live))
+        wait_until(lambda: list(tmp_path.iterdir()))
+        convert.send_signal(number)
+        assert convert.wait() == -number
+    assert not list(tmp_path.iterdir())
