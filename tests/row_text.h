@@ -209,7 +209,7 @@ static inline void text_of_buffers(row_text *text, const arrow_ipc_field *field,
         text_of_buffers(text, field->children + 1, ends + 1, run);
     } else if (is_union(type)) {
         int child = field->type_ids ? 0 : first[item];
-        while (field->type_ids && field->type_ids[child] != first[item]) child++;
+        while (field->type_ids && (uint8_t)field->type_ids[child] != first[item]) child++;
         if (type == ARROW_IPC_DENSE_UNION) item = load_int(second, 4, item);
         text_of_buffers(text, field->children + child, array->children + child, item);
     } else if (type == ARROW_IPC_STRUCT) {

@@ -149,6 +149,7 @@ static void refuses_bad_nodes_and_buffers(void) {
 
 static void takes_odd_buffers(void) {
     forge_start();
+    forge.big_endian = host_is_big_endian();
     size_t batch = forge_column(PLAIN(INT32), numbers(1, "9 0 0 0 0 9"));
     fb_set_word(fb_set(batch, 0, 1), 1, 0, 1);
     fb_set_word(batch, 2, 0, -12345); /* the offset of an empty buffer */

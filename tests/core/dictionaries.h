@@ -9,7 +9,7 @@ static arrow_ipc_array words(const char *indices, const char *dictionary) {
 /* The address of a slot of one of the library's own tables, or NULL if it is absent. */
 static const char *slot_in(const char *table, int slot) {
     const char *vtable = table - (int32_t)get_le32(table);
-    if ((size_t)(4 + 2 * slot) >= (get_le32(vtable) & 0xFFFF)) return NULL;
+    if (4 + 2 * (size_t)slot >= (get_le32(vtable) & 0xFFFF)) return NULL;
     size_t at = get_le32(vtable + 2 + 2 * slot) >> 16;
     return at ? table + at : NULL;
 }

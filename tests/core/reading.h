@@ -198,10 +198,12 @@ static void refuses_bad_arguments_to_a_reader(void) {
     FAILS(done(reader), MISUSE, "last push");
     CHECK(arrow_ipc_reader_select(reader = arrow_ipc_reader_from_pushes(NULL, &error), NULL, 0));
     FAILS(done(reader), MISUSE, "no schema");
+#ifdef HAS_POSIX
     FILE *file = must(fopen("table", "wb"));
     CHECK(fputs("unreadable", file) >= 0 && !fseek(file, 0, SEEK_SET));
     FAILS(done(arrow_ipc_reader_from_stdio(file, NULL, &error)), IO, "read");
     CHECK(!fclose(file) && !remove("table"));
+#endif
     reader = arrow_ipc_reader_from_pushes(NULL, &error);
     WORKS(arrow_ipc_push(reader, saved.data, saved.size));
     CHECK(arrow_ipc_next_batch(reader) && arrow_ipc_push(reader, "a", 1));

@@ -74,9 +74,11 @@ static uint64_t roomy_block[1 << 17];
 #define FIELD(kind, ...) ((arrow_ipc_field){.name = "x", .type = ARROW_IPC_##kind, __VA_ARGS__})
 #define PLAIN(kind) ((arrow_ipc_field){.name = "x", .type = ARROW_IPC_##kind})
 #define NAMED(text, kind) ((arrow_ipc_field){.name = (text), .type = ARROW_IPC_##kind})
+#define SEVENTH(a, b, c, d, e, f, g, ...) g
+#define ARRAY_AND_COUNT(type, count, ...) \
+    keep((type[count]){__VA_ARGS__}, (count) * sizeof(type)), count
 #define LIST_OF(type, ...) \
-    keep((type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__})), \
-        (int)(sizeof((type[]){__VA_ARGS__}) / sizeof(type))
+    ARRAY_AND_COUNT(type, SEVENTH(__VA_ARGS__, 6, 5, 4, 3, 2, 1, 0), __VA_ARGS__)
 #define PARENT(kind, ...) parent(ARROW_IPC_##kind, LIST_OF(arrow_ipc_field, __VA_ARGS__))
 #define SCHEMA(...) schema_of(LIST_OF(arrow_ipc_field, __VA_ARGS__))
 #define OVER(array, ...) over(array, LIST_OF(arrow_ipc_array, __VA_ARGS__))

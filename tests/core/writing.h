@@ -36,7 +36,8 @@ static void keeps_its_own_copy_of_the_schema(void) {
     arrow_ipc_pair pair = {{name, 4}, {zone, 3}};
     arrow_ipc_field fields[] = {{.name = name, .type = ARROW_IPC_TIMESTAMP, .time_zone = zone},
                                 {0}};
-    arrow_ipc_schema schema = {2, fields, {1, &pair}, {1, &pair}};
+    arrow_ipc_schema schema = {
+        .field_count = 2, .fields = fields, .metadata = {1, &pair}, .footer_metadata = {1, &pair}};
     WORKS(finish(saving(&schema, WRITING(AS_FILE))));
     write_file("table", "wb", saved.data, saved.size);
     arrow_ipc_writer *writer = saving(&schema, WRITING(AS_FILE));
@@ -181,7 +182,7 @@ static void replaces_a_file_only_on_success(void) {
 
 static void copies_a_batch_only_into_equal_types(void) {
     arrow_ipc_field stamp = FIELD(TIMESTAMP, .time_zone = "UTC");
-    arrow_ipc_field others[] = {
+    arrow_ipc_field others[4] = {
         PLAIN(INT64), PLAIN(TIMESTAMP), indexed(stamp, ARROW_IPC_INT64),
         FIELD(TIMESTAMP, .time_zone = "UTC", .unit = ARROW_IPC_NANOSECONDS)};
     WORKS(SAVE(PARENT(STRUCT, stamp), NULL, OVER(slots(1), numbers(8, "1"))));
@@ -205,10 +206,13 @@ static void copies_a_batch_only_into_equal_types(void) {
 }
 
 static void finishes_a_file_whose_footer_outgrew_the_block(void) {
-    static uint64_t block[1024];
     arrow_ipc_array columns = COLUMNS(words("0", "a"));
-    arrow_ipc_writer *writer = arrow_ipc_writer_to_path(
-        "table", SCHEMA(WORDS), WRITING(.memory = block, .memory_size = sizeof block), &error);
+    arrow_ipc_write_options options = {.memory = roomy_block, .memory_size = sizeof roomy_block};
+    arrow_ipc_writer *writer = arrow_ipc_writer_to_path("table", SCHEMA(WORDS), &options, &error);
+    put(writer, columns);
+    options.memory_size = arrow_ipc_writer_state(writer).peak_memory + 2000;
+    CHECK(WORKS(finish(writer)) && !remove("table"));
+    writer = arrow_ipc_writer_to_path("table", SCHEMA(WORDS), &options, &error);
     int written = 0;
     while (written < 1000 && !put(writer, columns)) written++;
     FAILS(finish(writer), NO_MEMORY, "block");
