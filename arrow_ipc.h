@@ -17849,7 +17849,7 @@ static void aipc_build_strides(aipc_flat_builder *out, size_t from, const int64_
         aipc_flat_store(out, at + 8 * i, 8, (uint64_t)strides[i]);
 }
 
-/* Arrow C++ takes for COO and CSF neither uint64 nor a type that cannot count the `items`. */
+/* Arrow C++ takes for an index neither uint64 nor a type that cannot count the `items`. */
 static arrow_ipc_type aipc_portable_type(arrow_ipc_type type, uint64_t items) {
     if (type == ARROW_IPC_UINT64) return ARROW_IPC_INT64;
     if (items < aipc_index_limit(type, (uint64_t)1 << 8 * AIPC_MIN(aipc_width(type), 7)))
@@ -17873,15 +17873,17 @@ static void aipc_send_coordinates(aipc_tensor_message *to, size_t from,
 }
 
 static void aipc_send_matrix(aipc_tensor_message *to, size_t from, const arrow_ipc_tensor *tensor) {
+    uint64_t starts = aipc_level_size(tensor, 0) + 1, count = (uint64_t)tensor->count;
+    arrow_ipc_type pointer = aipc_portable_type(tensor->pointer_type, starts);
+    arrow_ipc_type index = aipc_portable_type(tensor->index_type, count);
     size_t slots[5];
     aipc_flat_add_table(&to->out, from, "24@4@", slots);
     aipc_flat_store(&to->out, slots[0], 2, tensor->layout == ARROW_IPC_TENSOR_CSC);
-    aipc_build_type(&to->out, slots[1], tensor->pointer_type, &aipc_no_field);
-    aipc_build_type(&to->out, slots[3], tensor->index_type, &aipc_no_field);
-    aipc_send_items(to, slots[2], tensor->pointers->data, aipc_level_size(tensor, 0) + 1,
-                    tensor->pointer_type, tensor->pointer_type, false);
-    aipc_send_items(to, slots[4], tensor->indices->data, (uint64_t)tensor->count,
-                    tensor->index_type, tensor->index_type, false);
+    aipc_build_type(&to->out, slots[1], pointer, &aipc_no_field);
+    aipc_build_type(&to->out, slots[3], index, &aipc_no_field);
+    aipc_send_items(to, slots[2], tensor->pointers->data, starts, tensor->pointer_type, pointer,
+                    false);
+    aipc_send_items(to, slots[4], tensor->indices->data, count, tensor->index_type, index, false);
 }
 
 static void aipc_send_tree(aipc_tensor_message *to, size_t from, const arrow_ipc_tensor *tree) {
