@@ -7,6 +7,7 @@
 
 #ifdef __GNUC__
 #pragma GCC diagnostic ignored "-Wunused-function" /* few of the core's helpers are needed */
+#pragma GCC diagnostic ignored "-Wunused-variable"
 #endif
 #include "core/support.h"
 
@@ -179,7 +180,8 @@ static void a_batch_takes_few_allocations(void) {
     size_t before = heap.calls;
     CHECK_INT(see_batches(reader), 3);
     WORKS(done(reader));
-    CHECK(heap.calls - before <= 3 * 3); /* the reader's batch, the export, the import */
+    /* The reader's batch, the export and the import; and room to swap bytes in. */
+    CHECK(heap.calls - before <= (host_is_big_endian() ? 4u : 3u) * 3);
 }
 
 static void an_import_is_a_whole_reader(void) {
@@ -203,6 +205,32 @@ static void an_import_is_a_whole_reader(void) {
     CHECK_INT(words->length, 3);
     for (int i = 0; i < 3; i++) CHECK_INT(*arrow_ipc_get_bytes(words, i).data, "bac"[i]);
     WORKS(done(reader));
+}
+
+static void a_sliced_import_loads_into_structs(void) {
+    typedef struct {
+        int32_t n;
+        int16_t pair[2];
+        char word[4];
+    } row;
+    static const arrow_ipc_member members[] = {ARROW_IPC_MEMBER(row, n, INT32),
+                                               ARROW_IPC_MEMBER_ARRAY(row, pair, INT16),
+                                               ARROW_IPC_MEMBER(row, word, CHARS)};
+    static const arrow_ipc_binding binding = ARROW_IPC_BINDING(row, members);
+    arrow_ipc_schema *schema =
+        arrow_ipc_schema_from_text("n: int32, pair: fixed_list<int16>(2), word: utf8", NULL, NULL);
+    arrow_ipc_array halves = counting(2, 0, 7);
+    halves.offset = 1, halves.length = 6;
+    arrow_ipc_array columns =
+        COLUMNS(numbers(4, "_ 20 30"), OVER(slots(3), halves), strings("a bb c"));
+    columns.offset = 1, columns.length = 2;
+    arrow_ipc_reader *reader = borrowing(schema, &columns);
+    row rows[3] = {{0}};
+    CHECK_INT(arrow_ipc_read_rows(reader, &binding, rows, 3), 2);
+    CHECK(rows[0].n == 20 && rows[0].pair[0] == 3 && !strcmp(rows[0].word, "bb"));
+    CHECK(rows[1].n == 30 && rows[1].pair[1] == 6 && !strcmp(rows[1].word, "c"));
+    WORKS(done(reader));
+    arrow_ipc_schema_free(schema);
 }
 
 static void failures_cross_the_interface(void) {
@@ -364,6 +392,7 @@ int main(void) {
     RUN(nothing_is_copied_and_children_outlive_all);
     RUN(a_batch_takes_few_allocations);
     RUN(an_import_is_a_whole_reader);
+    RUN(a_sliced_import_loads_into_structs);
     RUN(failures_cross_the_interface);
     RUN(what_cannot_be_exported_says_why);
     RUN(bad_formats_are_refused);
