@@ -76,27 +76,39 @@ $(SHELL_TESTS:%=$(LOGS)/%): $(LOGS)/%: tests/%.sh $(BUILD)/arrowipc FORCE
 
 $(LOGS)/test_docs: $(EXAMPLES)
 
+# A static API lets the compiler drop what a test does not call before optimising it.
 $(BUILD)/tests/%: tests/%.c $(TEST_HEADERS)
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) $< -o $@ -lm
+	$(COMPILE) -DARROW_IPC_STATIC= $(LDFLAGS) $< -o $@ -lm
 
 $(BUILD)/examples/%: docs/examples/%.c arrow_ipc.h $(wildcard docs/examples/*.h)
 	@mkdir -p $(@D)
 	$(COMPILE) -O0 $(LDFLAGS) $< -o $@
 
-# -- the conda-forge environment of interop, bench and lint --
+# -- other implementations, from conda-forge --
 
 ENV ?= $(BUILD)/env
+FLIGHT_ENV ?= $(BUILD)/flight-env
 PYTHON := $(abspath $(ENV))/bin/python
+FLIGHT_PYTHON := $(abspath $(FLIGHT_ENV))/bin/python
+PYTEST = ARROWIPC=$(ARROWIPC) CC="$(CC)" $1 -B -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS)
 
 $(PYTHON):
 	micromamba create -y -q -p $(abspath $(ENV)) -f tests/interop/environment.yml
 
-.PHONY: env interop
+$(FLIGHT_PYTHON):
+	micromamba create -y -q -p $(abspath $(FLIGHT_ENV)) -f tests/interop/flight/environment.yml
+
+.PHONY: env interop interop-ipc interop-flight
 env: $(PYTHON) ## create the conda-forge environment in ENV
 
-interop: $(PYTHON) $(BUILD)/arrowipc ## test against pyarrow, pandas, Polars, DuckDB, liblz4 and libzstd
-	ARROWIPC=$(ARROWIPC) CC="$(CC)" $(PYTHON) -m pytest -q -p no:cacheprovider tests/interop $(PYTEST_FLAGS)
+interop: interop-ipc interop-flight ## test against pyarrow, pandas, Polars, DuckDB, liblz4, libzstd and Flight
+
+interop-ipc: $(PYTHON) $(BUILD)/arrowipc
+	$(call PYTEST,$<) tests/interop --ignore tests/interop/flight
+
+interop-flight: $(FLIGHT_PYTHON) $(BUILD)/arrowipc
+	$(call PYTEST,$<) tests/interop/flight
 
 include tests/checks.mk
 -include bench/bench.mk fuzz/fuzz.mk tests/cross/cross.mk

@@ -83,9 +83,10 @@ coverage: ## the share of the header's lines and branches that `make test` reach
 # -- large inputs --
 
 .PHONY: test-large
-test-large: $(BUILD)/tests/large ## buffers over 4 GB and batches of more than 2^31 rows
-	@sh tests/run.sh one $(LOGS)/large $(abspath $<)
-	@sh tests/run.sh total $(LOGS)/large
+test-large: ## buffers over 4 GB, batches of more than 2^31 rows, and 10 GB through a pipe
+	$(MAKE) --no-print-directory test C_TESTS=large SHELL_TESTS=large_pipe
+
+$(LOGS)/large_pipe: $(BUILD)/examples/shards
 
 # -- the install --
 

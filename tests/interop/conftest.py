@@ -1,5 +1,6 @@
 """Fixtures that build and run this project's C code for the tests in this folder."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -58,3 +59,25 @@ def build_program(tmp_path_factory):
 def build_library(build_program):
     """build_library(source, *flags) gives the path of a shared library, for ctypes.CDLL."""
     return lambda source, *flags: build_program(source, "-shared", "-fPIC", *flags)
+
+
+@pytest.fixture(scope="session")
+def read_rows(arrowipc):
+    """read_rows(path) gives the rows that the header finds in a file, as parsed JSON."""
+
+    def read(path):
+        return list(map(json.loads, arrowipc("cat", "--format", "jsonl", path).stdout.splitlines()))
+
+    return read
+
+
+@pytest.fixture
+def rewrite(run, build_program, tmp_path):
+    """rewrite(path, suffix, *options) gives the header's copy of a file; see rewrite.c."""
+
+    def rewrite(source, suffix, *options):
+        output = tmp_path / f"ours{suffix}"
+        run(build_program("tests/interop/rewrite.c"), source, output, *options)
+        return output
+
+    return rewrite
