@@ -4062,21 +4062,26 @@ typedef struct {
     bool checksum;
 } aipc_encoding;
 
+/* Whether an item of 4, 8 or 16 bytes looks like a float, whose exponent is near its bias, or like a
+ * view, which starts with a small length and letters. */
+AIPC_INLINE bool aipc_looks_unlike_integer(const uint8_t *item, size_t width) {
+    if (width < 16) return (item[width - 1] & 0x7Fu) - 0x30 < 0x20;
+    return aipc_load32(item) < 4096 && item[4] >= ' ' && item[4] != 255;
+}
+
 /* The likely role of items of which only the width is known, by a vote of some that are not zero. */
 AIPC_SHARED uint8_t aipc_guess_role(const uint8_t *items, size_t size, size_t width) {
-    int lead = 0;
     if (width != 4 && width != 8 && width != 16)
         return width > 1 ? AIPC_ROLE_VALUES : AIPC_ROLE_BYTES;
-    for (size_t at = 0, step = (size / width / 16 | 1) * width; at + width <= size; at += step) {
-        uint32_t first = aipc_load32(items + at), last = aipc_load32(items + at + width - 4);
-        /* A view starts with a small length and letters; a float's exponent is near its bias. */
-        bool fits = width == 16 ? first < 4096 && items[at + 4] >= ' ' && items[at + 4] != 255
-                                : (last >> 24 & 0x7F) - 0x30 < 0x20;
-        if (first | last) lead += fits ? 1 : -1;
+    bool offsets = width < 16 && size >= 16 * width && !aipc_load32(items);
+    int lead = 0;
+    for (size_t step = (size / width / 16 | 1) * width, at = step; at + width <= size; at += step) {
+        offsets &= aipc_load32(items + at) > aipc_load32(items + at - step);
+        if (memcmp(items + at, aipc_zeros, width))
+            lead += aipc_looks_unlike_integer(items + at, width) ? 1 : -1;
     }
-    return (uint8_t)(lead <= 0     ? AIPC_ROLE_VALUES
-                     : width == 16 ? AIPC_ROLE_VIEWS
-                                   : AIPC_ROLE_FLOATS);
+    if (lead > 0) return width == 16 ? AIPC_ROLE_VIEWS : AIPC_ROLE_FLOATS;
+    return offsets ? AIPC_ROLE_OFFSETS : AIPC_ROLE_VALUES;
 }
 
 /* == checksums =================================================================================
