@@ -2,7 +2,7 @@
 
 BENCH := $(BUILD)/bench
 VEGA ?= $(BENCH)/package/data
-BENCH_OBJECTS := $(BENCH)/loops.o $(patsubst bench/%.cpp,$(BENCH)/%.o,$(wildcard bench/*.cpp))
+BENCH_OBJECTS := $(patsubst bench/%,$(BENCH)/%.o,$(basename $(wildcard bench/*.c bench/*.cpp)))
 BENCH_FLAGS := -O2 -DARROW_IPC_THREADS $(CPPFLAGS) -I. -Wall -Wextra
 BENCH_RUN = $(PYTHON) -B bench/run.py $(BENCH) $(ARROWIPC) \
     $(if $(JOBS),--jobs '$(JOBS)') $(if $(TABLES),--tables '$(TABLES)') \
@@ -19,7 +19,7 @@ $(BENCH)/measure: $(BENCH_OBJECTS)
 	$(CXX) $(LDFLAGS) $^ -o $@ -pthread -L$(ENV)/lib -Wl,-rpath,$(abspath $(ENV))/lib -larrow -llz4 -lzstd
 
 # The header is built as its users build it, whatever CFLAGS says.
-$(BENCH)/loops.o: bench/loops.c bench/loops.h arrow_ipc.h $(wildcard $(CPPFLAGS:-I%=%/arrow_ipc.h))
+$(BENCH)/%.o: bench/%.c bench/%.h arrow_ipc.h $(wildcard $(CPPFLAGS:-I%=%/arrow_ipc.h))
 	@mkdir -p $(@D)
 	$(CC) $(BENCH_FLAGS) -c $< -o $@
 

@@ -106,15 +106,30 @@ SOURCES_AND_SINKS = [
     replace(interface("path-write", "Write a path", "Arrow C++", 1), most_over_copy=1.15),
     interface("grow", "Write growing memory", GROWING, 1),
     interface("grow-reused", "Write growing memory again", GROWING),
+    interface("c-export", "Export a C stream, `trusted`", "Arrow C++"),
+    interface("c-import", "Import a C stream", "Arrow C++"),
+    Job("flight-read", "Read Flight frames", "Arrow C++ reading a stream"),
+    Job("flight-write", "Write Flight frames", "Arrow C++ writing a stream"),
 ]
 
 GETTER_CASES = cases("float64", "float64-nulls", "int64", "int64-nulls", "int16", "utf8-nulls")
+STRUCT_CASES = cases("point-1", "point-500000", "event-1", "event-500000")
+BUILDER_CASES = cases("int64", "float64-nulls", "utf8", "views", "lists")
+TENSOR_CASES = cases("dense-8", "dense-2000", "csr-8", "csr-2000")
+BY_HAND = "a hand-written loop"
 VALUES = [
     Job("getters", "Getters in a loop", "a loop over the buffer", GETTER_CASES, most_extra_ns=2),
     interface("validate", "Validate one layout", VALIDATING, 3, "layouts"),
     interface("big-endian", "Read big-endian", VALIDATING, 3, "reference", "small"),
     interface("deltas-read", "Read dictionary deltas", VALIDATING, 2, *cases("3", "300")),
     interface("deltas-write", "Write dictionary deltas", "Arrow C++", 2, *cases("3", "300")),
+    Job("structs-write", "Write structs", BY_HAND, STRUCT_CASES, least=1 / 1.5),
+    Job("structs-read", "Read structs", BY_HAND, STRUCT_CASES, least=1 / 1.5),
+    Job("builders", "Build 65,536 rows", "Arrow C++", BUILDER_CASES, least=1),
+    Job("dictionary-build", "Build a dictionary", "Arrow C++", cases("100", "50000"), least=2),
+    Job("tensor-read", "Open a tensor", "Arrow C++", TENSOR_CASES),
+    Job("tensor-write", "Write a tensor", "Arrow C++", TENSOR_CASES),
+    Job("large-body", "Open a 32 MB body", "one of 512 B", cases("tensor", "flight"), least=0.8),
 ]
 
 TOOL = [

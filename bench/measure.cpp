@@ -105,7 +105,8 @@ int main(int argc, char **argv) {
     seconds_per_figure = strtod(argv[1], nullptr);
     scratch_folder = argv[2];
     Jobs jobs;
-    for (auto group : {table_jobs, codec_jobs, io_jobs, value_jobs}) jobs.merge(group());
+    for (auto group : {table_jobs, codec_jobs, io_jobs, value_jobs, row_jobs, exchange_jobs})
+        jobs.merge(group());
     for (std::string job, input; std::cin >> job >> std::ws && getline(std::cin, input);) {
         try {
             require(jobs.contains(job), "no such job");

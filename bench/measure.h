@@ -80,6 +80,7 @@ struct Table {
 
 /* Batches of int64 columns, each of which holds the row's number. */
 arrow::RecordBatchVector counting_batches(int count, int rows, int columns);
+arrow::RecordBatchVector batch_of(const std::shared_ptr<arrow::Array> &column); /* named "x" */
 
 /* A job takes a path to a table, or the name of a case that it makes itself. */
 using Job = std::function<Outcome(const std::string &input)>;
@@ -90,6 +91,8 @@ Jobs table_jobs();
 Jobs codec_jobs();
 Jobs io_jobs();
 Jobs value_jobs();
+Jobs row_jobs();
+Jobs exchange_jobs();
 
 std::string scratch_path(const char *name);
 Bytes load(const std::string &path);

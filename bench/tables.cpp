@@ -41,6 +41,11 @@ arrow::RecordBatchVector counting_batches(int count, int rows, int columns) {
     return must(slicer.ToRecordBatches());
 }
 
+arrow::RecordBatchVector batch_of(const std::shared_ptr<arrow::Array> &column) {
+    auto schema = arrow::schema({arrow::field("x", column->type())});
+    return {arrow::RecordBatch::Make(schema, column->length(), {column})};
+}
+
 /* -- Arrow C++ -- */
 
 arrow::ipc::IpcReadOptions peer_reading(bool threads) {

@@ -19,11 +19,6 @@ template <typename Builder, typename Make> auto column_of(int rows, bool nulls, 
     return must(builder.Finish());
 }
 
-arrow::RecordBatchVector batch_of(const std::shared_ptr<arrow::Array> &column) {
-    auto schema = arrow::schema({arrow::field("x", column->type())});
-    return {arrow::RecordBatch::Make(schema, column->length(), {column})};
-}
-
 using Sum = double (*)(const arrow_ipc_array *);
 
 Outcome race_sums(const std::shared_ptr<arrow::Array> &values, Sum got, Sum raw) {
