@@ -10962,21 +10962,30 @@ AIPC_INLINE arrow_ipc_status aipc_slot_string(aipc_appender *to, aipc_column *co
     return at ? (aipc_copy_short(at, bytes, size), ARROW_IPC_OK) : ARROW_IPC_NO_MEMORY;
 }
 
-static arrow_ipc_status aipc_slot_view(aipc_appender *to, aipc_column *column, const void *bytes,
-                                       size_t size) {
+AIPC_INLINE arrow_ipc_status aipc_slot_view(aipc_appender *to, aipc_column *column,
+                                            const void *bytes, size_t size) {
     AIPC_TRY(aipc_append_fits(to, 0, (int64_t)AIPC_MIN(size, 0x80000000u), 4));
     uint8_t *view =
         (uint8_t *)aipc_vector_add(&to->core->memory, &column->buffers[1], 16, to->error);
     if (!view) return ARROW_IPC_NO_MEMORY;
     memset(view, 0, 16);
     aipc_set_host32(view, (uint32_t)size);
-    if (size) aipc_copy_short(view + 4, bytes, size > AIPC_VIEW_INLINE_MAX ? 4 : size);
-    if (size <= AIPC_VIEW_INLINE_MAX) return ARROW_IPC_OK;
+    if (size <= AIPC_VIEW_INLINE_MAX) return aipc_copy_short(view + 4, bytes, size), ARROW_IPC_OK;
+    AIPC_COPY(view + 4, bytes, 4);
     const arrow_ipc_buffer *window = aipc_append_view_data(to, column, bytes, size, false);
     if (!window) return ARROW_IPC_NO_MEMORY;
     aipc_set_host32(view + 8, (uint32_t)column->array->view_buffer_count - 1);
     aipc_set_host32(view + 12, (uint32_t)(window->size - size));
     return ARROW_IPC_OK;
+}
+
+/* A string, or an item of fixed width. */
+static arrow_ipc_status aipc_slot_item(aipc_appender *to, aipc_column *column, const void *bytes,
+                                       size_t size) {
+    if (column->layout->shape == AIPC_SHAPE_STRING)
+        return aipc_slot_string(to, column, bytes, size);
+    if (column->layout->shape == AIPC_SHAPE_VIEW) return aipc_slot_view(to, column, bytes, size);
+    return aipc_vector_put(&to->core->memory, &column->buffers[1], bytes, size, to->error);
 }
 
 static void aipc_column_show_all(aipc_column *column) {
@@ -11120,7 +11129,7 @@ static arrow_ipc_status aipc_build_union(arrow_ipc_builder *node) {
 }
 
 /* Makes a slot of what the children were given. */
-AIPC_INLINE arrow_ipc_status aipc_build_nested(arrow_ipc_builder *node, bool valid) {
+static arrow_ipc_status aipc_build_nested(arrow_ipc_builder *node, bool valid) {
     aipc_column *column = node->column;
     aipc_appender *to = &node->all->to;
     arrow_ipc_builder *children = node->children;
@@ -11189,7 +11198,26 @@ AIPC_INLINE aipc_store *aipc_build_store(const arrow_ipc_builder *node) {
     return &node->all->columns.stores.items[node->column->field->dictionary_slot];
 }
 
-AIPC_INLINE arrow_ipc_status aipc_build_index(arrow_ipc_builder *node, int64_t index) {
+/* Counts one more slot, if that needs no call and buffers[1] has `room` bytes for its item. */
+AIPC_INLINE bool aipc_build_quickly(arrow_ipc_builder *node, size_t room, bool valid) {
+    aipc_column *column = node->column;
+    aipc_vector *bits = &column->buffers[0], *items = &column->buffers[1];
+    uint64_t at = (uint64_t)column->array->length;
+    if (!AIPC_FOR_SPEED || AIPC_UNLIKELY(node->encoder || items->capacity - items->size < room))
+        return false;
+    if (bits->size || !valid) {
+        if (AIPC_UNLIKELY(!bits->size || bits->size == bits->capacity)) return false;
+        column->array->null_count += !valid;
+        column->array->length = (int64_t)at + 1;
+        bits->size = (size_t)(at / 8 + 1);
+        bits->data[at / 8] = (uint8_t)((at % 8 ? bits->data[at / 8] : 0) | valid << at % 8);
+        return true;
+    }
+    column->array->length = (int64_t)at + 1;
+    return true;
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_build_index(arrow_ipc_builder *node, int64_t index) {
     if (index > node->high)
         return AIPC_FAIL(&node->all->error, LIMIT, "the index type %s is full",
                          aipc_type_name(node->column->array->stored_type));
@@ -11198,14 +11226,22 @@ AIPC_INLINE arrow_ipc_status aipc_build_index(arrow_ipc_builder *node, int64_t i
     return aipc_build_slot(node, true);
 }
 
+/* Makes a store's table ready for one more value. A small one is kept sparse, as most lookups then
+ * end at their first entry. */
+AIPC_NOINLINE arrow_ipc_status aipc_build_table(aipc_appender *to, aipc_store *store) {
+    const arrow_ipc_array *values = store->values.array;
+    int64_t budget = 1 << 20,
+            spare = AIPC_FOR_SPEED && values->length < 1024 ? 3 * values->length : 0;
+    if (store->hashed < values->length) budget += 32 * (int64_t)aipc_array_size(values);
+    return aipc_store_index(to, store, 1 + spare, &budget);
+}
+
 /* Finds or adds a value in an encoder's dictionary, and appends its index. */
 static arrow_ipc_status aipc_build_entry(arrow_ipc_builder *node, const arrow_ipc_array *value,
                                          int64_t budget) {
     aipc_store *store = aipc_build_store(node);
     if (value->null_count) return aipc_build_blank(node, true);
-    if (store->hashed < store->values.array->length)
-        budget += 32 * (int64_t)aipc_array_size(store->values.array);
-    AIPC_TRY(aipc_store_index(&node->all->to, store, 1, &budget));
+    AIPC_TRY(aipc_build_table(&node->all->to, store));
     aipc_store_entry *entry = aipc_store_find(store, value, 0, &budget);
     if (!entry->place) {
         AIPC_TRY(aipc_store_add(&node->all->to, store, value, 0, 1));
@@ -11244,38 +11280,61 @@ static arrow_ipc_status aipc_build_encode(arrow_ipc_builder *node) {
     return ARROW_IPC_OK;
 }
 
-/* A short cut for values that are bytes: the index that they are known to have, or -1. */
-AIPC_INLINE int64_t aipc_build_known(const arrow_ipc_builder *encoder, const void *bytes,
-                                     size_t size) {
-    if (!AIPC_FOR_SPEED || !encoder || !encoder->column->array->dictionary) return -1;
-    const aipc_store *store = aipc_build_store(encoder);
+AIPC_INLINE bool aipc_same_short(const char *a, const char *b, size_t size) {
+    if (size > 16 || size < 4) return !memcmp(a, b, size);
+    size_t second = size >= 8 ? 4 : 0, last = size - 4;
+    return !((aipc_host32(a) ^ aipc_host32(b)) |
+             (aipc_host32(a + second) ^ aipc_host32(b + second)) |
+             (aipc_host32(a + last - second) ^ aipc_host32(b + last - second)) |
+             (aipc_host32(a + last) ^ aipc_host32(b + last)));
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_build_new_entry(arrow_ipc_builder *node,
+                                                    aipc_store_entry *entry, const void *bytes,
+                                                    size_t size) {
+    aipc_store *store = aipc_build_store(node);
+    AIPC_TRY(aipc_slot_item(&node->all->to, &store->values, bytes, size));
+    aipc_column_show_all(&store->values);
+    store->values.array->length = ++store->hashed;
+    entry->place = (uint32_t)store->hashed;
+    if (store->hashed < 1024) AIPC_TRY(aipc_build_table(&node->all->to, store));
+    return aipc_build_index(node, store->hashed - 1);
+}
+
+/* As aipc_build_entry, for a value that is bytes. The store has no nulls and its table is ready. */
+AIPC_INLINE arrow_ipc_status aipc_build_lookup(arrow_ipc_builder *node, aipc_store *store,
+                                               const void *bytes, size_t size) {
     const aipc_column *values = &store->values;
-    const aipc_store_entry *entries = AIPC_ITEMS(aipc_store_entry, store->table);
+    aipc_store_entry *entries = AIPC_ITEMS(aipc_store_entry, store->table);
     size_t mask = store->table.size / sizeof *entries - 1;
     uint32_t hash = (uint32_t)aipc_hash_bytes(aipc_store_seed(store), bytes, size);
-    for (size_t i = hash & mask; store->hashed && entries[i].place; i = (i + 1) & mask) {
+    size_t i = hash & mask;
+    for (; entries[i].place; i = (i + 1) & mask) {
         if (entries[i].hash != hash) continue;
-        size_t at = entries[i].place - 1;
-        if (!aipc_is_set(values->array, (int64_t)at)) continue;
-        arrow_ipc_bytes known = aipc_bytes_at(values->field, values->layout, values->array, at);
-        if (known.size == size && !memcmp(known.data, bytes, size)) return (int64_t)at;
+        uint32_t index = entries[i].place - 1;
+        arrow_ipc_bytes known = aipc_bytes_at(values->field, values->layout, values->array, index);
+        if (known.size != size || !aipc_same_short(known.data, (const char *)bytes, size)) continue;
+        if (index > node->high || !aipc_build_quickly(node, 8, true))
+            return aipc_build_index(node, index);
+        aipc_slot_store(&node->column->buffers[1], node->width, index);
+        return ARROW_IPC_OK;
     }
-    return -1;
+    entries[i].hash = hash;
+    return aipc_build_new_entry(node, &entries[i], bytes, size);
 }
 
 /* Ends a public call by appending a string, or an item of fixed width, in its stored form. */
 AIPC_NOINLINE arrow_ipc_status aipc_build_bytes(arrow_ipc_builder *node, const void *bytes,
                                                 size_t size) {
-    aipc_column *column = node->column;
-    aipc_appender *to = &node->all->to;
-    int shape = column->layout->shape;
-    int64_t index = aipc_build_known(node->encoder, bytes, size);
-    if (index >= 0) return aipc_build_end(node, aipc_build_index(node->encoder, index));
-    arrow_ipc_status status =
-        shape == AIPC_SHAPE_STRING ? aipc_slot_string(to, column, bytes, size)
-        : shape == AIPC_SHAPE_VIEW
-            ? aipc_slot_view(to, column, bytes, size)
-            : aipc_vector_put(&to->core->memory, &column->buffers[1], bytes, size, to->error);
+    arrow_ipc_builder *encoder = node->encoder;
+    if (AIPC_FOR_SPEED && encoder && encoder->column->array->dictionary) {
+        aipc_store *store = aipc_build_store(encoder);
+        const arrow_ipc_array *values = store->values.array;
+        if (store->hashed == values->length && !values->null_count &&
+            (size_t)store->hashed < store->table.size / (2 * sizeof(aipc_store_entry)))
+            return aipc_build_end(node, aipc_build_lookup(encoder, store, bytes, size));
+    }
+    arrow_ipc_status status = aipc_slot_item(&node->all->to, node->column, bytes, size);
     return aipc_build_end(node, status ? status : aipc_build_slot(node, true));
 }
 
@@ -11285,26 +11344,9 @@ AIPC_NOINLINE arrow_ipc_status aipc_build_any_word(arrow_ipc_builder *node, uint
     return aipc_build_bytes(node, item, node->width);
 }
 
-/* Takes one more valid slot, if that needs no call: then there is room for its item. */
-AIPC_INLINE bool aipc_build_quickly(arrow_ipc_builder *node) {
-    aipc_column *column = node->column;
-    aipc_vector *bits = &column->buffers[0], *items = &column->buffers[1];
-    uint64_t at = (uint64_t)column->array->length;
-    if (!AIPC_FOR_SPEED || AIPC_UNLIKELY(node->encoder || items->capacity - items->size < 8))
-        return false;
-    if (bits->size) {
-        if (AIPC_UNLIKELY(bits->size == bits->capacity)) return false;
-        uint8_t *byte = &bits->data[at / 8];
-        bits->size = (size_t)(at / 8 + 1);
-        *byte = (uint8_t)((at % 8 ? *byte : 0) | 1 << at % 8);
-    }
-    column->array->length = (int64_t)at + 1;
-    return true;
-}
-
 /* The same as aipc_build_bytes for an item of up to 8 bytes. */
 AIPC_INLINE arrow_ipc_status aipc_build_word(arrow_ipc_builder *node, uint64_t bits) {
-    if (!aipc_build_quickly(node)) return aipc_build_any_word(node, bits);
+    if (!aipc_build_quickly(node, 8, true)) return aipc_build_any_word(node, bits);
     aipc_slot_store(&node->column->buffers[1], node->width, bits);
     return ARROW_IPC_OK;
 }
@@ -11415,13 +11457,22 @@ ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child(arrow_ipc_builder *buil
     return arrow_ipc_builder_child_at(builder, index);
 }
 
+AIPC_NOINLINE arrow_ipc_status aipc_build_null(arrow_ipc_builder *node) {
+    node = aipc_build_outermost(node);
+    if (node->parent && !node->column->field->required)
+        return aipc_build_end(node, aipc_build_blank(node, true));
+    (void)AIPC_FAIL(&node->all->error, MISMATCH, "a row or a required field cannot be null");
+    return aipc_build_fail_slot(node);
+}
+
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_null(arrow_ipc_builder *builder) {
     AIPC_TRY(aipc_build_status(builder));
-    arrow_ipc_builder *node = aipc_build_outermost(builder);
-    return aipc_build_end(node, node->parent && !node->column->field->required
-                                    ? aipc_build_blank(node, true)
-                                    : AIPC_FAIL(&node->all->error, MISMATCH,
-                                                "a row or a required field cannot be null"));
+    aipc_column *column = builder->column;
+    if (column->layout->shape != AIPC_SHAPE_FIXED || builder->width - 1 >= 8 ||
+        column->field->required || !aipc_build_quickly(builder, 8, false))
+        return aipc_build_null(builder);
+    aipc_slot_store(&column->buffers[1], builder->width, 0);
+    return ARROW_IPC_OK;
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bool(arrow_ipc_builder *builder, bool value) {
@@ -11477,9 +11528,25 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal256(arrow_ipc_builder *bu
     return aipc_build_refuse(builder, decimal, "the decimal");
 }
 
+AIPC_NOINLINE arrow_ipc_status aipc_build_decimal(arrow_ipc_builder *node, int64_t value,
+                                                  int32_t scale) {
+    return arrow_ipc_append_decimal256(node, aipc_wide_from_int(value), scale);
+}
+
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal(arrow_ipc_builder *builder, int64_t value,
                                                         int32_t scale) {
-    return arrow_ipc_append_decimal256(builder, aipc_wide_from_int(value), scale);
+    AIPC_TRY(aipc_build_status(builder));
+    const arrow_ipc_field *field = builder->column->field;
+    aipc_vector *items = &builder->column->buffers[1];
+    if (!field->precision || scale != field->scale || builder->width > 16 ||
+        aipc_number_magnitude(value) >= aipc_power_of_10(AIPC_MIN(field->precision, 19)) ||
+        !aipc_build_quickly(builder, 16, true))
+        return aipc_build_decimal(builder, value, scale);
+    uint64_t sign = 0 - (uint64_t)(value < 0);
+    if (builder->width == 16) aipc_slot_store(items, 8, AIPC_BIG_ENDIAN ? sign : (uint64_t)value);
+    aipc_slot_store(items, AIPC_MIN(builder->width, 8),
+                    builder->width == 16 && !AIPC_BIG_ENDIAN ? sign : (uint64_t)value);
+    return ARROW_IPC_OK;
 }
 
 /* Whether ticks in a field's own unit are a value of its type. */
@@ -11490,15 +11557,24 @@ AIPC_INLINE bool aipc_ticks_fit(const arrow_ipc_field *field, int64_t ticks) {
            (ticks >= 0 && ticks < aipc_ticks_per_day(field->unit));
 }
 
+AIPC_NOINLINE arrow_ipc_status aipc_build_time(arrow_ipc_builder *node, int64_t value,
+                                               arrow_ipc_unit unit) {
+    const arrow_ipc_field *field = node->column->field;
+    bool time = field->type >= ARROW_IPC_DATE32 && field->type <= ARROW_IPC_DURATION;
+    if (time && aipc_convert_ticks(&value, unit, aipc_unit_of(field)) &&
+        aipc_ticks_fit(field, value))
+        return aipc_build_word(node, (uint64_t)value);
+    return aipc_build_refuse(node, time, "the time");
+}
+
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_time(arrow_ipc_builder *builder, int64_t value,
                                                      arrow_ipc_unit unit) {
     AIPC_TRY(aipc_build_status(builder));
     const arrow_ipc_field *field = builder->column->field;
-    bool time = field->type >= ARROW_IPC_DATE32 && field->type <= ARROW_IPC_DURATION;
-    if (time && aipc_convert_ticks(&value, unit, aipc_unit_of(field)) &&
-        aipc_ticks_fit(field, value))
-        return aipc_build_word(builder, (uint64_t)value);
-    return aipc_build_refuse(builder, time, "the time");
+    if (unit != field->unit ||
+        (field->type != ARROW_IPC_TIMESTAMP && field->type != ARROW_IPC_DURATION))
+        return aipc_build_time(builder, value, unit);
+    return aipc_build_word(builder, (uint64_t)value);
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_interval(arrow_ipc_builder *builder,
@@ -11515,16 +11591,34 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_interval(arrow_ipc_builder *buil
     return aipc_build_refuse(builder, interval, "the interval");
 }
 
-ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bytes(arrow_ipc_builder *builder, const void *bytes,
-                                                      size_t size) {
-    AIPC_TRY(aipc_build_status(builder));
+AIPC_NOINLINE arrow_ipc_status aipc_build_string(arrow_ipc_builder *builder, const void *bytes,
+                                                 size_t size) {
     const aipc_layout *layout = builder->column->layout;
     if (layout->kind != ARROW_IPC_KIND_TEXT && layout->kind != ARROW_IPC_KIND_BINARY)
         return aipc_build_refuse(builder, false, "a string");
     if (layout->shape == AIPC_SHAPE_FIXED && size != builder->width)
         return aipc_build_refuse(builder, true, "a string of another size");
     if (!bytes && size) return aipc_misuse(&builder->all->core, "the bytes to append are NULL");
-    return aipc_build_bytes(builder, bytes ? bytes : "", size);
+    if (!bytes) bytes = "";
+    if (layout->shape != AIPC_SHAPE_VIEW || !aipc_build_quickly(builder, 16, true))
+        return aipc_build_bytes(builder, bytes, size);
+    return aipc_build_end(builder, aipc_slot_view(&builder->all->to, builder->column, bytes, size));
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bytes(arrow_ipc_builder *builder, const void *bytes,
+                                                      size_t size) {
+    AIPC_TRY(aipc_build_status(builder));
+    aipc_column *column = builder->column;
+    aipc_vector *data = &column->buffers[2];
+    size_t start = data->size;
+    if (column->layout->shape != AIPC_SHAPE_STRING || !start || !bytes ||
+        size > data->capacity - start || start + size > INT32_MAX ||
+        !aipc_build_quickly(builder, 8, true))
+        return aipc_build_string(builder, bytes, size);
+    data->size = start + size;
+    aipc_slot_store(&column->buffers[1], builder->width, start + size);
+    aipc_copy_short(data->data + start, bytes, size);
+    return ARROW_IPC_OK;
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_text(arrow_ipc_builder *builder, const char *text) {
@@ -11532,11 +11626,23 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_text(arrow_ipc_builder *builder,
                 : arrow_ipc_append_null(builder);
 }
 
+AIPC_NOINLINE arrow_ipc_status aipc_build_any_nested(arrow_ipc_builder *node) {
+    if (node->column->layout->shape < AIPC_SHAPE_LIST)
+        return aipc_build_refuse(node, false, "a nested value");
+    return aipc_build_end(node, aipc_build_nested(node, true));
+}
+
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_nested(arrow_ipc_builder *builder) {
     AIPC_TRY(aipc_build_status(builder));
-    if (builder->column->layout->shape < AIPC_SHAPE_LIST)
-        return aipc_build_refuse(builder, false, "a nested value");
-    return aipc_build_end(builder, aipc_build_nested(builder, true));
+    aipc_column *column = builder->column;
+    if (column->layout->shape != AIPC_SHAPE_LIST || !column->buffers[1].size)
+        return aipc_build_any_nested(builder);
+    int64_t end = column->children->array->length;
+    if (end > INT32_MAX || !aipc_build_quickly(builder, 8, true))
+        return aipc_build_any_nested(builder);
+    builder->children->taken = end;
+    aipc_slot_store(&column->buffers[1], builder->width, (uint64_t)end);
+    return ARROW_IPC_OK;
 }
 
 /* Fails if a slot under `node` is half made. For the root, it first counts the rows. */
@@ -11596,6 +11702,13 @@ ARROW_IPC_API const arrow_ipc_array *arrow_ipc_builder_columns(arrow_ipc_builder
     return root->column->array;
 }
 
+/* A table that was well used keeps its size, which spares the next batch all rehashing. */
+static void aipc_build_forget(aipc_store *store) {
+    size_t kept = (size_t)store->hashed > store->table.size / 256 ? store->table.size : 0;
+    aipc_store_clear(store);
+    if (kept) memset(store->table.data, 0, store->table.size = kept);
+}
+
 ARROW_IPC_API void arrow_ipc_builder_reset(arrow_ipc_builder *builder) {
     if (aipc_build_status(builder)) return;
     aipc_stores *stores = &builder->all->columns.stores;
@@ -11603,7 +11716,7 @@ ARROW_IPC_API void arrow_ipc_builder_reset(arrow_ipc_builder *builder) {
     for (size_t i = 0; i < stores->count; i++) /* its values point into the others */
         if (stores->items[i].outer && stores->items[i].values.field->ordered) return;
     for (size_t i = 0; i < stores->count; i++)
-        if (!stores->items[i].values.field->ordered) aipc_store_clear(&stores->items[i]);
+        if (!stores->items[i].values.field->ordered) aipc_build_forget(&stores->items[i]);
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_builder_close(arrow_ipc_builder *builder,
