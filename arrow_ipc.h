@@ -1521,6 +1521,15 @@ AIPC_SHARED size_t aipc_character_size(const uint8_t *text, size_t size) {
     return length;
 }
 
+/* Length of the character at `at`, or 0 if it is broken, a control, or reorders or breaks lines. */
+AIPC_SHARED size_t aipc_printable_size(const uint8_t *at, size_t size) {
+    size = aipc_character_size(at, size);
+    if (size == 1) return at[0] >= 0x20 && at[0] != 0x7F;
+    if (size == 2) return at[0] == 0xC2 && at[1] < 0xA0 ? 0 : 2;
+    unsigned code = size == 3 ? (at[0] & 15u) << 12 | (at[1] & 63u) << 6 | (at[2] & 63u) : 0;
+    return (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ? 0 : size;
+}
+
 /* Text with room for `capacity` bytes and a NUL. `size` keeps counting past the capacity. */
 typedef struct {
     char *data;
@@ -1567,9 +1576,8 @@ AIPC_SHARED arrow_ipc_status aipc_set_error(arrow_ipc_error *error, arrow_ipc_st
 static void aipc_text_put_escaped(aipc_text *out, const char *text, size_t size) {
     const uint8_t *at = (const uint8_t *)text;
     for (size_t step; size && out->size < out->capacity; at += step, size -= step) {
-        step = aipc_character_size(at, size);
-        bool control = at[0] < 0x20 || at[0] == 0x7F || (step && at[0] == 0xC2 && at[1] < 0xA0);
-        if (step && !control) {
+        step = aipc_printable_size(at, size);
+        if (step) {
             if (step > out->capacity - out->size) out->capacity = out->size; /* never half of one */
             aipc_text_put(out, at, step);
             continue;
@@ -1608,10 +1616,14 @@ static const char *aipc_text_convert(aipc_text *out, const char *format, va_list
     return format;
 }
 
-/* Adds formatted text to the message, in front of it or behind it. */
+enum { AIPC_SAY_BEHIND = 0, AIPC_SAY_IN_FRONT = -1 };
+
+/* Adds formatted text to the message, or if `how` is a status, starts a new error with it. */
 AIPC_PRINTF(3)
-AIPC_COLD void aipc_say(arrow_ipc_error *error, bool before, const char *format, ...) {
+AIPC_COLD void aipc_say(arrow_ipc_error *error, int how, const char *format, ...) {
     if (!error) return;
+    if (how > 0) aipc_set_error(error, (arrow_ipc_status)how);
+    bool before = how == AIPC_SAY_IN_FRONT;
     char joined[sizeof error->message];
     aipc_text out = {joined, 0, sizeof joined - 1};
     size_t old_size = aipc_text_size(error->message);
@@ -1631,19 +1643,21 @@ AIPC_COLD void aipc_say(arrow_ipc_error *error, bool before, const char *format,
     if (!before) error->message[size] = 0;
     memcpy(error->message, joined, size);
 }
-#define AIPC_SAY(error, ...) aipc_say(error, false, __VA_ARGS__)
-#define AIPC_SAY_BEFORE(error, ...) aipc_say(error, true, __VA_ARGS__)
+#define AIPC_SAY(error, ...) aipc_say(error, AIPC_SAY_BEHIND, __VA_ARGS__)
+#define AIPC_SAY_BEFORE(error, ...) aipc_say(error, AIPC_SAY_IN_FRONT, __VA_ARGS__)
+#define AIPC_SAY_FIRST aipc_say
 #else
 /* Never called: naming the arguments inside sizeof keeps them from counting as unused. */
 AIPC_SHARED int aipc_unsaid(const void *error, const char *format, ...) { return error && format; }
 #define AIPC_SAY(error, ...) ((void)sizeof(aipc_unsaid(error, __VA_ARGS__)))
 #define AIPC_SAY_BEFORE AIPC_SAY
+#define AIPC_SAY_FIRST(error, status, ...) \
+    (aipc_set_error(error, status), AIPC_SAY(error, __VA_ARGS__))
 #endif
 
 /* An expression of value ARROW_IPC_<kind>: return AIPC_FAIL(error, MALFORMED, "why", ...). */
 #define AIPC_FAIL(error, kind, ...) \
-    (aipc_set_error(error, ARROW_IPC_##kind), AIPC_SAY(error, __VA_ARGS__), \
-     (arrow_ipc_status)ARROW_IPC_##kind)
+    (AIPC_SAY_FIRST(error, ARROW_IPC_##kind, __VA_ARGS__), (arrow_ipc_status)ARROW_IPC_##kind)
 
 #define AIPC_TRY(call) \
     do { \
@@ -13959,7 +13973,8 @@ typedef struct {
     uint8_t *packed; /* room for its length and frame; NULL once it is known to be stored */
     uint32_t width;
     uint8_t role;
-    bool framed; /* even if that makes it larger */
+    bool framed;   /* even if that makes it larger */
+    bool prefixed; /* with a codec, even if it is empty: Polars expects that of view data */
 } aipc_part;
 
 /* Places in writer->head of what differs between messages of one shape. */
@@ -14108,6 +14123,7 @@ AIPC_INLINE arrow_ipc_status aipc_list_buffer(aipc_listing *list, const arrow_ip
     if (AIPC_CODECS && list->writer->options.codec) {
         part->width = AIPC_MAX(aipc_item_width(array->field, layout, index), 1);
         part->role = (uint8_t)aipc_buffer_role(layout, index);
+        part->prefixed = false;
         part->framed = part->width >= 16 && layout->kind == ARROW_IPC_KIND_DECIMAL;
     }
     if (!AIPC_BIG_ENDIAN || !part->size || aipc_buffer_alignment(array->field, layout, index) < 2)
@@ -14140,7 +14156,8 @@ static arrow_ipc_status aipc_list_arrays(aipc_listing *list, const arrow_ipc_arr
                               NULL,
                               1,
                               AIPC_ROLE_BYTES,
-                              false};
+                              false,
+                              true};
             *list->part++ = data;
         }
         if (layout->kind == ARROW_IPC_KIND_MAP &&
@@ -14241,7 +14258,8 @@ AIPC_INLINE arrow_ipc_status aipc_send_parts(arrow_ipc_writer *writer, const aip
     uint8_t *entry = writer->head.data + writer->places.buffers;
     uint64_t body = 0;
     for (size_t i = 0; i < count; i++, entry += 16) {
-        size_t size = parts[i].size, lead = codec && size && !parts[i].packed ? 8 : 0,
+        size_t size = parts[i].size,
+               lead = codec && (size || parts[i].prefixed) && !parts[i].packed ? 8 : 0,
                pad = (0 - size) % 8;
         aipc_store64(entry, body);
         aipc_store64(entry + 8, (uint64_t)size + lead);
@@ -16043,15 +16061,6 @@ static void aipc_print(aipc_text *out, const char *text) {
 static void aipc_print_number(aipc_text *out, const char *before, int64_t number) {
     aipc_print(out, before);
     aipc_text_put_signed(out, number);
-}
-
-/* Length of the character at `at`, or 0 if it is broken, a control, or reorders or breaks lines. */
-static size_t aipc_printable_size(const uint8_t *at, size_t size) {
-    size = aipc_character_size(at, size);
-    if (size == 1) return at[0] >= 0x20 && at[0] != 0x7F;
-    if (size == 2) return at[0] == 0xC2 && at[1] < 0xA0 ? 0 : 2;
-    unsigned code = size == 3 ? (at[0] & 15u) << 12 | (at[1] & 63u) << 6 | (at[2] & 63u) : 0;
-    return (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ? 0 : size;
 }
 
 static void aipc_print_quoted(aipc_text *out, const char *text, size_t size) {
