@@ -245,6 +245,24 @@ static void columns_shrink_as_far_as_their_kind_allows(void) {
     }
 }
 
+static void a_role_is_guessed_from_the_items(void) {
+    static const sample_kind kinds[] = {SAMPLE_FRACTIONS, SAMPLE_SMALL, SAMPLE_SIGNED,
+                                        SAMPLE_NOISE};
+    for (size_t i = 0; i < AIPC_COUNT(kinds); i++) {
+        sample input = make_column(kinds[i], 8, 1000, 8000);
+        CHECK_INT(aipc_guess_role(input.bytes, input.size, 8), input.how.role);
+        free(input.bytes);
+    }
+    uint8_t items[16 * 40] = {0};
+    for (uint32_t i = 0; i < sizeof items / 4; i++) aipc_store32(items + 4 * i, 5 * i);
+    CHECK_INT(aipc_guess_role(items, sizeof items, 4), AIPC_ROLE_OFFSETS);
+    CHECK_INT(aipc_guess_role(items, sizeof items, 1), AIPC_ROLE_BYTES);
+    for (size_t at = 0; at < sizeof items; at += 16)
+        memcpy(items + at, "\5\0\0\0Paris\0\0\0\0\0\0", 16);
+    CHECK_INT(aipc_guess_role(items, sizeof items, 16), AIPC_ROLE_VIEWS);
+    CHECK_INT(aipc_guess_role(NULL, 0, 4), AIPC_ROLE_VALUES);
+}
+
 static void a_change_of_character_is_noticed(void) {
     uint64_t state = 3;
     sample input = make_column(SAMPLE_NOISE, 8, 1, 120000);
@@ -295,6 +313,7 @@ int main(void) {
     RUN(cpu_level_and_alignment_change_nothing);
     RUN(capacity_decides_only_whether_a_frame_fits);
     RUN(columns_shrink_as_far_as_their_kind_allows);
+    RUN(a_role_is_guessed_from_the_items);
     RUN(a_change_of_character_is_noticed);
     RUN(buffers_larger_than_a_block_or_a_window_round_trip);
     RUN(a_zstd_block_may_hold_a_sequence_for_every_4_bytes);
