@@ -3,7 +3,6 @@
 #include "library.h"
 
 #include "anatomy_internals.h"
-#include "rebatch_internals.h"
 #include "render_internals.h"
 
 size_t utf8_size(arrow_ipc_bytes text) {

@@ -6,13 +6,13 @@
 
 typedef struct rebatcher rebatcher;
 
-/* Failures to join, such as a full index type, fail `reader`. */
-rebatcher *rebatcher_open(arrow_ipc_reader *reader, arrow_ipc_writer *writer, int64_t batch_rows);
+rebatcher *rebatcher_open(const arrow_ipc_schema *schema, arrow_ipc_writer *writer, int64_t batch_rows);
 
 /* A new batch gets the metadata of the one that its first row came from. */
 arrow_ipc_status rebatcher_add(rebatcher *self, arrow_ipc_batch *batch);
 
-/* Writes the last, shorter batch. */
-void rebatcher_close(rebatcher *self);
+/* Writes the last, shorter batch. Returns a failure to join, such as a full index type; those of
+ * the reader and the writer stay with them. */
+arrow_ipc_status rebatcher_close(rebatcher *self, arrow_ipc_error *error);
 
 #endif
