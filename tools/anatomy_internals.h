@@ -262,13 +262,14 @@ static int64_t walk_magic(part_walk *walk, int64_t limit) {
 
 static void walk_file(part_walk *walk) {
     arrow_ipc_reader *reader = walk->reader;
+    /* The reader may have put this check off. */
+    bool damaged = aipc_check_blocks(reader, 0, &walk->error) != ARROW_IPC_OK;
+    if (damaged) reader->blocks.count = reader->dictionary_blocks.count = 0;
     size_t dictionaries = reader->dictionary_blocks.count,
            count = dictionaries + reader->blocks.count;
     extent *extents = zeroed(count + 1, sizeof *extents);
-    uint8_t footer_size[4] = {0};
-    int64_t tail_at = reader->source.size - AIPC_FILE_TAIL;
-    aipc_source_copy(&reader->source, tail_at, footer_size, 4, NULL);
-    part footer = bare_part(PART_FOOTER, tail_at - aipc_load32(footer_size), reader->source.size);
+    part footer =
+        bare_part(damaged ? PART_UNREADABLE : PART_FOOTER, reader->footer_at, reader->source.size);
     footer.rows = (int64_t)count;
     walk_blocks(walk, reader->dictionary_blocks, AIPC_MESSAGE_DICTIONARY, extents);
     walk_blocks(walk, reader->blocks, AIPC_MESSAGE_BATCH, extents + dictionaries);
@@ -279,7 +280,7 @@ static void walk_file(part_walk *walk) {
         walk_unlisted(walk, at, extents[i].at);
         at = AIPC_MAX(at, extents[i].end);
     }
-    report_part(walk, footer, false);
+    report_part(walk, footer, damaged);
     free(extents);
 }
 

@@ -22,11 +22,13 @@ static arrow_ipc_write_options write_options_of(const request *asked, const inpu
 }
 
 static void copy_batches(input *in, arrow_ipc_writer *writer, int64_t batch_rows) {
-    rebatcher *resized = batch_rows ? rebatcher_open(arrow_ipc_reader_schema(in->reader), writer, batch_rows) : NULL;
+    rebatcher *resized =
+        batch_rows ? rebatcher_open(arrow_ipc_reader_schema(in->reader), writer, batch_rows) : NULL;
     for (arrow_ipc_batch *batch; !interrupted() && (batch = input_next(in));)
         if (resized ? rebatcher_add(resized, batch) : arrow_ipc_write_batch(writer, batch)) break;
     arrow_ipc_error error;
-if (resized && rebatcher_close(resized, &error) && input_is_sound(in)) input_fail(in, "cannot join its batches: %s", error.message);
+    if (resized && rebatcher_close(resized, &error) && input_is_sound(in))
+        input_fail(in, "cannot join its batches: %s", error.message);
 }
 
 static void copy_tensors(input *in, arrow_ipc_writer *writer) {

@@ -53,7 +53,13 @@ static const command commands[] = {
      "keep every whole batch of a cut-off file or stream",
      "Copies every whole batch of a file or stream that was cut off, and says how many\n"
      "bytes it dropped. OUT appears only when it is complete, and may be IN.\n",
-     "  arrowipc repair crashed.arrow saved.arrow\n"}};
+     "  arrowipc repair crashed.arrow saved.arrow\n"},
+    {"gen", run_gen, "FILE", 1, 1, SCHEMA_LIMITS | OPTION_BIT(COLUMNS) | OPTION_BIT(NAME),
+     "print a C struct and its member table",
+     "Prints a C struct for the rows of FILE, and the member table that reads and\n"
+     "writes them. A schema in text may stand in place of FILE.\n",
+     "  arrowipc gen trips.arrow --name trip > trip.h\n"
+     "  arrowipc gen 'id: int64, score: float32' --name player\n"}};
 
 static const command *find_command(const char *name) {
     suggestion nearest = suggestion_for(name);

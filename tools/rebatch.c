@@ -12,10 +12,12 @@ struct rebatcher {
     arrow_ipc_error error;
 };
 
-rebatcher *rebatcher_open(const arrow_ipc_schema *schema, arrow_ipc_writer *writer, int64_t batch_rows) {
+rebatcher *rebatcher_open(const arrow_ipc_schema *schema, arrow_ipc_writer *writer,
+                          int64_t batch_rows) {
     rebatcher *self = zeroed(1, sizeof *self);
     *self = (rebatcher){.writer = writer, .batch_rows = batch_rows};
-    self->waiting = arrow_ipc_builder_open(schema, &(arrow_ipc_build_options){.allocator = quick_allocator()}, &self->error);
+    self->waiting = arrow_ipc_builder_open(
+        schema, &(arrow_ipc_build_options){.allocator = quick_allocator()}, &self->error);
     return self;
 }
 
@@ -28,8 +30,7 @@ static arrow_ipc_bytes copy_bytes(char **to, arrow_ipc_bytes from) {
 
 static void keep_metadata(rebatcher *self, arrow_ipc_metadata from) {
     size_t size = (size_t)from.count * sizeof *from.pairs;
-    for (int i = 0; i < from.count; i++)
-        size += from.pairs[i].key.size + from.pairs[i].value.size;
+    for (int i = 0; i < from.count; i++) size += from.pairs[i].key.size + from.pairs[i].value.size;
     arrow_ipc_pair *pairs = resize((void *)self->metadata.pairs, size, 1);
     char *text = (char *)(pairs + from.count);
     for (int i = 0; i < from.count; i++) {
@@ -40,14 +41,17 @@ static void keep_metadata(rebatcher *self, arrow_ipc_metadata from) {
 }
 
 static arrow_ipc_status write_waiting(rebatcher *self) {
-    arrow_ipc_status status = arrow_ipc_write_columns(self->writer, arrow_ipc_builder_columns(self->waiting), &self->metadata);
+    arrow_ipc_status status = arrow_ipc_write_columns(
+        self->writer, arrow_ipc_builder_columns(self->waiting), &self->metadata);
     arrow_ipc_builder_reset(self->waiting);
     self->waiting_count = 0;
     return status;
 }
 
-static arrow_ipc_status add_rows(rebatcher *self, const arrow_ipc_array *rows, arrow_ipc_metadata metadata) {
-    if (rows->length == self->batch_rows) return arrow_ipc_write_columns(self->writer, rows, &metadata);
+static arrow_ipc_status add_rows(rebatcher *self, const arrow_ipc_array *rows,
+                                 arrow_ipc_metadata metadata) {
+    if (rows->length == self->batch_rows)
+        return arrow_ipc_write_columns(self->writer, rows, &metadata);
     if (!self->waiting_count) keep_metadata(self, metadata);
     arrow_ipc_status status = arrow_ipc_append_array(self->waiting, rows);
     if (status) return status;
@@ -58,7 +62,8 @@ static arrow_ipc_status add_rows(rebatcher *self, const arrow_ipc_array *rows, a
 arrow_ipc_status rebatcher_add(rebatcher *self, arrow_ipc_batch *batch) {
     const arrow_ipc_array *rows = arrow_ipc_all_columns(batch);
     arrow_ipc_status status = ARROW_IPC_OK;
-    for (int64_t start = 0, count; start < rows->length && !status && !interrupted(); start += count) {
+    for (int64_t start = 0, count; start < rows->length && !status && !interrupted();
+         start += count) {
         count = SMALLER(rows->length - start, self->batch_rows - self->waiting_count);
         arrow_ipc_array slice = arrow_ipc_slice(rows, start, count);
         status = add_rows(self, &slice, arrow_ipc_batch_metadata(batch));

@@ -6,7 +6,8 @@
 
 typedef struct rebatcher rebatcher;
 
-rebatcher *rebatcher_open(const arrow_ipc_schema *schema, arrow_ipc_writer *writer, int64_t batch_rows);
+rebatcher *rebatcher_open(const arrow_ipc_schema *schema, arrow_ipc_writer *writer,
+                          int64_t batch_rows);
 
 /* A new batch gets the metadata of the one that its first row came from. */
 arrow_ipc_status rebatcher_add(rebatcher *self, arrow_ipc_batch *batch);
