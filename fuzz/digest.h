@@ -34,12 +34,13 @@ static inline void digest_metadata(digest *into, arrow_ipc_metadata metadata) {
     }
 }
 
+/* Leaves out `required`, which a writer sets where the format demands it. */
 static inline void digest_fields(digest *into, const arrow_ipc_field *fields, int count) {
     for (const arrow_ipc_field *field = fields; count--; field++) {
-        const int32_t traits[] = {
-            field->type,  field->child_count, field->unit,    field->size,     field->precision,
-            field->scale, field->index_type,  field->ordered, field->required, field->keys_sorted};
-        REQUIRE(!field->name[field->name_size]);
+        const int32_t traits[] = {field->type,       field->child_count, field->unit,
+                                  field->size,       field->precision,   field->scale,
+                                  field->index_type, field->ordered,     field->keys_sorted};
+        REQUIRE(is_utf8(field->name, field->name_size) && !field->name[field->name_size]);
         digest_bytes(into, field->name, field->name_size);
         digest_bytes(into, traits, sizeof traits);
         if (field->time_zone) digest_bytes(into, field->time_zone, strlen(field->time_zone));

@@ -3,12 +3,18 @@
 #include "reading.h"
 
 static void check_cut(fuzz_input *input, arrow_ipc_read_options options, const outcome *seen) {
-    arrow_ipc_reader *reader = open_input(input, &options);
-    bool is_file = arrow_ipc_reader_state(reader).is_file; /* its footer may tell another story */
-    checked(arrow_ipc_reader_close(reader, &error));
+    bool is_file = input->size && *input->bytes == 'A'; /* its footer may tell another story */
     input->size -= choose(input, 4096) % (input->size + 1);
     outcome cut = read_batches(open_input(input, &options));
     if (!is_file) require_prefix(&cut, seen);
+}
+
+static bool has_dictionary(const arrow_ipc_field *fields, int count) {
+    while (count--)
+        if (fields[count].index_type ||
+            has_dictionary(fields[count].children, fields[count].child_count))
+            return true;
+    return false;
 }
 
 /* Adds the first batch once more. A writer that refuses must leave the batches as they were. */
@@ -21,14 +27,19 @@ static void check_appending(fuzz_input *input, arrow_ipc_read_options options) {
     appending.format = ARROW_IPC_FORMAT_DEFAULT;
     appending.append = true;
     arrow_ipc_reader *reader = open_input(input, &options);
-    arrow_ipc_writer *writer =
-        arrow_ipc_writer_to_path(path, arrow_ipc_reader_schema(reader), &appending, &error);
+    /* Damage can make the copies of a dictionary in a cut-off file contradict each other. */
+    const arrow_ipc_schema *schema = arrow_ipc_reader_schema(reader);
+    arrow_ipc_reader_info info = arrow_ipc_reader_state(reader);
+    bool ambiguous =
+        info.is_file && info.batch_count < 0 && has_dictionary(schema->fields, schema->field_count);
+    arrow_ipc_writer *writer = arrow_ipc_writer_to_path(path, schema, &appending, &error);
     arrow_ipc_write_batch(writer, arrow_ipc_next_batch(reader));
     bool added = !checked(arrow_ipc_writer_close(writer, &error));
     REQUIRE(!arrow_ipc_reader_close(reader, &error));
     options.recover = !added;
     options.max_decompressed = 0;
     outcome after = read_batches(arrow_ipc_reader_from_path(path, &options, &error));
+    if (added && ambiguous) return;
     if (added || !writer) require_prefix(&before, &after);
     if (added && is_whole(&before)) REQUIRE(!after.status && after.count == before.count + 1);
 }

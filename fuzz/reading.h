@@ -91,8 +91,7 @@ static inline void check_rewriting(arrow_ipc_reader *reader, const outcome *seen
             arrow_ipc_write_batch(writer, arrow_ipc_next_batch(reader));
         arrow_ipc_status status = checked(arrow_ipc_writer_close(writer, &error));
         bool merges = options.format == ARROW_IPC_FORMAT_FILE && seen->count > 1;
-        REQUIRE(!status || strstr(error.message, "name is not valid UTF-8") ||
-                (merges && (status == ARROW_IPC_LIMIT || status == ARROW_IPC_MISMATCH)));
+        REQUIRE(!status || (merges && (status == ARROW_IPC_LIMIT || status == ARROW_IPC_MISMATCH)));
         if (!status) {
             outcome copy = read_output(&output);
             outcome sound = *seen;

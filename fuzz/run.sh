@@ -8,6 +8,8 @@ lz4_decode) kinds=lz4 ;;
 zstd_decode) kinds=zstd ;;
 encode) kinds=content ;;
 pushes | recovery) kinds="stream file" ;;
+structs) kinds=stream ;;
+schema_text) kinds="schema_text stream" ;;
 *) kinds=$name ;;
 esac
 set --

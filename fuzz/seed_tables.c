@@ -1,4 +1,4 @@
-/* Seeds for the table targets: small random tables of every type, from the library's writer and
+/* Seeds for the targets on tables: small random tables of every type, from the library's writer and
  * from the tests' forge, which adds big-endian, V4 and legacy framing. */
 #include "../tests/random_table.h"
 #include "seeds.h"
@@ -8,8 +8,6 @@
 #include "../tests/core/support.h"
 
 #include "../tests/core/forge.h"
-
-enum { SETTINGS = 8 };
 
 static void save_output(void) {
     save_seed(*(char *)saved.data == 'A' ? "file" : "stream", SETTINGS, saved.data, saved.size);
@@ -35,6 +33,29 @@ static void save_forged(sample *data) {
     save_output();
 }
 
+static int put_frame(void *frames, const arrow_ipc_buffer *pieces, size_t count, size_t size) {
+    text_put(frames, &(uint32_t){(uint32_t)size}, 4);
+    for (size_t i = 0; i < count; i++) text_put(frames, pieces[i].data, pieces[i].size);
+    return 0;
+}
+
+static void save_frames(sample *data, arrow_ipc_write_options options) {
+    arrow_ipc_flight_descriptor name = {
+        (arrow_ipc_flight_naming)pick(&data->table, 3), 2, {"run", 3}, {{"a", 1}, {"bc", 2}}};
+    row_text frames = {0};
+    options.format = ARROW_IPC_FORMAT_DEFAULT;
+    WORKS(sample_write(data, arrow_ipc_writer_to_flight(put_frame, &frames, &name,
+                                                        &data->table.schema, &options, &error)));
+    save_seed("flight", SETTINGS, frames.data, frames.size);
+    free(frames.data);
+}
+
+static void save_text(const arrow_ipc_schema *schema) {
+    char text[2000];
+    arrow_ipc_schema_to_text(schema, text, sizeof text);
+    save_seed("schema_text", SETTINGS, text, strlen(text));
+}
+
 int main(void) {
     for (size_t seed = 0; seed < 4 * (size_t)ROUND_OF_TYPES; seed++) {
         sample data = {0};
@@ -46,6 +67,8 @@ int main(void) {
         WORKS(sample_save(&data, &options));
         save_output();
         if (seed % 3) save_forged(&data);
+        if (seed % 2) save_frames(&data, options);
+        save_text(&data.table.schema);
         save_seed("round_trip", SETTINGS + seed % 64, "", 0);
         sample_close(&data);
     }

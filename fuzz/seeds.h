@@ -6,6 +6,8 @@
 
 #include <sys/stat.h>
 
+enum { SETTINGS = 8 }; /* as in target.h */
+
 /* The seed is `settings` random bytes, then the payload. */
 static void save_seed(const char *kind, size_t settings, const void *payload, size_t size) {
     static uint64_t state;

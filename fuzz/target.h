@@ -91,12 +91,16 @@ static inline bool is_utf8(const char *text, size_t size) {
     return true;
 }
 
-/* A failure must come with a message that is safe to print. Returns `status`. */
+static inline bool is_printable(const char *text) {
+    for (const char *at = text; *at; at++)
+        if ((uint8_t)*at < ' ' || *at == 0x7F) return false;
+    return is_utf8(text, strlen(text));
+}
+
+/* A failure must come with a message that is safe to print. Returns its status. */
 static inline arrow_ipc_status checked(arrow_ipc_status status) {
-    if (!status) return status;
-    REQUIRE(error.message[0] && is_utf8(error.message, strlen(error.message)));
-    for (const char *at = error.message; *at; at++) REQUIRE((uint8_t)*at >= ' ' && *at != 0x7F);
-    return error.status;
+    if (status) REQUIRE(error.message[0] && is_printable(error.message));
+    return status ? error.status : status;
 }
 
 #endif
