@@ -17444,7 +17444,7 @@ static arrow_ipc_status aipc_check_sparse(arrow_ipc_tensor *tensor, bool trusted
 }
 
 /* == tensor values =============================================================================
- * Finding, listing and copying the values of a sound tensor.  Uses: getters, tensor checks.
+ * Finding, listing and copying the values of a sound tensor.  Uses: getters, rows, tensor checks.
  */
 
 AIPC_INLINE int64_t aipc_node_coordinate(const arrow_ipc_tensor *tree, int level, size_t node) {
@@ -17560,32 +17560,41 @@ AIPC_INLINE void aipc_copy_item(uint8_t *to, const uint8_t *from, size_t width) 
     aipc_set_int_at(to, 0, width, aipc_uint_at(from, 0, width));
 }
 
-/* Copies the cells of a strided tensor that is not empty to `to`, in row-major order. Dimensions
- * of size 1 are passed over, so an odometer of 64 wheels is enough for any size that fits. */
-static void aipc_pack_cells(const arrow_ipc_tensor *tensor, uint8_t *to) {
-    struct {
-        size_t size, stride, at;
-    } wheels[64] = {{1, 0, 0}};
-    size_t count = 0, width = aipc_width(tensor->type), byte = 0, turned;
-    for (int i = tensor->rank; i--;) {
-        if (tensor->shape[i] == 1) continue;
-        wheels[count].size = (size_t)tensor->shape[i];
-        wheels[count++].stride = (size_t)tensor->strides[i];
-    }
-    do {
-        const uint8_t *from = (const uint8_t *)tensor->data.data + byte;
-        size_t size = wheels[0].size, stride = wheels[0].stride;
-        if (stride == width) memcpy(to, from, size * width);
-        for (size_t i = 0; stride != width && i < size; i++)
-            aipc_copy_item(to + i * width, from + i * stride, width);
-        to += size * width;
+/* One dimension of an odometer. The first is the last of the shape, and is not turned. */
+typedef struct {
+    size_t size, stride, at;
+} aipc_wheel;
+
+/* Copies `items` cells of every row. The wheels end as they began. */
+static void aipc_pack_strip(aipc_wheel *wheels, size_t count, const uint8_t *data, uint8_t *to,
+                            size_t items, size_t width) {
+    for (size_t byte = 0, row = 0, turned = 0; !row || turned < count;
+         row += wheels->size * width) {
+        aipc_copy_strided(to + row, width, data + byte, wheels->stride, items, width);
         for (turned = 1; turned < count; turned++) {
             byte += wheels[turned].stride;
             if (++wheels[turned].at < wheels[turned].size) break;
             byte -= wheels[turned].size * wheels[turned].stride;
             wheels[turned].at = 0;
         }
-    } while (turned < count);
+    }
+}
+
+/* Copies the cells of a strided tensor that is not empty to `to`, in row-major order. Dimensions
+ * of size 1 are passed over, so 64 wheels are enough for any size that fits. */
+static void aipc_pack_cells(const arrow_ipc_tensor *tensor, uint8_t *to) {
+    aipc_wheel wheels[64] = {{1, 0, 0}};
+    size_t count = 0, width = aipc_width(tensor->type);
+    for (int i = tensor->rank; i--;) {
+        if (tensor->shape[i] == 1) continue;
+        wheels[count].size = (size_t)tensor->shape[i];
+        wheels[count++].stride = (size_t)tensor->strides[i];
+    }
+    /* Where each cell of a row has its own cache line, narrow strips let the next row reuse them. */
+    size_t strip = wheels->stride >= 64 ? 32 : wheels->size;
+    for (size_t done = 0; done < wheels->size; done += strip)
+        aipc_pack_strip(wheels, count, (const uint8_t *)tensor->data.data + done * wheels->stride,
+                        to + done * width, AIPC_MIN(strip, wheels->size - done), width);
 }
 
 /* Copies the entries under the nodes from `start` up to `end` into row-major cells. */
