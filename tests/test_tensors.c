@@ -212,6 +212,23 @@ static void ranks_have_no_limit_of_their_own(void) {
     check_closes(reader, ARROW_IPC_OK, "");
 }
 
+static void wide_column_major_tensors_are_turned(void) {
+    static int32_t cells[3 * 37 * 70];
+    for (size_t i = 0; i < AIPC_COUNT(cells); i++) cells[i] = (int32_t)i;
+    arrow_ipc_tensor tensor = {.type = ARROW_IPC_INT32,
+                               .rank = 3,
+                               .shape = (const int64_t[]){3, 37, 70},
+                               .data = {cells, sizeof cells},
+                               .strides = (const int64_t[]){4, 12, 444}};
+    CHECK_INT(write_one(&tensor, false), ARROW_IPC_OK);
+    arrow_ipc_reader *reader = read_output(NULL);
+    const arrow_ipc_tensor *dense = arrow_ipc_tensor_to_dense(arrow_ipc_next_tensor(reader));
+    for (int i = 0; CHECK(dense) && i < 3 * 37 * 70; i++)
+        CHECK_INT(arrow_ipc_get_int64(&dense->values, i),
+                  i / 2590 + i / 70 % 37 * 3 + i % 70 * 111);
+    check_closes(reader, ARROW_IPC_OK, "");
+}
+
 static void the_last_of_repeated_entries_counts(void) {
     static const int16_t rows[6] = {1, 2, 0, 0, 1, 2}, columns[3] = {0, 2, 2},
                          starts[3] = {0, 1, 3};
@@ -470,6 +487,7 @@ int main(void) {
 #endif
     RUN(bodies_are_aligned_and_not_copied);
     RUN(ranks_have_no_limit_of_their_own);
+    RUN(wide_column_major_tensors_are_turned);
     RUN(the_last_of_repeated_entries_counts);
     RUN(column_major_coordinates_are_turned);
     RUN(a_false_claim_of_order_is_noticed);
