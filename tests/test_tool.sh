@@ -67,14 +67,14 @@ test_usage() {
 }
 
 test_help_matches_the_manual() {
-    sed 's/\\-/-/g' "$root/tools/arrowipc.1" >man
+    sed 's/\\-/-/g' "$root/tools/arrowipc.1" >man_page
     for command in cat schema validate convert inspect repair gen; do
         tool "$command" --help >actual
         shows "^  .*arrowipc $command [^[]"
         check "help of $command fits 80 columns" awk 'length > 80 { exit 1 }' actual
         awk '/^  --/ { print $1 }' actual >options
         while read -r option; do
-            check "$option is in the man page" grep -q -e "$option" man
+            check "$option is in the man page" grep -q -e "$option" man_page
             check "$option is in the manual" grep -q -e "$option" "$root/docs/tool.md"
         done <options
     done
@@ -98,6 +98,9 @@ END
     ends 1 'did you mean "city"' cat trips.arrow --columns id,cty
     ends 1 'there are: id, city, fare, tags, kind' cat trips.arrow --columns zzz
     ends 1 'missing.arrow' cat missing.arrow
+    cat trips.arrows numbers.arrows >joined
+    ends 1 'another schema' cat joined
+    check "--first-stream stops at the marker" [ "$(rows joined --first-stream | wc -l)" -eq 5 ]
     ends 1 'not Arrow IPC' cat "$root/LICENSE"
 }
 
@@ -191,11 +194,11 @@ END
     ends 1 'missing.arrow' validate missing.arrow trips.arrow numbers.arrows --strict
     shows '^trips.arrow: ok, 5 rows in 2 batches$'
     shows '^numbers.arrows: ok, 100,000 rows in 100 batches$'
-    ends 1 'max.fields' validate trips.arrow --max-fields 2
-    ends 1 'max.depth' validate deep.arrow --max-depth 1
-    ends 1 'max.metadata' validate trips.arrow --max-metadata 100
+    ends 1 '^--max-fields raises' validate trips.arrow --max-fields 2
+    ends 1 '^--max-depth raises' validate deep.arrow --max-depth 1
+    ends 1 '^--max-metadata raises' validate trips.arrow --max-metadata 100
     tool convert numbers.arrows packed.arrows --codec zstd
-    ends 1 'max.decompressed' validate packed.arrows --max-decompressed 1K
+    ends 1 '^--max-decompressed raises' validate packed.arrows --max-decompressed 1K
 }
 
 test_convert() {
@@ -285,6 +288,13 @@ test_inspect_damage() {
     damaged trips.arrow "$(($(wc -c <trips.arrow) - 7))"
     ends 1 "damage starts at byte $(offset_of trips.arrow footer)" inspect damaged
     shows 'damage: .*footer'
+    # A long footer's blocks are checked late. This overwrites one in the middle.
+    tool convert numbers.arrows many.arrow --batch-rows 50
+    first_bytes $(($(wc -c <many.arrow) - 24000)) many.arrow >damaged
+    printf '\177\177\177\177%.0s' 1 2 3 4 5 6 >>damaged
+    tail -c 23976 many.arrow >>damaged
+    ends 1 "damage starts at byte $(offset_of many.arrow footer)" inspect damaged
+    shows 'damage: footer block'
 }
 
 test_tensors() {

@@ -9,6 +9,7 @@
 static arrow_ipc_read_options read_options_of(const request *asked) {
     return (arrow_ipc_read_options){.allocator = quick_allocator(),
                                     .strict = asked->number[OPTION_STRICT] != 0,
+                                    .first_stream = asked->number[OPTION_FIRST_STREAM] != 0,
                                     .max_depth = (int)asked->number[OPTION_MAX_DEPTH],
                                     .max_fields = (int)asked->number[OPTION_MAX_FIELDS],
                                     .max_metadata = (size_t)asked->number[OPTION_MAX_METADATA],
@@ -124,6 +125,16 @@ const arrow_ipc_tensor *input_next_tensor(input *in) {
     return tensor;
 }
 
+/* The library names a limit as its options do, max_depth; this says what to type. */
+static void point_to_limit(const char *message) {
+    for (int id = OPTION_MAX_DEPTH; id < OPTION_COUNT; id++) {
+        char member[32];
+        snprintf(member, sizeof member, "max_%s", option_rules[id].name + strlen("--max-"));
+        if (strstr(message, member))
+            fprintf(stderr, "%s raises this limit.\n", option_rules[id].name);
+    }
+}
+
 static void complain_of_reader(const input *in, bool opened) {
     const arrow_ipc_error *error = &in->error;
     if (!opened && strstr(error->message, in->name) && error->status == ARROW_IPC_IO)
@@ -133,6 +144,7 @@ static void complain_of_reader(const input *in, bool opened) {
                  (long long)error->offset);
     else
         complain("%s: %s", in->name, error->message);
+    if (error->status == ARROW_IPC_LIMIT) point_to_limit(error->message);
 }
 
 int input_close(input *in) {

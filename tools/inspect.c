@@ -12,8 +12,14 @@ const char *codec_name(arrow_ipc_codec codec) {
 
 void put_damage(output *out, const char *message) {
     put_style(out, RED);
-    put(out, "  ^ damage: ");
-    put_shown(out, bytes_of(message), INT_MAX);
+    int used = put_shown(out, bytes_of("  ^ damage:"), INT_MAX);
+    for (arrow_ipc_bytes word = {message, 0}; *word.data;
+         word.data += word.size + (word.data[word.size] == ' ')) {
+        word.size = strcspn(word.data, " ");
+        bool wraps = out->width && used + 1 + shown_width(word, INT_MAX) > out->width;
+        put(out, wraps ? "\n    " : " ");
+        used = (wraps ? 4 : used + 1) + put_shown(out, word, INT_MAX);
+    }
     put_style(out, PLAIN);
     put(out, "\n");
 }

@@ -28,6 +28,8 @@ const option_rule option_rules[OPTION_COUNT] = {
     [OPTION_SLOT] = {"--slot", "N", "follow this row of the batch to its bytes", 0, INT64_MAX},
     [OPTION_ALL] = {"--all", NULL, "list every message, however many", 0, 0},
     [OPTION_NAME] = {"--name", "NAME", "what to call the struct (row)", 0, 0},
+    [OPTION_FIRST_STREAM] = {"--first-stream", NULL, "of joined streams, read only the first", 0,
+                             0},
     [OPTION_THREADS] = {"--threads", "N", "threads for the codecs (one per core)", 0, 1024},
     [OPTION_MAX_DEPTH] = {"--max-depth", "N", "levels of nesting (64)", 1, 1000},
     [OPTION_MAX_FIELDS] = {"--max-fields", "N", "fields at all levels (1000000)", 1, INT_MAX},
