@@ -4090,7 +4090,8 @@ AIPC_SHARED uint8_t aipc_guess_role(const uint8_t *items, size_t size, size_t wi
     bool offsets = width < 16 && size >= 16 * width && !aipc_load32(items);
     int lead = 0;
     for (size_t step = (size / width / 16 | 1) * width, at = step; at + width <= size; at += step) {
-        offsets &= aipc_load32(items + at) > aipc_load32(items + at - step);
+        offsets &=
+            aipc_load32(items + at) >= (uint64_t)aipc_load32(items + at - step) + step / width;
         if (memcmp(items + at, aipc_zeros, width))
             lead += aipc_looks_unlike_integer(items + at, width) ? 1 : -1;
     }
