@@ -54,20 +54,23 @@ Outcome race(const Contest &contest) {
     const int fewest_rounds = 5;
     const clockid_t clock = contest.wall_clock ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID;
     Outcome outcome;
-    std::vector<std::pair<const Action &, Side &>> sides = {{contest.ours, outcome.ours},
-                                                            {contest.peer, outcome.peer}};
-    if (contest.floor) sides.emplace_back(contest.floor, outcome.floor);
+    std::vector<std::pair<const Action *, Side *>> sides = {{&contest.ours, &outcome.ours},
+                                                            {&contest.peer, &outcome.peer}};
+    if (contest.floor) sides.emplace_back(&contest.floor, &outcome.floor);
     for (auto [action, side] : sides) {
-        if (seconds_per_figure == 0) side.memory = peak_memory(action);
-        if (seconds_per_figure != 0) side.seconds = seconds_per_run(action, 1, clock);
+        if (seconds_per_figure == 0) side->memory = peak_memory(*action);
+        if (seconds_per_figure != 0) side->seconds = seconds_per_run(*action, 1, clock);
     }
     if (seconds_per_figure == 0) return outcome;
     double end = now(clock) + seconds_per_figure;
-    for (int round = 0; round < fewest_rounds || now(clock) < end; round++)
+    for (int round = 0; round < fewest_rounds || now(clock) < end; round++) {
         for (auto [action, side] : sides) {
-            int runs = 1 + int(shortest_sample / side.seconds);
-            side.seconds = std::min(side.seconds, seconds_per_run(action, runs, clock));
+            int runs = 1 + int(shortest_sample / side->seconds);
+            side->seconds = std::min(side->seconds, seconds_per_run(*action, runs, clock));
         }
+        /* So that no side always finds the caches as another left them. */
+        std::reverse(sides.begin(), sides.end());
+    }
     return outcome;
 }
 

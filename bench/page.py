@@ -71,7 +71,7 @@ def summary_row(groups: list[Series]) -> Row:
         digits(whole.speed),
         f"{digits(worst.speed)} {worst.name}",
         speed_target(whole.job),
-        ", ".join(misses),
+        f"{len(misses)} of {len(whole.figures)}" if len(misses) > 4 else ", ".join(misses),
         longest.name,
         *cost(longest),
     ]
@@ -86,20 +86,21 @@ def summary(results: list[Series]) -> str:
 
 
 def details(results: list[Series]) -> str:
+    pairs = [(series, one) for series in results for one in series.figures]
+    before = [""] + [series.job.name for series, _ in pairs]
     rows = [
         [
-            "" if index else series.job.title,
-            "" if index else series.job.peer,
+            "" if series.job.name == last else series.job.title,
+            "" if series.job.name == last else series.job.peer,
             one.name,
             marked(
                 f"{one.extra_ns:+.1f} ns" if one.values else digits(one.speed),
                 series.speed_miss(one),
             ),
-            "" if index else speed_target(series.job),
+            "" if series.job.name == last else speed_target(series.job),
             *cost(one),
         ]
-        for series in results
-        for index, one in enumerate(series.figures)
+        for (series, one), last in zip(pairs, before, strict=False)
     ]
     return table(["Job", "Beside", "Input", "Speed", "Target", "Ours", "Peer"], rows)
 

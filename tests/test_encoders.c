@@ -257,6 +257,9 @@ static void a_role_is_guessed_from_the_items(void) {
     for (uint32_t i = 0; i < sizeof items / 4; i++) aipc_store32(items + 4 * i, 5 * i);
     CHECK_INT(aipc_guess_role(items, sizeof items, 4), AIPC_ROLE_OFFSETS);
     CHECK_INT(aipc_guess_role(items, sizeof items, 1), AIPC_ROLE_BYTES);
+    /* Samples of these rise too, but by less than one for each item. */
+    for (uint32_t i = 0; i < sizeof items / 4; i++) aipc_store32(items + 4 * i, i / 11);
+    CHECK_INT(aipc_guess_role(items, sizeof items, 4), AIPC_ROLE_VALUES);
     for (size_t at = 0; at < sizeof items; at += 16)
         memcpy(items + at, "\5\0\0\0Paris\0\0\0\0\0\0", 16);
     CHECK_INT(aipc_guess_role(items, sizeof items, 16), AIPC_ROLE_VIEWS);
