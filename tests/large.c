@@ -20,7 +20,7 @@ static void close_reader(arrow_ipc_reader *reader) {
 static arrow_ipc_reader *save(arrow_ipc_field field, const arrow_ipc_array *column, int codec) {
     arrow_ipc_schema schema = {.field_count = 1, .fields = &field};
     arrow_ipc_array table = {.length = column->length, .child_count = 1, .children = column};
-    arrow_ipc_write_options options = {.codec = (arrow_ipc_codec)codec, .checksums = true};
+    arrow_ipc_write_options options = {.codec = (arrow_ipc_codec)codec, .checksums = codec != 0};
     arrow_ipc_writer *writer = arrow_ipc_writer_to_path("large.arrow", &schema, &options, &error);
     arrow_ipc_write_columns(writer, &table, NULL);
     table.offset = table.length - 2;

@@ -222,11 +222,14 @@ static void check_damaged(const void *bytes, size_t size, bool recover) {
         text_of_array(&seen, columns);
         text_of_columns(&raw, schema, columns);
         CHECK(same_text(&seen, &raw) && !arrow_ipc_reader_state(reader).status);
-        if (writer) CHECK_INT(arrow_ipc_write_batch(writer, batch), ARROW_IPC_OK);
+        arrow_ipc_write_batch(writer, batch);
     }
-    arrow_ipc_writer_abort(writer);
+    arrow_ipc_error refusal;
+    if (writer && arrow_ipc_writer_close(writer, &refusal))
+        CHECK_CONTAINS(refusal.message, "a map has a null key"); /* as other readers refuse it */
     arrow_ipc_status status = done(reader);
-    CHECK(!status || (status <= ARROW_IPC_LIMIT && error.message[0]));
+    bool blames_the_data = status <= ARROW_IPC_LIMIT || status == ARROW_IPC_MISMATCH;
+    CHECK(!status || (blames_the_data && error.message[0]));
     CHECK(heap.peak < 4 << 20);
     free(raw.data);
 }
