@@ -261,7 +261,8 @@ typedef struct arrow_ipc_array {
     const arrow_ipc_buffer *view_buffers;
     int child_count, view_buffer_count;
     /* Optional, on a dictionary's values: the same number above 0 as last time promises that
-     * they only grew at the end. That spares the writer a comparison, and it sends a delta. */
+     * they only grew at the end. The writer then sends a delta, and spares itself a comparison
+     * unless the array's reader has a `memory` block or another allocator. */
     uint64_t version;
 
     /* Set by the library, and needed by the getters. */
@@ -377,7 +378,8 @@ ARROW_IPC_API size_t arrow_ipc_get_formatted(const arrow_ipc_array *array, int64
 /* -- reading --------------------------------------------------------------------------------
  * The content tells a file from a stream. A file that comes through a pipe, a callback or
  * pushes is held in memory whole, because its index is at its end. A stream that follows an end
- * marker is read on if its schema is equal and is an error if not; other trailing bytes are ignored.
+ * marker is read on if its schema is equal and is an error if not; other bytes after a stream
+ * are ignored.
  */
 
 typedef struct arrow_ipc_reader arrow_ipc_reader;
@@ -933,7 +935,8 @@ ARROW_IPC_API arrow_ipc_schema *arrow_ipc_schema_from_text(const char *text,
                                                            arrow_ipc_error *error);
 
 /* Writes one line that is safe to print and parses back to the same schema. As with snprintf, it
- * is cut to `capacity` with its NUL, and the result is its whole size. */
+ * is cut to `capacity` with its NUL, and the result is its whole size. The columns of a
+ * binding's schema take malloc to print, and are left out without it. */
 ARROW_IPC_API size_t arrow_ipc_schema_to_text(const arrow_ipc_schema *schema, char *text,
                                               size_t capacity);
 
@@ -1918,8 +1921,8 @@ typedef struct {
     aipc_chunk *first, *current;
     uint8_t *at;
     size_t left;
-    size_t capacity, walked,
-        most_walked; /* bytes of all chunks; taken from those before `current` */
+    size_t capacity;            /* of all chunks */
+    size_t walked, most_walked; /* bytes taken from those before `current` */
 } aipc_arena;
 
 AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, size_t size,
@@ -1948,7 +1951,6 @@ AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, si
     arena->current = *link = chunk;
     arena->at = (uint8_t *)(chunk + 1);
     arena->left = (chunk->size - sizeof *chunk) & ~(size_t)7;
-
     return true;
 }
 
@@ -1991,11 +1993,15 @@ AIPC_INLINE void aipc_arena_reset(aipc_memory *memory, aipc_arena *arena) {
  * Uses: memory.  Errors and references may come from any thread.
  */
 
+#define AIPC_SLACK ((size_t)256 << 20) /* what input may cost beyond a multiple of its size */
+
 typedef struct aipc_core {
     aipc_memory memory;
     size_t size; /* of the handle that starts with this */
     size_t references;
-    size_t failures, status;                /* `status` is set once `error` is whole */
+    size_t unbacked;         /* bytes of copies that no bytes of their source stand behind */
+    bool foreign;            /* its arrays came from another library */
+    size_t failures, status; /* `status` is set once `error` is whole */
     void (*finish)(struct aipc_core *core); /* frees what the handle owns */
     arrow_ipc_error error;
 } aipc_core;
@@ -2044,6 +2050,16 @@ AIPC_INLINE arrow_ipc_status aipc_core_settle(aipc_core *core, arrow_ipc_status 
                                               const arrow_ipc_error *error) {
     if (AIPC_UNLIKELY(status)) aipc_core_keep(core, error);
     return status;
+}
+
+/* Slots without bytes, and buffers that share theirs, can make a copy far larger than its source. */
+AIPC_SHARED arrow_ipc_status aipc_core_charge(aipc_core *core, uint64_t size, uint64_t backed,
+                                              arrow_ipc_error *error) {
+    if (size > backed)
+        core->unbacked = aipc_add_sizes(core->unbacked, aipc_clamp_size(size - backed));
+    if (core->unbacked <= AIPC_SLACK) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, LIMIT,
+                     "the copy would be over 256 MiB larger than its source can explain");
 }
 
 /* Copies out the first failure. A NULL handle leaves the one that its constructor gave. */
@@ -8396,7 +8412,6 @@ AIPC_INLINE uint64_t aipc_bytes_for(const arrow_ipc_field *field, const aipc_lay
                                     int buffer, uint64_t count) {
     int role = aipc_buffer_role(layout, buffer);
     if (role == AIPC_ROLE_BITS) return (count + 7) / 8;
-
     count += role == AIPC_ROLE_OFFSETS;
     uint32_t width = aipc_item_width(field, layout, buffer);
     return AIPC_LIKELY(!(count >> 32)) ? count * width : aipc_times(count, width);
@@ -8790,7 +8805,6 @@ AIPC_NOINLINE arrow_ipc_status aipc_copy_members(aipc_schema_work *work,
     to->ordered = from->ordered && to->index_type;
     to->name_size = from->name ? (uint32_t)aipc_name_size(from) : 0;
     if (!(to->name = aipc_copy_text(work, from->name, to->name_size))) return ARROW_IPC_NO_MEMORY;
-
     if (to->type == ARROW_IPC_TIMESTAMP && from->time_zone && from->time_zone[0] &&
         !(to->time_zone = aipc_copy_text(work, from->time_zone, aipc_text_size(from->time_zone))))
         return ARROW_IPC_NO_MEMORY;
@@ -8876,7 +8890,8 @@ static arrow_ipc_status aipc_copy_bound(aipc_schema_work *work, const arrow_ipc_
             status = aipc_copy_bound(work, (const arrow_ipc_member *)member->detail,
                                      member->parameter, to);
         if (!status) status = aipc_check_field(to, work->error);
-        if (status) return aipc_say_field(work->error, &fields[i], status);
+        from.name = member->name;
+        if (status) return aipc_say_field(work->error, &from, status);
         work->depth -= levels;
         fields[i].required = !member->flag_end;
     }
@@ -8912,6 +8927,7 @@ static arrow_ipc_status aipc_schema_copy(aipc_memory *memory, aipc_arena *arena,
 enum {
     AIPC_TAG_INT = 2,
     AIPC_TAG_FLOAT = 3,
+    AIPC_TAG_UTF8 = 5,
     AIPC_TAG_DECIMAL = 7,
     AIPC_TAG_DATE = 8,
     AIPC_TAG_TIME = 9,
@@ -8985,33 +9001,11 @@ static int aipc_wire_width(int64_t bits, int least, int count) {
 /* Sets a field's type and its parameters, but for those of timestamps and unions that point. */
 static arrow_ipc_status aipc_wire_type(aipc_flat *flat, int tag, const aipc_table *table,
                                        arrow_ipc_field *field, arrow_ipc_error *error) {
-    static const uint8_t first_of_tag[] = {ARROW_IPC_NULL,
-                                           ARROW_IPC_INT8,
-                                           ARROW_IPC_FLOAT16,
-                                           ARROW_IPC_BINARY,
-                                           ARROW_IPC_UTF8,
-                                           ARROW_IPC_BOOL,
-                                           ARROW_IPC_DECIMAL32,
-                                           ARROW_IPC_DATE32,
-                                           ARROW_IPC_TIME32,
-                                           ARROW_IPC_TIMESTAMP,
-                                           ARROW_IPC_INTERVAL_MONTHS,
-                                           ARROW_IPC_LIST,
-                                           ARROW_IPC_STRUCT,
-                                           ARROW_IPC_SPARSE_UNION,
-                                           ARROW_IPC_FIXED_BINARY,
-                                           ARROW_IPC_FIXED_LIST,
-                                           ARROW_IPC_MAP,
-                                           ARROW_IPC_DURATION,
-                                           ARROW_IPC_LARGE_BINARY,
-                                           ARROW_IPC_LARGE_UTF8,
-                                           ARROW_IPC_LARGE_LIST,
-                                           ARROW_IPC_RUN_END,
-                                           ARROW_IPC_BINARY_VIEW,
-                                           ARROW_IPC_UTF8_VIEW,
-                                           ARROW_IPC_LIST_VIEW,
-                                           ARROW_IPC_LARGE_LIST_VIEW};
-    if (tag < 1 || tag > (int)sizeof first_of_tag)
+    int first = tag == AIPC_TAG_UTF8    ? ARROW_IPC_UTF8
+                : tag == AIPC_TAG_FLOAT ? ARROW_IPC_FLOAT16
+                                        : 0; /* common, and far down */
+    while (first <= ARROW_IPC_RUN_END && aipc_layouts[first].tag != tag) first++;
+    if (first > ARROW_IPC_RUN_END)
         return AIPC_FAIL(error, UNSUPPORTED, "type id %d is not an Arrow type known here", tag);
     int64_t variant = 0, variants = 1, unit = 0, bits = 0;
     switch (tag) {
@@ -9051,7 +9045,7 @@ static arrow_ipc_status aipc_wire_type(aipc_flat *flat, int tag, const aipc_tabl
                          (int)bits);
     if (variant >= variants || unit < 0 || unit > ARROW_IPC_NANOSECONDS)
         return AIPC_FAIL(error, MALFORMED, "the type has an unknown unit, precision or mode");
-    field->type = (arrow_ipc_type)(first_of_tag[tag - 1] + variant);
+    field->type = (arrow_ipc_type)(first + variant);
     field->unit = (arrow_ipc_unit)unit;
     return ARROW_IPC_OK;
 }
@@ -9190,7 +9184,7 @@ AIPC_NOINLINE void aipc_build_type(aipc_flat_builder *out, size_t from, arrow_ip
     if (layout->tag != AIPC_TAG_UNION) return;
     size_t count = (size_t)field->child_count, ids = aipc_flat_add_vector(out, slots[1], count, 4);
     for (size_t i = 0; i < count; i++)
-        aipc_flat_store(out, ids + 4 * i, 4, field->type_ids ? (size_t)field->type_ids[i] : i);
+        aipc_flat_store(out, ids + 4 * i, 4, field->type_ids ? (uint8_t)field->type_ids[i] : i);
 }
 
 /* Adds a Field table, all but its children, and returns the slot for them. */
@@ -9738,7 +9732,7 @@ ARROW_IPC_API arrow_ipc_array arrow_ipc_slice(const arrow_ipc_array *array, int6
         aipc_getter_keep(&slice, &error);
         start = length = 0;
     }
-    if (slice.null_count && length != slice.length) slice.null_count = -1;
+    if ((slice.null_count || !slice.field) && length != slice.length) slice.null_count = -1;
     if (length != slice.length) slice.version = 0;
     slice.offset += start;
     slice.length = length;
@@ -10109,6 +10103,14 @@ typedef struct aipc_appender {
 /* What a caller leaves out of an array without slots. */
 static const arrow_ipc_array aipc_blank_array = AIPC_NULL_ARRAY(0, NULL);
 
+/* The bytes of an array's buffers and its children's. */
+static uint64_t aipc_array_size(const arrow_ipc_array *array) {
+    uint64_t size = aipc_view_data_size(array);
+    for (int i = 0; i < 3; i++) size += array->buffers[i].size;
+    for (int i = 0; i < array->child_count; i++) size += aipc_array_size(&array->children[i]);
+    return size;
+}
+
 /* Points the column's array at one of its own buffers. */
 AIPC_INLINE void aipc_column_show(aipc_column *column, int buffer) {
     column->array->buffers[buffer].data = column->buffers[buffer].data;
@@ -10216,10 +10218,6 @@ static arrow_ipc_status aipc_append_bits(aipc_appender *to, aipc_column *column,
         return aipc_append_bytes(to, column, buffer, bits, (size_t)(start / 8),
                                  (size_t)(count / 8));
     uint64_t more = ((uint64_t)at + (uint64_t)count + 7) / 8 - column->buffers[buffer].size;
-    /* Ones stand for slots that may have taken no bytes at all. */
-    if (!bits && (uint64_t)count >> 35)
-        return AIPC_FAIL(to->error, LIMIT, "%lld slots are too many to give a validity bitmap",
-                         (long long)count);
     if (more && !aipc_append_items(to, column, buffer, more, 1)) return ARROW_IPC_NO_MEMORY;
     aipc_copy_bits(column->buffers[buffer].data, (uint64_t)at, bits, (uint64_t)start,
                    (uint64_t)count);
@@ -10232,6 +10230,14 @@ static arrow_ipc_status aipc_append_validity(aipc_appender *to, aipc_column *col
     arrow_ipc_array *array = column->array;
     int64_t nulls = aipc_count_nulls(span->array, span->start, span->count);
     if (!nulls && !array->null_count) return ARROW_IPC_OK;
+    /* The slots that get a bit only now may have taken no bytes at all. */
+    uint64_t ones = (uint64_t)(!array->null_count             ? array->length
+                               : span->array->buffers[0].data ? 0
+                                                              : span->count);
+    if (ones > 4096)
+        AIPC_TRY(aipc_core_charge(to->core, ones / 8,
+                                  aipc_array_size(array->null_count ? span->array : array),
+                                  to->error));
     if (!array->null_count && array->length)
         AIPC_TRY(aipc_append_bits(to, column, 0, 0, NULL, 0, array->length));
     array->null_count += nulls;
@@ -10295,10 +10301,43 @@ static arrow_ipc_buffer *aipc_append_view_data(aipc_appender *to, aipc_column *c
     return &windows[count - 1];
 }
 
+/* Adds view data, and stores at `place` its window and offset as a view has them. */
+static arrow_ipc_status aipc_place_view_data(aipc_appender *to, aipc_column *column,
+                                             const void *bytes, size_t size, uint8_t *place) {
+    const arrow_ipc_buffer *window = aipc_append_view_data(to, column, bytes, size, false);
+    if (!window) return ARROW_IPC_NO_MEMORY;
+    aipc_set_host32(place, (uint32_t)column->array->view_buffer_count - 1);
+    aipc_set_host32(place + 4, (uint32_t)(window->size - size));
+    return ARROW_IPC_OK;
+}
+
+/* Copies all data buffers of a span, and points the copy of its views at them. */
+static arrow_ipc_status aipc_append_view_buffers(aipc_appender *to, aipc_column *column,
+                                                 const aipc_span *span, uint8_t *views) {
+    const arrow_ipc_buffer *buffers = span->array->view_buffers;
+    size_t count = (size_t)span->array->view_buffer_count, size = aipc_size_of(count, 8);
+    uint8_t few[32], *places = size <= sizeof few ? few
+                                                  : (uint8_t *)aipc_resize(&to->core->memory, NULL,
+                                                                           0, size, to->error);
+    arrow_ipc_status status = places ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
+    for (size_t i = 0; i < count && !status; i++)
+        if (buffers[i].size)
+            status =
+                aipc_place_view_data(to, column, buffers[i].data, buffers[i].size, places + 8 * i);
+    for (uint8_t *view = views; !status && view < views + 16 * (size_t)span->count; view += 16) {
+        if (aipc_host32(view) <= AIPC_VIEW_INLINE_MAX) continue;
+        const uint8_t *place = places + 8 * (size_t)aipc_host32(view + 8);
+        aipc_set_host32(view + 8, aipc_host32(place));
+        aipc_set_host32(view + 12, aipc_host32(view + 12) + aipc_host32(place + 4));
+    }
+    if (places != few) aipc_free(&to->core->memory, places, size);
+    return status;
+}
+
 /* Whether a span is all of an array that the library made, and not of a slice. */
 AIPC_INLINE bool aipc_is_as_read(const aipc_span *span) {
     const arrow_ipc_array *array = span->array;
-    return array->owner && !span->start &&
+    return array->owner && !array->owner->foreign && !span->start &&
            array->buffers[1].size == aipc_times((uint64_t)span->count, 16);
 }
 
@@ -10308,7 +10347,6 @@ AIPC_INLINE bool aipc_is_as_read(const aipc_span *span) {
 AIPC_NOINLINE arrow_ipc_status aipc_append_views(aipc_appender *to, aipc_column *column,
                                                  const aipc_span *span) {
     const arrow_ipc_array *from = span->array;
-    uint32_t base = (uint32_t)column->array->view_buffer_count;
     bool as_read = to->borrow && aipc_is_as_read(span);
     bool whole =
         as_read || (span->count > 1 && aipc_long_view_bytes(span) >= aipc_view_data_size(from));
@@ -10317,25 +10355,16 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_views(aipc_appender *to, aipc_column 
         column->array->view_buffer_count = from->view_buffer_count;
         if (as_read || !column->array->null_count) return aipc_append_as_is(to, column, 1, span);
     }
-    for (int i = 0; whole && !to->borrow && i < from->view_buffer_count; i++)
-        if (!aipc_append_view_data(to, column, from->view_buffers[i].data,
-                                   from->view_buffers[i].size, true))
-            return ARROW_IPC_NO_MEMORY;
-    uint8_t *view = aipc_append_items(to, column, 1, (uint64_t)span->count, 16);
-    if (!view) return ARROW_IPC_NO_MEMORY;
-    memcpy(view, aipc_span_items(span, 1, 16), 16 * (size_t)span->count);
-    for (size_t i = 0; i < (size_t)span->count; i++, view += 16) {
-        if (!aipc_span_is_set(span, i)) memset(view, 0, 16);
-        if (aipc_host32(view) <= AIPC_VIEW_INLINE_MAX) continue;
-        if (whole) {
-            aipc_set_host32(view + 8, aipc_host32(view + 8) + base);
-            continue;
-        }
+    uint8_t *views = aipc_append_items(to, column, 1, (uint64_t)span->count, 16);
+    if (!views) return ARROW_IPC_NO_MEMORY;
+    memcpy(views, aipc_span_items(span, 1, 16), 16 * (size_t)span->count);
+    for (size_t i = 0; from->buffers[0].data && i < (size_t)span->count; i++)
+        if (!aipc_span_is_set(span, i)) memset(views + 16 * i, 0, 16);
+    if (whole) return to->borrow ? ARROW_IPC_OK : aipc_append_view_buffers(to, column, span, views);
+    for (uint8_t *view = views; view < views + 16 * (size_t)span->count; view += 16) {
         arrow_ipc_bytes bytes = aipc_view_bytes(from, view);
-        arrow_ipc_buffer *window = aipc_append_view_data(to, column, bytes.data, bytes.size, false);
-        if (!window) return ARROW_IPC_NO_MEMORY;
-        aipc_set_host32(view + 8, (uint32_t)column->array->view_buffer_count - 1);
-        aipc_set_host32(view + 12, (uint32_t)(window->size - bytes.size));
+        if (bytes.size > AIPC_VIEW_INLINE_MAX)
+            AIPC_TRY(aipc_place_view_data(to, column, bytes.data, bytes.size, view + 8));
     }
     return ARROW_IPC_OK;
 }
@@ -10425,6 +10454,9 @@ AIPC_INLINE arrow_ipc_status aipc_check_source(const aipc_column *column,
     if (array->field && (array->stored_type != column->array->stored_type ||
                          !aipc_same_parameters(array->field, column->field)))
         return aipc_wrong_type(column->array, array, error);
+    if (array->dictionary && !array->field && !column->array->dictionary)
+        return AIPC_FAIL(error, MISMATCH,
+                         "the array has a dictionary, but its field has no index_type");
     if ((array->length | array->offset) < 0 || array->length > INT64_MAX - array->offset)
         return AIPC_FAIL(error, MALFORMED, "the length or offset is negative or too large");
     int children = column->array->child_count;
@@ -10548,7 +10580,9 @@ typedef struct {
 
     /* The last source, and where its values went: unless `remap` has uint32_t slots, in place. */
     const arrow_ipc_array *source;
-    aipc_core *owner; /* held, so that its address is not used again */
+    uintptr_t origin; /* its owner's address */
+    aipc_core *held;  /* that owner, so that the address is not used again */
+    bool believed;    /* the version proves that a source only grew, and does not just suggest it */
     uint64_t version, round;
     int64_t source_length;
     aipc_vector remap;
@@ -10663,14 +10697,6 @@ static bool aipc_same_start(const arrow_ipc_array *a, const arrow_ipc_array *b, 
     return !size || !memcmp(a->buffers[2].data, b->buffers[2].data, size);
 }
 
-/* The bytes of an array's buffers and its children's. */
-static uint64_t aipc_array_size(const arrow_ipc_array *array) {
-    uint64_t size = aipc_view_data_size(array);
-    for (int i = 0; i < 3; i++) size += array->buffers[i].size;
-    for (int i = 0; i < array->child_count; i++) size += aipc_array_size(&array->children[i]);
-    return size;
-}
-
 /* The seed differs between runs, so input cannot be made to collide. No output depends on it. */
 AIPC_INLINE uint64_t aipc_store_seed(const aipc_store *store) {
     return aipc_mix((uintptr_t)store, 0);
@@ -10756,66 +10782,90 @@ static void aipc_store_clear(aipc_store *store) {
     store->sent = -1;
 }
 
-/* Remembers a source, if its version can be believed later: that takes a hold on its owner, which
- * is safe only if the owner's memory outlasts the store's. */
+/* Remembers a source. Its version can be believed later only with a hold on its owner, which is
+ * safe only if the owner's memory outlasts the store's. */
 static void aipc_store_stamp(aipc_core *core, aipc_store *store, const arrow_ipc_array *source) {
     aipc_core *owner = source->owner == core ? NULL : source->owner;
-    bool held =
+    bool hold =
         owner && source->version && !owner->memory.block &&
         (!owner->memory.allocator.resize ||
          !memcmp(&owner->memory.allocator, &core->memory.allocator, sizeof core->memory.allocator));
-    if (held) aipc_atomic_add(&owner->references, 1);
-    aipc_core_release(store->owner);
-    store->owner = held ? owner : NULL;
-    store->version = held || !owner ? source->version : 0;
-    store->source = source;
+    if (hold) aipc_atomic_add(&owner->references, 1);
+    aipc_core_release(store->held);
+    store->held = hold ? owner : NULL;
+    store->origin = (uintptr_t)source->owner;
+    store->believed = hold || !owner;
+    store->version = source->version;
     store->source_length = source->length;
+}
+
+/* Makes `incoming` the values of `source` from `start` on, and sets a budget for work on them. */
+static arrow_ipc_status aipc_store_receive(const aipc_appender *to, aipc_store *store,
+                                           const arrow_ipc_array *source, int64_t start,
+                                           int64_t *budget) {
+    aipc_appender lend = *to;
+    lend.borrow = true;
+    AIPC_TRY(aipc_append(&lend, &store->incoming, source, start, source->length - start));
+    *budget = 32 * (int64_t)aipc_array_size(store->incoming.array) + (1 << 20);
+    return ARROW_IPC_OK;
+}
+
+/* Then an outer dictionary's stored indices, also those under its nulls, may be out of date. */
+AIPC_INLINE bool aipc_store_lost_inner(const aipc_appender *to, const aipc_store *store) {
+    return store->outer && to->stores->replaced == store->round;
+}
+
+/* Takes what the last source has gained. Leaves *done false if that is not enough. */
+static arrow_ipc_status aipc_store_take_growth(aipc_appender *to, aipc_store *store,
+                                               const arrow_ipc_array *source, bool *done) {
+    const arrow_ipc_array *values = store->values.array, *incoming = store->incoming.array;
+    int64_t known = store->source_length, budget;
+    AIPC_TRY(aipc_store_receive(to, store, source, known, &budget));
+    int64_t common = store->remap.size ? 0 : AIPC_MIN(values->length - known, incoming->length);
+    if (aipc_store_lost_inner(to, store) ||
+        !aipc_same_slots(values, known, incoming, 0, common, &budget))
+        return ARROW_IPC_OK;
+    *done = true;
+    if (store->remap.size && incoming->length) return aipc_store_merge(to, store, known, budget);
+    return aipc_store_add(to, store, incoming, common, incoming->length - common);
+}
+
+/* Compares all of a source with the store, and then extends, replaces or merges. */
+static arrow_ipc_status aipc_store_take_whole(aipc_appender *to, aipc_store *store,
+                                              const arrow_ipc_array *source, bool may_replace) {
+    const arrow_ipc_array *values = store->values.array, *incoming = store->incoming.array;
+    int64_t budget;
+    AIPC_TRY(aipc_store_receive(to, store, source, 0, &budget));
+    int64_t common = AIPC_MIN(values->length, incoming->length);
+    bool same = aipc_same_start(values, incoming, common, budget);
+    store->remap.size = 0;
+    if (may_replace && (!same || common < values->length || aipc_store_lost_inner(to, store))) {
+        int64_t sent = store->sent;
+        if (!same || common < values->length) to->stores->replaced = store->round, sent = -1;
+        aipc_store_clear(store);
+        store->sent = sent;
+        return aipc_store_add(to, store, incoming, 0, incoming->length);
+    }
+    if (same) return aipc_store_add(to, store, incoming, common, incoming->length - common);
+    return aipc_store_merge(to, store, 0, budget + 32 * (int64_t)aipc_array_size(values));
 }
 
 /* Makes the store hold all of `source`, and says in `remap` where. */
 static arrow_ipc_status aipc_store_take(aipc_appender *to, aipc_store *store,
                                         const arrow_ipc_array *source) {
-    bool first = store->round != to->stores->round;
+    bool first = store->round != to->stores->round, done = false;
     if (!first && source == store->source) return ARROW_IPC_OK;
-    bool grew = source->version && source->version == store->version &&
-                source->length >= store->source_length &&
-                (source->owner == to->core ? NULL : source->owner) == store->owner;
-    int64_t known = grew ? store->source_length : 0, stored = store->values.array->length;
     store->round = to->stores->round;
     store->source = source;
-    if (grew && known == source->length && !store->outer) return ARROW_IPC_OK;
-
-    aipc_appender lend = *to;
-    const arrow_ipc_array *incoming = store->incoming.array;
-    lend.borrow = true;
-    grew &= store->remap.size || stored == known;
-    if (grew) AIPC_TRY(aipc_append(&lend, &store->incoming, source, known, source->length - known));
-    if (store->outer && to->stores->replaced == store->round) grew = false; /* its indices moved */
-    if (!grew) AIPC_TRY(aipc_append(&lend, &store->incoming, source, 0, source->length));
+    bool grew = source->version && source->version == store->version &&
+                source->length >= store->source_length && (uintptr_t)source->owner == store->origin;
+    if (grew && store->believed && source->length == store->source_length && !store->outer)
+        return ARROW_IPC_OK;
+    if (grew && store->believed) AIPC_TRY(aipc_store_take_growth(to, store, source, &done));
+    if (!done) AIPC_TRY(aipc_store_take_whole(to, store, source, first && to->stores->replace));
+    store->extended |= grew;
     aipc_store_stamp(to->core, store, source);
-    store->extended |= grew && incoming->length;
-    if (grew && !store->remap.size) return aipc_store_add(to, store, incoming, 0, incoming->length);
-    int64_t budget = 32 * (int64_t)aipc_array_size(incoming) + (1 << 20);
-    if (grew) return incoming->length ? aipc_store_merge(to, store, known, budget) : ARROW_IPC_OK;
-
-    int64_t common = AIPC_MIN(stored, incoming->length);
-    bool same = aipc_same_start(store->values.array, incoming, common, budget);
-    store->remap.size = 0;
-    if (first && to->stores->replace && (!same || common < stored)) {
-        aipc_store_clear(store);
-        aipc_store_stamp(to->core, store, source);
-        to->stores->replaced = store->round;
-        same = true, common = 0;
-    }
-    if (same && first && store->outer && to->stores->replaced == store->round) {
-        aipc_column_reset(
-            &store->values); /* indices under its nulls may be past the new inner values */
-        store->table.size = 0;
-        store->hashed = common = 0;
-    }
-    if (same) return aipc_store_add(to, store, incoming, common, incoming->length - common);
-    return aipc_store_merge(to, store, 0,
-                            budget + 32 * (int64_t)aipc_array_size(store->values.array));
+    return ARROW_IPC_OK;
 }
 
 /* The `encode` of an appender that has stores. */
@@ -10907,7 +10957,7 @@ static void aipc_columns_free(aipc_memory *memory, aipc_columns *columns) {
         aipc_column_free(memory, &store->incoming);
         aipc_vector_free(memory, &store->table);
         aipc_vector_free(memory, &store->remap);
-        aipc_core_release(store->owner);
+        aipc_core_release(store->held);
     }
 }
 
@@ -11917,6 +11967,7 @@ enum {
 enum { AIPC_VERSION_4 = 3, AIPC_VERSION_5 = 4 };
 
 #define AIPC_CONTINUATION 0xFFFFFFFFu
+#define AIPC_MAX_METADATA ((size_t)256 << 20)
 #define AIPC_MAGIC "ARROW1"
 
 typedef struct {
@@ -11957,10 +12008,11 @@ AIPC_NOINLINE arrow_ipc_status aipc_frame_short(const aipc_source *source, aipc_
                                                 const char *part, arrow_ipc_error *error) {
     message->type = source->open_ended ? AIPC_MESSAGE_WAIT : AIPC_MESSAGE_NONE;
     if (source->open_ended || !part) return ARROW_IPC_OK;
-    return AIPC_FAIL(error, TRUNCATED,
-                     "the input is truncated: it ends inside a message's %s; the "
-                     "`recover` option or `arrowipc repair` keeps the whole batches",
-                     part);
+    return AIPC_FAIL(
+        error, TRUNCATED,
+        "the input is truncated, or a length is wrong: it ends inside a message's %s; the "
+        "`recover` option or `arrowipc repair` keeps the whole batches",
+        part);
 }
 
 AIPC_INLINE bool aipc_source_ends_before(const aipc_source *source, int64_t at, uint64_t size) {
@@ -12061,6 +12113,7 @@ typedef struct {
     arrow_ipc_batch *batch; /* NULL until it is sent or needed */
     aipc_counts counts;
     bool sent;
+    bool outer; /* its values hold other dictionaries */
 } aipc_dictionary;
 
 enum { AIPC_AT_START, AIPC_IN_STREAM, AIPC_AFTER_MARKER, AIPC_IN_FILE, AIPC_AT_END };
@@ -12086,7 +12139,9 @@ struct arrow_ipc_reader {
     int unchecked_fetches; /* left until a long footer's blocks are checked together */
     int state;
     bool swap, is_file, has_footer, has_tensors, needs_more;
-    bool joined; /* a further stream has followed the first */
+    bool old_framing, bare_marker; /* of the stream's schema; the last marker was just zeros */
+    bool trailing;                 /* bytes after the end were ignored */
+    bool joined;                   /* a further stream has followed the first */
     /* Optional, for messages that come framed already: gives the next; copies what a batch borrows. */
     arrow_ipc_status (*next_message)(arrow_ipc_reader *reader, aipc_message *message,
                                      arrow_ipc_error *error);
@@ -12125,7 +12180,8 @@ struct arrow_ipc_batch {
     bool wanted_whole; /* the batch before had all its columns loaded */
     bool direct;       /* a buffer at a multiple of 8 is usable where it is */
 
-    bool frozen; /* it was retained: it holds the reader's core, and what follows */
+    bool frozen;   /* it holds the reader's core, and what follows */
+    bool retained; /* by the caller, at some time */
     aipc_vector inbox;
     aipc_hold *holds;
 
@@ -12274,7 +12330,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_batch_count_views(arrow_ipc_batch *batch, ai
 AIPC_INLINE arrow_ipc_status aipc_batch_check_buffers(const arrow_ipc_batch *batch,
                                                       arrow_ipc_error *error) {
     uint64_t body = (uint64_t)batch->body_size;
-    uint64_t left = batch->codec ? body : 4 * AIPC_MIN(body, (uint64_t)1 << 60) + (256u << 20);
+    uint64_t left = batch->codec ? body : 4 * AIPC_MIN(body, (uint64_t)1 << 60) + AIPC_SLACK;
     for (uint32_t i = 0; i < batch->buffer_count; i++) {
         uint64_t at = aipc_load64(batch->buffers + 16 * (size_t)i);
         uint64_t size = aipc_load64(batch->buffers + 16 * (size_t)i + 8);
@@ -12320,13 +12376,11 @@ static arrow_ipc_status aipc_batch_open(arrow_ipc_batch *batch, aipc_message *me
     batch->nodes = nodes.items;
     batch->buffers = buffers.items;
     batch->buffer_count = buffers.count;
-
     batch->body_at = message->body_at;
     batch->body_size = message->body_size;
     batch->codec = (arrow_ipc_codec)codec;
     batch->old_version = message->version == AIPC_VERSION_4;
     batch->swap = batch->reader->swap;
-
     batch->loads = 0;
     batch->metadata.count = 0;
     if (described) AIPC_TRY(aipc_batch_read_metadata(batch, message, error));
@@ -12623,7 +12677,6 @@ AIPC_INLINE bool aipc_needs_no_pass(const arrow_ipc_read_options *options,
 }
 
 AIPC_INLINE aipc_load aipc_load_start(arrow_ipc_batch *batch, arrow_ipc_error *error) {
-
     aipc_load load = {
         batch, error, batch->nodes, batch->buffers, batch->view_starts, batch->arrays + 1, false};
     return load;
@@ -12704,7 +12757,6 @@ static arrow_ipc_status aipc_weigh_body(arrow_ipc_batch *batch, size_t columns,
     if (!body) return ARROW_IPC_NO_MEMORY;
     AIPC_TRY(aipc_source_copy(&reader->source, batch->body_at, body, size, error));
     aipc_batch_set_body(batch, body);
-
     return ARROW_IPC_OK;
 }
 
@@ -12897,7 +12949,7 @@ static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arr
     AIPC_TRY(aipc_dictionary_load(slot->batch, field, error));
     arrow_ipc_array *array = aipc_dictionary_values(slot->batch);
     uint64_t version = slot->batch->serial;
-    if (array->child_count) AIPC_TRY(aipc_bind_inner(reader, array, &version, error));
+    if (slot->outer) AIPC_TRY(aipc_bind_inner(reader, array, &version, error));
     if (array->version != version) array->version = version;
     *values = array;
     return ARROW_IPC_OK;
@@ -12914,6 +12966,18 @@ static arrow_ipc_status aipc_dictionary_extend(arrow_ipc_batch *dictionary,
     return ARROW_IPC_OK;
 }
 
+/* Before `array`, which is all of `from`, is copied into `to`: what counts towards the limits goes with it. */
+static arrow_ipc_status aipc_batch_pass_on(arrow_ipc_batch *from, const arrow_ipc_array *array,
+                                           arrow_ipc_batch *to, arrow_ipc_error *error) {
+    uint64_t backed = aipc_times((uint64_t)from->body_size + from->held, 4);
+    to->held += from->held;
+    to->held_source += from->held_source;
+    from->held = from->held_source = 0;
+    if (from->content) return ARROW_IPC_OK;
+    return aipc_core_charge(&from->reader->core, aipc_array_size(array),
+                            backed + 8 * (uint64_t)from->buffer_count, error);
+}
+
 static arrow_ipc_status aipc_dictionary_add_delta(arrow_ipc_batch *dictionary,
                                                   arrow_ipc_batch *delta,
                                                   const arrow_ipc_field *field,
@@ -12924,9 +12988,7 @@ static arrow_ipc_status aipc_dictionary_add_delta(arrow_ipc_batch *dictionary,
         AIPC_TRY(aipc_dictionary_sprout(dictionary, field, error));
         AIPC_TRY(aipc_dictionary_extend(dictionary, dictionary->arrays, error));
     }
-    dictionary->held += delta->held; /* the copy stays */
-    dictionary->held_source += delta->held_source;
-    delta->held = delta->held_source = 0;
+    AIPC_TRY(aipc_batch_pass_on(delta, delta->arrays, dictionary, error));
     return aipc_dictionary_extend(dictionary, delta->arrays, error);
 }
 
@@ -12989,25 +13051,34 @@ AIPC_NOINLINE arrow_ipc_status aipc_accept_dictionary(arrow_ipc_reader *reader,
     return status;
 }
 
-/* Replaces *arrays with a copy, so that later deltas and replacements leave it alone. */
-static arrow_ipc_status aipc_freeze_copy(arrow_ipc_batch *batch, const arrow_ipc_array **arrays,
-                                         int count, arrow_ipc_error *error) {
-    size_t size = (size_t)count * sizeof **arrays;
-    void *copy = aipc_batch_take(batch, size, error);
+/* Replaces the pointer at `place` with one to a copy of its `size` bytes, which later deltas and
+ * replacements leave alone. */
+static arrow_ipc_status aipc_freeze_copy(arrow_ipc_batch *batch, void *place, size_t size,
+                                         arrow_ipc_error *error) {
+    void *old, *copy = aipc_batch_take(batch, size, error);
     if (!copy) return ARROW_IPC_NO_MEMORY;
-    *arrays = (const arrow_ipc_array *)memcpy(copy, *arrays, size);
+    memcpy((void *)&old, place, sizeof old);
+    memcpy(copy, old, size);
+    memcpy(place, (const void *)&copy, sizeof copy);
     return ARROW_IPC_OK;
+}
+
+/* A delta changes the list of view data in place, and the spare bits of a bitmap's last byte.
+ * Those bits are never used, so a large bitmap is not worth copying for every batch. */
+static arrow_ipc_status aipc_freeze_grown(arrow_ipc_batch *batch, arrow_ipc_array *array,
+                                          arrow_ipc_error *error) {
+    for (int i = 0; i <= (array->stored_type == ARROW_IPC_BOOL); i++)
+        if (array->buffers[i].size - 1 < 8192 && array->length % 8)
+            AIPC_TRY(aipc_freeze_copy(batch, (void *)&array->buffers[i].data,
+                                      array->buffers[i].size, error));
+    size_t size = (size_t)array->view_buffer_count * sizeof(arrow_ipc_buffer);
+    return size ? aipc_freeze_copy(batch, (void *)&array->view_buffers, size, error) : ARROW_IPC_OK;
 }
 
 /* Makes `batch` hold the dictionaries under `array`, which is part of `within`, as they are now. */
 static arrow_ipc_status aipc_freeze(arrow_ipc_batch *batch, arrow_ipc_array *array,
                                     const arrow_ipc_batch *within, arrow_ipc_error *error) {
-    if (within->grown && array->view_buffer_count) {
-        size_t size = (size_t)array->view_buffer_count * sizeof(arrow_ipc_buffer);
-        void *copy = aipc_batch_take(batch, size, error);
-        if (!copy) return ARROW_IPC_NO_MEMORY;
-        array->view_buffers = (const arrow_ipc_buffer *)memcpy(copy, array->view_buffers, size);
-    }
+    if (within->grown) AIPC_TRY(aipc_freeze_grown(batch, array, error));
     if (array->dictionary) {
         aipc_hold *hold = (aipc_hold *)aipc_batch_take(batch, sizeof *hold, error);
         if (!hold) return ARROW_IPC_NO_MEMORY;
@@ -13015,12 +13086,13 @@ static arrow_ipc_status aipc_freeze(arrow_ipc_batch *batch, arrow_ipc_array *arr
         hold->next = batch->holds;
         batch->holds = hold;
         aipc_atomic_add(&hold->dictionary->references, 1);
-        AIPC_TRY(aipc_freeze_copy(batch, &array->dictionary, 1, error));
+        AIPC_TRY(aipc_freeze_copy(batch, (void *)&array->dictionary, sizeof *array, error));
         return aipc_freeze(batch, (arrow_ipc_array *)(uintptr_t)array->dictionary, hold->dictionary,
                            error);
     }
     if (within != batch && array->child_count)
-        AIPC_TRY(aipc_freeze_copy(batch, &array->children, array->child_count, error));
+        AIPC_TRY(aipc_freeze_copy(batch, (void *)&array->children,
+                                  (size_t)array->child_count * sizeof *array, error));
     for (int i = 0; i < array->child_count; i++)
         AIPC_TRY(aipc_freeze(batch, &aipc_own_children(array)[i], within, error));
     return ARROW_IPC_OK;
@@ -13063,6 +13135,13 @@ AIPC_INLINE aipc_wire aipc_reader_wire(arrow_ipc_reader *reader, aipc_arena *are
     return wire;
 }
 
+static bool aipc_holds_dictionary(const arrow_ipc_field *field) {
+    for (int i = 0; i < field->child_count; i++)
+        if (field->children[i].index_type || aipc_holds_dictionary(&field->children[i]))
+            return true;
+    return false;
+}
+
 /* Takes the reader's schema from a table of a flatbuffer that lasts as long as the reader. */
 static arrow_ipc_status aipc_accept_schema(arrow_ipc_reader *reader, aipc_flat *flat,
                                            const aipc_table *table, arrow_ipc_error *error) {
@@ -13080,8 +13159,10 @@ static arrow_ipc_status aipc_accept_schema(arrow_ipc_reader *reader, aipc_flat *
     aipc_counts counts = {0, 0, 0, 0};
     for (size_t i = 0; i < columns; reader->starts[++i] = counts)
         aipc_count_field(&schema->root.children[i], false, &counts);
-    for (size_t i = 0; i < slots; i++)
+    for (size_t i = 0; i < slots; i++) {
         aipc_count_field(aipc_dictionary_field(schema, i), true, &reader->dictionaries[i].counts);
+        reader->dictionaries[i].outer = aipc_holds_dictionary(aipc_dictionary_field(schema, i));
+    }
     reader->all.shown = &schema->shown;
     reader->all.root = &schema->root;
     reader->selection = &reader->all;
@@ -13113,9 +13194,11 @@ AIPC_NOINLINE arrow_ipc_status aipc_accept_next_schema(arrow_ipc_reader *reader,
         status = AIPC_FAIL(error, MISMATCH,
                            "a second stream follows, with another schema; the "
                            "`first_stream` option stops before it");
+    aipc_dictionary_use *ours = AIPC_ITEMS(aipc_dictionary_use, reader->schema.dictionaries);
+    const aipc_dictionary_use *theirs = AIPC_ITEMS(aipc_dictionary_use, next.schema.dictionaries);
     for (size_t i = 0; !status && i < aipc_dictionary_count(&next.schema); i++)
-        AIPC_ITEMS(aipc_dictionary_use, reader->schema.dictionaries)
-    [i].id = AIPC_ITEMS(aipc_dictionary_use, next.schema.dictionaries)[i].id;
+        ours[i].id = theirs[i].id;
+    reader->old_framing = message->body_at - message->at - message->flat.size == 4;
     reader->swap = big_endian != (AIPC_BIG_ENDIAN != 0);
     reader->joined = true;
     aipc_drop_dictionaries(reader);
@@ -13161,7 +13244,8 @@ AIPC_INLINE arrow_ipc_status aipc_accept_message(arrow_ipc_reader *reader, aipc_
 /* Ends the input at `at`. In recovery, what follows is dropped. */
 AIPC_NOINLINE arrow_ipc_status aipc_drop_rest(arrow_ipc_reader *reader, int64_t at) {
     const aipc_source *source = &reader->source;
-    reader->dropped = source->size >= 0 ? source->size - at : (int64_t)aipc_source_has(source, at);
+    reader->dropped =
+        (source->size >= 0 ? source->size : source->window_at + (int64_t)source->window_size) - at;
     reader->state = AIPC_AT_END;
     return ARROW_IPC_OK;
 }
@@ -13173,29 +13257,43 @@ AIPC_NOINLINE arrow_ipc_status aipc_pass_marker(arrow_ipc_reader *reader, aipc_m
     if (reader->is_file) return aipc_drop_rest(reader, reader->at);
     if (source->stops_at_marker || reader->options.first_stream)
         return reader->state = AIPC_AT_END, ARROW_IPC_OK;
-    for (int zeros = 0;; zeros++) { /* padding, and markers that repeat */
+    for (;;) { /* padding, and markers that repeat */
         AIPC_TRY(aipc_reader_ask(reader, reader->at, 8, error));
         if (aipc_source_has(source, reader->at) < 8) {
             if (!source->open_ended) reader->state = AIPC_AT_END;
             return ARROW_IPC_OK;
         }
         uint64_t word = aipc_load64(aipc_source_bytes(source, reader->at));
-        if (word == AIPC_CONTINUATION) zeros = 0;
-        if (((uint32_t)word && word != AIPC_CONTINUATION) || zeros == 1024) break;
+        if ((uint32_t)word && word != AIPC_CONTINUATION) break;
         reader->at += (uint32_t)word ? 8 : 4;
     }
     const uint8_t *start = aipc_source_bytes(source, reader->at);
+    bool marked = aipc_load32(start) == AIPC_CONTINUATION;
     if (!memcmp(start, AIPC_MAGIC, 6))
         return AIPC_FAIL(error, MALFORMED, "a file is joined to the end of the stream");
-    reader->state = AIPC_IN_STREAM;
-    if (aipc_load32(start) == AIPC_CONTINUATION) return ARROW_IPC_OK;
-    /* The old framing has no mark: only a schema that parses shows that it is there. */
+    /* The old framing has no mark: only a message that parses shows that it is there. */
     arrow_ipc_status status = aipc_reader_frame(reader, reader->at, message, error);
     if (status == ARROW_IPC_IO) return status;
-    if (status || message->type != AIPC_MESSAGE_SCHEMA)
-        reader->state =
-            !status && message->type == AIPC_MESSAGE_WAIT ? AIPC_AFTER_MARKER : AIPC_AT_END;
-    return ARROW_IPC_OK;
+    if (!status && message->type == AIPC_MESSAGE_WAIT)
+        return reader->needs_more = marked, ARROW_IPC_OK;
+    if (status ? marked : message->type == AIPC_MESSAGE_SCHEMA)
+        return reader->state = AIPC_IN_STREAM, ARROW_IPC_OK;
+    reader->trailing = true;
+    if (status && (!reader->bare_marker || reader->old_framing))
+        return reader->state = AIPC_AT_END, ARROW_IPC_OK;
+    if (reader->options.recover) return aipc_drop_rest(reader, reader->content_end);
+    return AIPC_FAIL(error, MALFORMED,
+                     "the stream goes on after what looks like its end marker: it is damaged; "
+                     "the `recover` option or `arrowipc repair` keeps the batches before that");
+}
+
+/* A power cut can leave a file at its full length, with zeros in place of its last writes. */
+static bool aipc_ends_in_zeros(aipc_source *source) {
+    uint8_t tail[16];
+    return source->size >= (int64_t)sizeof tail &&
+           !aipc_source_copy(source, source->size - (int64_t)sizeof tail, tail, sizeof tail,
+                             NULL) &&
+           !memcmp(tail, aipc_zeros, sizeof tail);
 }
 
 /* Frames the next message that has content and steps over it. At the end, or when more must be
@@ -13207,7 +13305,10 @@ AIPC_INLINE arrow_ipc_status aipc_stream_next(arrow_ipc_reader *reader, aipc_mes
         if (reader->state != AIPC_IN_STREAM) return message->type = AIPC_MESSAGE_NONE, ARROW_IPC_OK;
         arrow_ipc_status status = aipc_reader_frame(reader, reader->at, message, error);
         if (AIPC_UNLIKELY(status)) {
-            if (status != ARROW_IPC_TRUNCATED || !reader->options.recover) return status;
+            bool garbled = status == ARROW_IPC_MALFORMED || status == ARROW_IPC_UNSUPPORTED;
+            if (!reader->options.recover || (status != ARROW_IPC_TRUNCATED &&
+                                             !(garbled && aipc_ends_in_zeros(&reader->source))))
+                return status;
             return message->type = AIPC_MESSAGE_NONE, aipc_drop_rest(reader, reader->at);
         }
         if (message->type <= AIPC_MESSAGE_MARKER)
@@ -13215,6 +13316,7 @@ AIPC_INLINE arrow_ipc_status aipc_stream_next(arrow_ipc_reader *reader, aipc_mes
         if (AIPC_LIKELY(message->type < AIPC_MESSAGE_MARKER))
             return reader->content_end = reader->at, ARROW_IPC_OK;
         if (message->type == AIPC_MESSAGE_WAIT) return reader->needs_more = true, ARROW_IPC_OK;
+        reader->bare_marker = message->body_at - message->at == 4;
         reader->state = message->type == AIPC_MESSAGE_MARKER ? AIPC_AFTER_MARKER : AIPC_AT_END;
     }
 }
@@ -13235,7 +13337,8 @@ static arrow_ipc_status aipc_open_stream(arrow_ipc_reader *reader, arrow_ipc_err
     if (reader->has_tensors) return ARROW_IPC_OK;
     if (message.type != AIPC_MESSAGE_SCHEMA)
         return AIPC_FAIL(error, MALFORMED, "the stream does not start with a schema");
-    reader->at = message.body_at + message.body_size;
+    reader->content_end = reader->at = message.body_at + message.body_size;
+    reader->old_framing = message.body_at - message.at - message.flat.size == 4;
     if (reader->source.read) AIPC_TRY(aipc_reader_keep(reader, &message.flat, error));
     return aipc_accept_schema(reader, &message.flat, &message.header, error);
 }
@@ -13289,6 +13392,35 @@ static arrow_ipc_status aipc_check_not_joined(arrow_ipc_reader *reader, int64_t 
     return ARROW_IPC_OK;
 }
 
+/* Frames block `index` of a list, which must be a message of this type and of the block's size. */
+static arrow_ipc_status aipc_frame_block(arrow_ipc_reader *reader, aipc_flat_list blocks,
+                                         size_t index, int type, aipc_message *message,
+                                         arrow_ipc_error *error) {
+    const uint8_t *block = blocks.items + AIPC_BLOCK_SIZE * index;
+    int64_t at = (int64_t)aipc_load64(block);
+    arrow_ipc_status status = at < 0 || at > reader->footer_at
+                                  ? ARROW_IPC_TRUNCATED
+                                  : aipc_reader_frame(reader, at, message, error);
+    if (status && status != ARROW_IPC_TRUNCATED) return status;
+    if (!status && message->type == type &&
+        (uint64_t)(message->body_at - at) <= aipc_load32(block + 8) &&
+        (uint64_t)message->body_size == aipc_load64(block + 16))
+        return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MALFORMED, "footer block %zu, at %lld, is not a %s of its size", index,
+                     (long long)at, type == AIPC_MESSAGE_BATCH ? "record batch" : "dictionary");
+}
+
+/* A cut can fall just after an Arrow file that is a value in this one. Its blocks then miss. */
+static bool aipc_footer_is_outermost(arrow_ipc_reader *reader) {
+    aipc_message message;
+    if (reader->footer_at - reader->at <= 8) return true;
+    if (reader->blocks.count)
+        return !aipc_frame_block(reader, reader->blocks, reader->blocks.count - 1,
+                                 AIPC_MESSAGE_BATCH, &message, NULL);
+    return aipc_reader_frame(reader, AIPC_FILE_HEAD, &message, NULL) ||
+           message.type != AIPC_MESSAGE_SCHEMA || reader->footer_at - message.body_at <= 8;
+}
+
 /* Finds the footer, in memory that lasts as long as the reader. */
 static arrow_ipc_status aipc_find_footer(arrow_ipc_reader *reader, const uint8_t **footer,
                                          uint32_t *size, arrow_ipc_error *error) {
@@ -13334,6 +13466,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_open_footer(arrow_ipc_reader *reader, arrow_
     else
         AIPC_TRY(aipc_check_blocks(reader, 0, error));
     AIPC_TRY(aipc_check_not_joined(reader, reader->at, reader->footer_at, error));
+    if (reader->options.recover && !aipc_footer_is_outermost(reader))
+        return AIPC_FAIL(error, MALFORMED, "the footer belongs to a file inside this one");
     reader->has_footer = true;
     reader->state = AIPC_IN_FILE;
     aipc_wire wire = aipc_reader_wire(reader, &reader->arena, NULL, &flat, error);
@@ -13387,24 +13521,6 @@ static arrow_ipc_status aipc_open_file(arrow_ipc_reader *reader, arrow_ipc_error
     return aipc_open_stream(reader, error);
 }
 
-/* Frames block `index` of a list, which must be a message of this type and of the block's size. */
-static arrow_ipc_status aipc_frame_block(arrow_ipc_reader *reader, aipc_flat_list blocks,
-                                         size_t index, int type, aipc_message *message,
-                                         arrow_ipc_error *error) {
-    const uint8_t *block = blocks.items + AIPC_BLOCK_SIZE * index;
-    int64_t at = (int64_t)aipc_load64(block);
-    arrow_ipc_status status = at < 0 || at > reader->footer_at
-                                  ? ARROW_IPC_TRUNCATED
-                                  : aipc_reader_frame(reader, at, message, error);
-    if (status && status != ARROW_IPC_TRUNCATED) return status;
-    if (!status && message->type == type &&
-        (uint64_t)(message->body_at - at + message->body_size) <=
-            aipc_load32(block + 8) + aipc_load64(block + 16))
-        return ARROW_IPC_OK;
-    return AIPC_FAIL(error, MALFORMED, "footer block %zu, at %lld, is not a %s of its size", index,
-                     (long long)at, type == AIPC_MESSAGE_BATCH ? "record batch" : "dictionary");
-}
-
 /* Frames a file's next batch, having first taken all its dictionaries. */
 static arrow_ipc_status aipc_file_next(arrow_ipc_reader *reader, aipc_message *message,
                                        arrow_ipc_error *error) {
@@ -13415,7 +13531,6 @@ static arrow_ipc_status aipc_file_next(arrow_ipc_reader *reader, aipc_message *m
                                   AIPC_MESSAGE_DICTIONARY, message, error));
         AIPC_TRY(aipc_accept_dictionary(reader, message, !reader->source.read, error));
     }
-
     if (reader->next_index >= reader->blocks.count)
         return message->type = AIPC_MESSAGE_NONE, ARROW_IPC_OK;
     return aipc_frame_block(reader, reader->blocks, (size_t)reader->next_index, AIPC_MESSAGE_BATCH,
@@ -13470,7 +13585,7 @@ static arrow_ipc_reader *aipc_reader_new(const arrow_ipc_read_options *options,
     reader->options = *options;
     if (options->max_depth <= 0) reader->options.max_depth = AIPC_MAX_DEPTH;
     if (options->max_fields <= 0) reader->options.max_fields = AIPC_MAX_FIELDS;
-    if (!options->max_metadata) reader->options.max_metadata = (size_t)256 << 20;
+    if (!options->max_metadata) reader->options.max_metadata = AIPC_MAX_METADATA;
     reader->source.size = -1;
     return reader;
 }
@@ -13814,7 +13929,7 @@ static arrow_ipc_status aipc_batch_freeze(arrow_ipc_batch *batch, arrow_ipc_erro
     return ARROW_IPC_OK;
 }
 
-ARROW_IPC_API arrow_ipc_batch *arrow_ipc_batch_retain(arrow_ipc_batch *batch) {
+static arrow_ipc_batch *aipc_batch_keep(arrow_ipc_batch *batch) {
     arrow_ipc_error error;
     if (aipc_batch_status(batch)) return NULL;
     if (!batch->frozen &&
@@ -13824,12 +13939,19 @@ ARROW_IPC_API arrow_ipc_batch *arrow_ipc_batch_retain(arrow_ipc_batch *batch) {
     return batch;
 }
 
+ARROW_IPC_API arrow_ipc_batch *arrow_ipc_batch_retain(arrow_ipc_batch *batch) {
+    batch = aipc_batch_keep(batch);
+    if (batch && !batch->retained) batch->retained = true;
+    return batch;
+}
+
 ARROW_IPC_API arrow_ipc_status arrow_ipc_batch_release(arrow_ipc_batch *batch,
                                                        arrow_ipc_error *error) {
     if (!batch) return aipc_core_report(NULL, error);
-    if (!batch->frozen) aipc_misuse(&batch->reader->core, "a batch was released but not retained");
+    if (!batch->retained)
+        aipc_misuse(&batch->reader->core, "a batch was released but not retained");
     arrow_ipc_status status = aipc_core_report(&batch->reader->core, error);
-    if (batch->frozen) aipc_batch_release(batch);
+    if (batch->retained) aipc_batch_release(batch);
     return status;
 }
 
@@ -13910,19 +14032,16 @@ static arrow_ipc_status aipc_join_start(arrow_ipc_batch *all, arrow_ipc_error *e
     return ARROW_IPC_OK;
 }
 
-/* What was decompressed is held on in the copy, so it goes on counting towards the limit. */
 static arrow_ipc_status aipc_join(arrow_ipc_batch *all, arrow_ipc_batch *batch,
                                   arrow_ipc_error *error) {
     aipc_columns *columns = &((aipc_joined *)all->content)->columns;
     if (!batch) return ARROW_IPC_OK;
     AIPC_TRY(aipc_load_columns(batch, NULL, batch->root.child_count, error));
+    AIPC_TRY(aipc_batch_pass_on(batch, &batch->root, all, error));
     aipc_appender to = aipc_columns_appender(&all->reader->core, columns, false, false, error);
     arrow_ipc_status status = aipc_append(&to, &columns->root, &batch->root, 0, batch->root.length);
     if (status) return aipc_say_batch(error, batch, status);
     all->root.length = columns->array.length;
-    all->held += batch->held;
-    all->held_source += batch->held_source;
-    batch->held = batch->held_source = 0;
     return ARROW_IPC_OK;
 }
 
@@ -13946,7 +14065,9 @@ ARROW_IPC_API arrow_ipc_batch *arrow_ipc_read_all(arrow_ipc_reader *reader) {
         aipc_misuse(&reader->core, "all rows can be read only after the last push");
     arrow_ipc_batch *first = arrow_ipc_next_batch(reader), *all = NULL;
     if (first && reader->has_footer && reader->next_index == reader->blocks.count) return first;
-    first = arrow_ipc_batch_retain(first);
+    size_t most_ahead = reader->source.most_ahead; /* one kept batch is no reason to read less */
+    first = aipc_batch_keep(first);
+    reader->source.most_ahead = most_ahead;
     arrow_ipc_batch *second = arrow_ipc_next_batch(reader);
     if (first && !second) { /* a lone batch is not copied */
         all = first;
@@ -13997,7 +14118,7 @@ struct arrow_ipc_writer {
         dictionaries_listed; /* places in `footer`; a count */
     int64_t size, dropped, batch_count;
 
-    bool torn;        /* the sink may have taken part of a message */
+    bool torn;        /* the sink may have taken part of a message, or must be left as it is */
     bool footer_full; /* the failure was that the footer could take no more */
 
     arrow_ipc_status (*emit)(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces, size_t count,
@@ -14324,6 +14445,15 @@ static void aipc_store_block(uint8_t *block, int64_t at, int64_t body_at, int64_
     aipc_store64(block + 16, (uint64_t)(end - body_at));
 }
 
+/* Makes a message the one that the footer lists for a dictionary. */
+static void aipc_list_dictionary(arrow_ipc_writer *writer, aipc_store *store, int64_t at,
+                                 int64_t body_at, int64_t end) {
+    if (!store->block)
+        store->block =
+            writer->footer_dictionaries + AIPC_BLOCK_SIZE * writer->dictionaries_listed++;
+    aipc_store_block(writer->footer.data + store->block, at, body_at, end);
+}
+
 /* Makes room for one more block, so that a batch is refused before any of it is written. */
 static arrow_ipc_status aipc_footer_reserve(arrow_ipc_writer *writer, arrow_ipc_error *error) {
     aipc_vector *footer = &writer->footer;
@@ -14332,7 +14462,7 @@ static arrow_ipc_status aipc_footer_reserve(arrow_ipc_writer *writer, arrow_ipc_
     if (footer->capacity - footer->size >= AIPC_BLOCK_SIZE && footer->size >> 27 == 0)
         return ARROW_IPC_OK;
     writer->footer_full = true;
-    if (footer->size + AIPC_BLOCK_SIZE > (size_t)256 << 20)
+    if (footer->size + AIPC_BLOCK_SIZE > AIPC_MAX_METADATA)
         return AIPC_FAIL(error, LIMIT,
                          "the footer is full at 256 MiB: write fewer, larger batches");
     if (!memory->block) {
@@ -14367,12 +14497,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_send_values(arrow_ipc_writer *writer, aipc_s
     store->sent = values->length;
     store->in_parts = !whole;
     if (whole) store->sent_whole = writer->columns.stores.round;
-    if (!whole || !aipc_writes_file(writer)) return ARROW_IPC_OK;
-    if (!store->block)
-        store->block =
-            writer->footer_dictionaries + AIPC_BLOCK_SIZE * writer->dictionaries_listed++;
-    aipc_store_block(writer->footer.data + store->block, at, at + (int64_t)writer->head.size,
-                     writer->size);
+    if (whole && aipc_writes_file(writer))
+        aipc_list_dictionary(writer, store, at, at + (int64_t)writer->head.size, writer->size);
     return ARROW_IPC_OK;
 }
 
@@ -14385,7 +14511,8 @@ static arrow_ipc_status aipc_send_dictionaries(arrow_ipc_writer *writer,
     for (int i = 0; i < parent->child_count; i++) {
         const arrow_ipc_field *field = &parent->children[i];
         bool inner = false;
-        if (field->child_count)
+        if (field->index_type ? stores->items[field->dictionary_slot].outer
+                              : field->child_count != 0)
             AIPC_TRY(aipc_send_dictionaries(writer, field, closing, &inner, error));
         *replaced |= inner;
         if (!field->index_type) continue;
@@ -14414,7 +14541,6 @@ static arrow_ipc_status aipc_write_columns(arrow_ipc_writer *writer, const arrow
     if (metadata) AIPC_TRY(aipc_check_metadata(*metadata, error));
     if (file) AIPC_TRY(aipc_footer_reserve(writer, error));
     aipc_appender to = aipc_columns_appender(&writer->core, &writer->columns, true, check, error);
-
     arrow_ipc_status status = aipc_append(&to, &writer->columns.root, columns, 0, columns->length);
     if (!status && root->null_count)
         status = AIPC_FAIL(error, MISMATCH, "a whole row cannot be null");
@@ -14595,6 +14721,9 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_write_columns(arrow_ipc_writer *writer,
     AIPC_TRY(aipc_writer_ready(writer, &error));
     if (!columns || columns == &aipc_no_array)
         return aipc_misuse(&writer->core, "the columns are missing: their source failed");
+    if (!columns->field && !columns->length && !columns->null_count && columns->child_count > 0 &&
+        columns->children && columns->children->length)
+        return aipc_misuse(&writer->core, "the table's length is 0, but its columns have rows");
     return aipc_core_settle(
         &writer->core,
         aipc_write_columns(writer, columns, metadata, !writer->options.trusted, &error), &error);
@@ -14694,8 +14823,12 @@ static arrow_ipc_status aipc_emit_to_buffer(arrow_ipc_writer *writer,
                                             size_t size, arrow_ipc_error *error) {
     size_t used = (size_t)writer->size;
     writer->torn = false;
-    if (size > writer->capacity - used)
-        return aipc_no_room(error, "buffer", writer->capacity, aipc_add_sizes(used, size));
+    /* A stream keeps room for its end, or for the bytes that show it to be broken off. */
+    size_t needed = aipc_add_sizes(
+        used, aipc_add_sizes(
+                  size, writer->options.format == ARROW_IPC_FORMAT_STREAM && size > 8 ? 8 : 0));
+    if (needed > writer->capacity || needed == SIZE_MAX)
+        return aipc_no_room(error, "buffer", writer->capacity, needed);
     if (writer->sink) aipc_copy_pieces((uint8_t *)writer->sink + used, pieces, count);
     if (writer->written) *writer->written = used + size;
     return ARROW_IPC_OK;
@@ -14807,21 +14940,35 @@ static arrow_ipc_status aipc_end_path(arrow_ipc_writer *writer, bool whole,
     return status ? status : ended;
 }
 
-/* Opens the sink: afresh, or if `resume_at` is not negative, by cutting the file there. */
+/* An existing file is cut only when there is something to add, so an early failure leaves it whole. */
+static arrow_ipc_status aipc_emit_resuming(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces,
+                                           size_t count, size_t size, arrow_ipc_error *error) {
+    aipc_output *output = (aipc_output *)writer->sink;
+    AIPC_TRY(aipc_output_resume(output, (const char *)(output + 1), writer->size, error));
+    writer->emit = aipc_emit_to_path;
+    return aipc_emit_to_path(writer, pieces, count, size, error);
+}
+
+/* Opens the sink: afresh, or if `resume_at` is not negative, to go on from there. */
 static arrow_ipc_status aipc_open_path(arrow_ipc_writer *writer, const char *path,
                                        int64_t resume_at, arrow_ipc_error *error) {
-    size_t size = sizeof(aipc_output) + (resume_at < 0 ? aipc_output_names_size(path) : 0);
-    aipc_output *output =
-        (aipc_output *)aipc_arena_take(&writer->core.memory, &writer->arena, size, error);
+    bool resume = resume_at >= 0;
+    size_t names = resume ? aipc_text_size(path) + 1 : aipc_output_names_size(path);
+    aipc_output *output = (aipc_output *)aipc_arena_take(&writer->core.memory, &writer->arena,
+                                                         sizeof *output + names, error);
     if (!output) return ARROW_IPC_NO_MEMORY;
-    AIPC_TRY(resume_at < 0 ? aipc_output_open(output, path, writer->options.atomic,
-                                              (char *)(output + 1), error)
-                           : aipc_output_resume(output, path, resume_at, error));
+    aipc_output_clear(output);
+    if (resume)
+        memcpy(output + 1, path, names);
+    else
+        AIPC_TRY(
+            aipc_output_open(output, path, writer->options.atomic, (char *)(output + 1), error));
     writer->sink = output;
-    writer->emit = aipc_emit_to_path;
+    writer->emit = resume ? aipc_emit_resuming : aipc_emit_to_path;
     writer->commit = aipc_commit_path;
     writer->end = aipc_end_path;
-    writer->size = AIPC_MAX(resume_at, 0);
+    writer->size = resume ? resume_at : 0;
+    writer->torn = resume;
     return ARROW_IPC_OK;
 }
 
@@ -14884,6 +15031,33 @@ static arrow_ipc_status aipc_adopt_schema(arrow_ipc_writer *writer, arrow_ipc_re
     return AIPC_FAIL(error, MISMATCH, "cannot append: the schema differs from the existing one");
 }
 
+static bool aipc_has_batch_after(arrow_ipc_reader *reader, int64_t at) {
+    aipc_message message;
+    while ((at += 8) < reader->source.size && !aipc_reader_ask(reader, at, 4, NULL))
+        if (aipc_source_has(&reader->source, at) >= 4 &&
+            aipc_load32(aipc_source_bytes(&reader->source, at)) == AIPC_CONTINUATION &&
+            !aipc_reader_frame(reader, at, &message, NULL) && message.type == AIPC_MESSAGE_BATCH)
+            return true;
+    return false;
+}
+
+/* Appending drops what follows the last whole message. That must be a cut, not damage further up. */
+static arrow_ipc_status aipc_existing_ends_well(arrow_ipc_reader *reader, arrow_ipc_error *error) {
+    aipc_source *source = &reader->source;
+    uint8_t tail[8] = {0};
+    AIPC_TRY(aipc_core_report(&reader->core, error));
+    if (reader->dropped > 8)
+        AIPC_TRY(aipc_source_copy(source, source->size - 8, tail, sizeof tail, error));
+    bool finished =
+        reader->is_file ? !memcmp(tail + 2, AIPC_MAGIC, 6) : aipc_load64(tail) == AIPC_CONTINUATION;
+    if (!reader->trailing &&
+        !(finished && aipc_has_batch_after(reader, source->size - reader->dropped)))
+        return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MALFORMED,
+                     "cannot append: what is there is damaged, or has other bytes after its end; "
+                     "`arrowipc repair` keeps the batches before them");
+}
+
 /* Learns where the existing batches are, and what the dictionaries hold after them. */
 static arrow_ipc_status aipc_learn_existing(arrow_ipc_writer *writer, arrow_ipc_reader *reader,
                                             arrow_ipc_error *error) {
@@ -14895,7 +15069,7 @@ static arrow_ipc_status aipc_learn_existing(arrow_ipc_writer *writer, arrow_ipc_
         if (!block) return ARROW_IPC_NO_MEMORY;
         aipc_store_block(block, batch->at, batch->body_at, batch->body_at + batch->body_size);
     }
-    AIPC_TRY(aipc_core_report(&reader->core, error));
+    AIPC_TRY(aipc_existing_ends_well(reader, error));
     if (!aipc_writes_file(writer)) return ARROW_IPC_OK; /* a stream simply replaces them */
     aipc_appender to = aipc_columns_appender(&writer->core, &writer->columns, true, false, error);
     for (size_t i = 0; i < writer->columns.stores.count; i++) {
@@ -14906,20 +15080,29 @@ static arrow_ipc_status aipc_learn_existing(arrow_ipc_writer *writer, arrow_ipc_
                                       error));
         AIPC_TRY(aipc_store_add(&to, store, values, 0, values->length));
         store->sent = values->length;
-        store->in_parts = true;
+        const arrow_ipc_batch *sent = reader->dictionaries[i].batch;
+        store->in_parts = sent->grown || store->outer; /* the footer lists inner ones first */
+        if (!store->in_parts)
+            aipc_list_dictionary(writer, store, sent->at, sent->body_at,
+                                 sent->body_at + sent->body_size);
     }
     return ARROW_IPC_OK;
 }
 
 static arrow_ipc_status aipc_copy_existing(arrow_ipc_writer *writer, arrow_ipc_reader *reader,
                                            const char *path, arrow_ipc_error *error) {
+    arrow_ipc_codec codec = writer->options.codec;
     AIPC_TRY(aipc_open_path(writer, path, -1, error));
     AIPC_TRY(aipc_writer_begin(writer, error));
     for (arrow_ipc_batch *batch; (batch = arrow_ipc_next_batch(reader)) != NULL;) {
+        writer->options.codec = codec ? codec : batch->codec; /* what was compressed stays so */
+        writer->places.buffer_count = 0;
         AIPC_TRY(aipc_load_columns(batch, NULL, batch->root.child_count, error));
         AIPC_TRY(aipc_write_columns(writer, &batch->root, &batch->metadata, false, error));
     }
-    AIPC_TRY(aipc_core_report(&reader->core, error));
+    AIPC_TRY(aipc_existing_ends_well(reader, error));
+    writer->options.codec = codec;
+    writer->places.buffer_count = 0;
     writer->dropped = reader->dropped;
     aipc_file_close(&reader->source.file); /* Windows does not replace an open file */
     if (writer->options.atomic) return ARROW_IPC_OK;
@@ -16166,11 +16349,29 @@ static void aipc_print_fields(aipc_text *out, arrow_ipc_type parent, const arrow
     }
 }
 
+/* A binding has no fields until it is copied. */
+static void aipc_print_binding(aipc_text *out, const arrow_ipc_schema *binding) {
+    struct {
+        aipc_memory memory;
+        aipc_arena arena;
+        aipc_schema schema;
+    } copy;
+    memset(&copy, 0, sizeof copy);
+    if (!aipc_schema_copy(&copy.memory, &copy.arena, binding, &copy.schema, NULL))
+        aipc_print_fields(out, ARROW_IPC_STRUCT, copy.schema.shown.fields,
+                          copy.schema.shown.field_count);
+    aipc_vector_free(&copy.memory, &copy.schema.dictionaries);
+    aipc_arena_free(&copy.memory, &copy.arena);
+}
+
 ARROW_IPC_API size_t arrow_ipc_schema_to_text(const arrow_ipc_schema *schema, char *text,
                                               size_t capacity) {
     aipc_text out = {text, 0, capacity ? capacity - 1 : 0};
     if (!schema) schema = &aipc_no_schema;
-    aipc_print_fields(&out, ARROW_IPC_STRUCT, schema->fields, schema->field_count);
+    if (schema->members)
+        aipc_print_binding(&out, schema);
+    else if (schema->fields)
+        aipc_print_fields(&out, ARROW_IPC_STRUCT, schema->fields, schema->field_count);
     aipc_print_metadata(&out, out.size ? ", metadata {" : "metadata {", schema->metadata);
     aipc_print_metadata(&out, out.size ? ", footer_metadata {" : "footer_metadata {",
                         schema->footer_metadata);
@@ -17148,6 +17349,7 @@ static arrow_ipc_reader *aipc_import_open(struct ArrowSchema *schema,
     reader->options.trusted = true;
     reader->state = AIPC_IN_STREAM;
     reader->import = aipc_import_next;
+    reader->core.foreign = true;
     reader->source.user = import;
     reader->source.close = aipc_import_close;
     return reader;
