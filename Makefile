@@ -10,11 +10,17 @@ THREADS ?= -pthread
 COMPILE = $(CC) -std=c99 $(WARNINGS) $(CPPFLAGS) -I. $(CFLAGS) $(THREADS)
 ARROWIPC := $(abspath $(BUILD))/arrowipc
 
-.PHONY: all help clean FORCE
+.PHONY: all demo help clean FORCE
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
 all: $(BUILD)/arrowipc ## build the arrowipc tool
+
+demo: ## write a small Arrow file, read it back and print it
+	@$(MAKE) -s all $(BUILD)/examples/trips $(BUILD)/examples/mean
+	$(BUILD)/examples/trips $(BUILD)/trips.arrow
+	$(BUILD)/arrowipc cat $(BUILD)/trips.arrow
+	$(BUILD)/examples/mean $(BUILD)/trips.arrow fare
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' $(MAKEFILE_LIST) | \

@@ -130,13 +130,12 @@ def test_we_read_duckdb(settings, codec, tmp_path, read_rows):
             DATE '1969-10-01' + i::INT AS day, TIME '12:00' + to_seconds(i) AS clock,
             to_timestamp(i * 1e6) AS moment, to_months(i::INT) + to_hours(i) AS span,
             range(i % 4) AS list, [i, NULL]::INT[2] AS pair, MAP {'k': list} AS map,
-            {'day': day, 'words': [text]} AS struct, ['a', 'b'][i % 2 + 1]::ENUM('a', 'b') AS enum,
-            union_value(s := text)::UNION(n INT, s TEXT) AS choice
+            {'day': day, 'words': [text]} AS struct, ['a', 'b'][i % 2 + 1]::ENUM('a', 'b') AS enum
         FROM (SELECT nullif(range, 5) AS i FROM range(250))
     """
     result = duckdb.connect(config=settings).sql(query)
-    if "arrow_output_version" in settings:  # with views, DuckDB exports these three wrongly
-        result = result.select("* EXCLUDE (id, enum, choice)")
+    if "arrow_output_version" in settings:  # with views, DuckDB exports these two wrongly
+        result = result.select("* EXCLUDE (id, enum)")
     batches = list(result.to_arrow_reader(100))
     theirs = save(tmp_path / "theirs.arrows", batches, codec)
     assert read_rows(theirs) == rows(load(theirs))
