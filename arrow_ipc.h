@@ -4311,7 +4311,8 @@ AIPC_INLINE void aipc_copy_wide(uint8_t *out, const uint8_t *from, size_t size) 
 
 /* The first `size` bytes of `low`, at most 7, and the rest of `high`. */
 AIPC_INLINE uint64_t aipc_copy_splice(uint64_t low, uint64_t high, size_t size) {
-    return high ^ ((high ^ low) & (((uint64_t)1 << 8 * size) - 1));
+    uint64_t mask = ((uint64_t)1 << 8 * size) - 1;
+    return (low & mask) | (high & ~mask);
 }
 
 /* A short period is read once and kept in registers. Reading back what was just written would
