@@ -826,7 +826,7 @@ typedef struct arrow_ipc_binding {
 } arrow_ipc_binding;
 
 /* Copies `count` structs, with all they point at, and writes a batch whenever `batch_rows` have
- * gathered. By default that is 65,536 rows or about 16 MiB, and 16 rows in a `memory` block.
+ * gathered. By default that is 16,384 rows or about 16 MiB, and 16 rows in a `memory` block.
  * Members meet the writer's columns by position, and their types must be equal. */
 ARROW_IPC_API arrow_ipc_status arrow_ipc_write_rows(arrow_ipc_writer *writer,
                                                     const arrow_ipc_binding *binding,
@@ -11006,8 +11006,11 @@ AIPC_INLINE arrow_ipc_status aipc_slot_offset(aipc_appender *to, aipc_column *co
 AIPC_INLINE void aipc_copy_short(void *target, const void *source, size_t size) {
     uint8_t *to = (uint8_t *)target;
     const uint8_t *from = (const uint8_t *)source;
-    if (!AIPC_FOR_SPEED || size > 16) {
+    if (!AIPC_FOR_SPEED || size > 32) {
         memcpy(to, from, size);
+    } else if (size >= 16) {
+        AIPC_COPY(to, from, 16);
+        AIPC_COPY(to + size - 16, from + size - 16, 16);
     } else if (size >= 8) {
         aipc_set_host64(to, aipc_host64(from));
         aipc_set_host64(to + size - 8, aipc_host64(from + size - 8));
@@ -11064,6 +11067,7 @@ static void aipc_column_show_all(aipc_column *column) {
  * A tree of nodes over growing columns.  Uses: dictionary stores, single slots.
  * A dictionary or run-end column is an encoder: an inner node with a column of its own takes each
  * value, and the encoder then moves it out. Callers hold innermost nodes, and parents outermost.
+ * The unused bits of a validity bitmap's last byte are ones, so most valid slots leave it alone.
  */
 
 struct arrow_ipc_builder {
@@ -11074,6 +11078,8 @@ struct arrow_ipc_builder {
     int64_t low, high; /* of integers, as far as int64_t goes; otherwise `low` is above `high` */
     size_t width;      /* of an item of buffers[1] */
     int child_count;
+    arrow_ipc_type direct_type; /* the stored type, unless there is an encoder */
+    aipc_store *store;          /* of the encoder, if that is a dictionary */
 };
 
 typedef struct aipc_building {
@@ -11087,7 +11093,7 @@ typedef struct aipc_building {
 } aipc_building;
 
 AIPC_INLINE arrow_ipc_status aipc_build_status(const arrow_ipc_builder *node) {
-    return node ? aipc_core_status(&node->all->core) : ARROW_IPC_MISUSE;
+    return node ? (arrow_ipc_status)aipc_atomic_load(&node->all->core.status) : ARROW_IPC_MISUSE;
 }
 
 AIPC_INLINE arrow_ipc_builder *aipc_build_outermost(arrow_ipc_builder *node) {
@@ -11143,9 +11149,16 @@ static arrow_ipc_status aipc_build_check_whole(const arrow_ipc_builder *node) {
     return ARROW_IPC_OK;
 }
 
+AIPC_INLINE void aipc_build_pad_bitmap(aipc_column *column) {
+    aipc_vector *bits = column->buffers;
+    if (bits->size)
+        bits->data[bits->size - 1] |= (uint8_t)(0xFE << (column->array->length - 1) % 8);
+}
+
 /* Counts all slots under `node` as finished, or with `empty` drops them. */
 static void aipc_build_settle(arrow_ipc_builder *node, bool empty) {
     if (empty) aipc_column_reset(node->column);
+    aipc_build_pad_bitmap(node->column);
     if (node->inner) aipc_build_settle(node->inner, true);
     for (int i = 0; i < node->child_count; i++) {
         aipc_build_settle(&node->children[i], empty);
@@ -11163,9 +11176,12 @@ AIPC_INLINE arrow_ipc_status aipc_build_slot(arrow_ipc_builder *node, bool valid
     bool bitmap = column->buffers[0].size || (!valid && array->stored_type);
     if (bitmap && !column->buffers[0].size && array->length)
         AIPC_TRY(aipc_append_bits(to, column, 0, 0, NULL, 0, array->length));
+    if (bitmap && array->length % 8)
+        column->buffers->data[array->length / 8] &= (uint8_t) ~(1 << array->length % 8);
     if (bitmap) AIPC_TRY(aipc_slot_bit(to, &column->buffers[0], array->length, valid));
     array->null_count += !valid;
     array->length++;
+    aipc_build_pad_bitmap(column);
     return node->encoder ? aipc_build_encode(node->encoder) : ARROW_IPC_OK;
 }
 
@@ -11260,26 +11276,21 @@ static arrow_ipc_status aipc_build_blank(arrow_ipc_builder *node, bool null) {
     return aipc_build_slot(node, !null && !node->inner && shape != AIPC_SHAPE_NULL);
 }
 
-AIPC_INLINE aipc_store *aipc_build_store(const arrow_ipc_builder *node) {
-    return &node->all->columns.stores.items[node->column->field->dictionary_slot];
-}
-
-/* Counts one more slot, if that needs no call and buffers[1] has `room` bytes for its item. */
-AIPC_INLINE bool aipc_build_quickly(arrow_ipc_builder *node, size_t room, bool valid) {
-    aipc_column *column = node->column;
+/* Counts one more slot of a node without an encoder, if that needs no call and buffers[1] has
+ * `room` bytes for its item. */
+AIPC_INLINE bool aipc_build_quickly(aipc_column *column, size_t room, bool valid) {
     aipc_vector *bits = &column->buffers[0], *items = &column->buffers[1];
-    uint64_t at = (uint64_t)column->array->length;
-    if (!AIPC_FOR_SPEED || AIPC_UNLIKELY(node->encoder || items->capacity - items->size < room))
+    arrow_ipc_array *array = column->array;
+    uint64_t at = (uint64_t)array->length;
+    if (!AIPC_FOR_SPEED ||
+        AIPC_UNLIKELY(items->size + room > items->capacity || (!valid && !bits->size)))
         return false;
-    if (bits->size || !valid) {
-        if (AIPC_UNLIKELY(!bits->size || bits->size == bits->capacity)) return false;
-        column->array->null_count += !valid;
-        column->array->length = (int64_t)at + 1;
-        bits->size = (size_t)(at / 8 + 1);
-        bits->data[at / 8] = (uint8_t)((at % 8 ? bits->data[at / 8] : 0) | valid << at % 8);
-        return true;
+    if (AIPC_UNLIKELY(bits->size && !(at % 8))) {
+        if (bits->size == bits->capacity) return false;
+        bits->data[bits->size++] = 255;
     }
-    column->array->length = (int64_t)at + 1;
+    array->length = (int64_t)at + 1;
+    if (!valid) array->null_count++, bits->data[at / 8] ^= (uint8_t)(1 << at % 8);
     return true;
 }
 
@@ -11305,7 +11316,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_build_table(aipc_appender *to, aipc_store *s
 /* Finds or adds a value in an encoder's dictionary, and appends its index. */
 static arrow_ipc_status aipc_build_entry(arrow_ipc_builder *node, const arrow_ipc_array *value,
                                          int64_t budget) {
-    aipc_store *store = aipc_build_store(node);
+    aipc_store *store = node->inner->store;
     if (value->null_count) return aipc_build_blank(node, true);
     AIPC_TRY(aipc_build_table(&node->all->to, store));
     aipc_store_entry *entry = aipc_store_find(store, value, 0, &budget);
@@ -11347,7 +11358,7 @@ static arrow_ipc_status aipc_build_encode(arrow_ipc_builder *node) {
 }
 
 AIPC_INLINE bool aipc_same_short(const char *a, const char *b, size_t size) {
-    if (size > 16 || size < 4) return !memcmp(a, b, size);
+    if (AIPC_UNLIKELY(size > 16 || size < 4)) return !memcmp(a, b, size);
     size_t second = size >= 8 ? 4 : 0, last = size - 4;
     return !((aipc_host32(a) ^ aipc_host32(b)) |
              (aipc_host32(a + second) ^ aipc_host32(b + second)) |
@@ -11358,9 +11369,9 @@ AIPC_INLINE bool aipc_same_short(const char *a, const char *b, size_t size) {
 AIPC_NOINLINE arrow_ipc_status aipc_build_new_entry(arrow_ipc_builder *node,
                                                     aipc_store_entry *entry, const void *bytes,
                                                     size_t size) {
-    aipc_store *store = aipc_build_store(node);
+    aipc_store *store = node->inner->store;
     AIPC_TRY(aipc_slot_item(&node->all->to, &store->values, bytes, size));
-    aipc_column_show_all(&store->values);
+    for (int i = 1; i < store->values.layout->end; i++) aipc_column_show(&store->values, i);
     store->values.array->length = ++store->hashed;
     entry->place = (uint32_t)store->hashed;
     if (store->hashed < 1024) AIPC_TRY(aipc_build_table(&node->all->to, store));
@@ -11378,9 +11389,9 @@ AIPC_INLINE arrow_ipc_status aipc_build_lookup(arrow_ipc_builder *node, aipc_sto
     for (; entries[i].place; i = (i + 1) & mask) {
         if (entries[i].hash != hash) continue;
         uint32_t index = entries[i].place - 1;
-        arrow_ipc_bytes known = aipc_bytes_at(values->field, values->layout, values->array, index);
+        arrow_ipc_bytes known = aipc_bytes_at(values->field, values->layout, store->arrays, index);
         if (known.size != size || !aipc_same_short(known.data, (const char *)bytes, size)) continue;
-        if (index > node->high || !aipc_build_quickly(node, 8, true))
+        if (index > node->high || node->encoder || !aipc_build_quickly(node->column, 8, true))
             return aipc_build_index(node, index);
         aipc_slot_store(&node->column->buffers[1], node->width, index);
         return ARROW_IPC_OK;
@@ -11389,19 +11400,21 @@ AIPC_INLINE arrow_ipc_status aipc_build_lookup(arrow_ipc_builder *node, aipc_sto
     return aipc_build_new_entry(node, &entries[i], bytes, size);
 }
 
+AIPC_NOINLINE arrow_ipc_status aipc_build_item(arrow_ipc_builder *node, const void *bytes,
+                                               size_t size) {
+    arrow_ipc_status status = aipc_slot_item(&node->all->to, node->column, bytes, size);
+    return aipc_build_end(node, status ? status : aipc_build_slot(node, true));
+}
+
 /* Ends a public call by appending a string, or an item of fixed width, in its stored form. */
 AIPC_NOINLINE arrow_ipc_status aipc_build_bytes(arrow_ipc_builder *node, const void *bytes,
                                                 size_t size) {
-    arrow_ipc_builder *encoder = node->encoder;
-    if (AIPC_FOR_SPEED && encoder && encoder->column->array->dictionary) {
-        aipc_store *store = aipc_build_store(encoder);
-        const arrow_ipc_array *values = store->values.array;
-        if (store->hashed == values->length && !values->null_count &&
-            (size_t)store->hashed < store->table.size / (2 * sizeof(aipc_store_entry)))
-            return aipc_build_end(node, aipc_build_lookup(encoder, store, bytes, size));
-    }
-    arrow_ipc_status status = aipc_slot_item(&node->all->to, node->column, bytes, size);
-    return aipc_build_end(node, status ? status : aipc_build_slot(node, true));
+    aipc_store *store = node->store;
+    if (!AIPC_FOR_SPEED || !store || store->hashed != store->arrays->length ||
+        store->arrays->null_count ||
+        (size_t)store->hashed >= store->table.size / (2 * sizeof(aipc_store_entry)))
+        return aipc_build_item(node, bytes, size);
+    return aipc_build_end(node, aipc_build_lookup(node->encoder, store, bytes, size));
 }
 
 AIPC_NOINLINE arrow_ipc_status aipc_build_any_word(arrow_ipc_builder *node, uint64_t bits) {
@@ -11412,8 +11425,10 @@ AIPC_NOINLINE arrow_ipc_status aipc_build_any_word(arrow_ipc_builder *node, uint
 
 /* The same as aipc_build_bytes for an item of up to 8 bytes. */
 AIPC_INLINE arrow_ipc_status aipc_build_word(arrow_ipc_builder *node, uint64_t bits) {
-    if (!aipc_build_quickly(node, 8, true)) return aipc_build_any_word(node, bits);
-    aipc_slot_store(&node->column->buffers[1], node->width, bits);
+    aipc_column *column = node->column;
+    if (AIPC_UNLIKELY(node->encoder) || !aipc_build_quickly(column, 8, true))
+        return aipc_build_any_word(node, bits);
+    aipc_slot_store(&column->buffers[1], node->width, bits);
     return ARROW_IPC_OK;
 }
 
@@ -11431,6 +11446,7 @@ static arrow_ipc_status aipc_build_init(aipc_building *all, arrow_ipc_builder *n
     node->column = column;
     node->width = aipc_item_width(field, layout, 1);
     node->low = 1;
+    if (!node->encoder) node->direct_type = column->array->stored_type;
     if (aipc_is_integer(column->array->stored_type)) {
         node->high = aipc_int_max(node->width);
         node->low = is_unsigned ? 0 : -node->high - 1;
@@ -11450,6 +11466,7 @@ static arrow_ipc_status aipc_build_init(aipc_building *all, arrow_ipc_builder *n
         if (!indices) inner->array.dictionary = column->children[1].array->dictionary;
         aipc_stores_bind(&all->columns.stores, &inner->column);
         (node->inner = &inner->node)->encoder = node;
+        if (indices) inner->node.store = &all->columns.stores.items[field->dictionary_slot];
         return aipc_build_init(all, node->inner, &inner->column);
     }
     if (!column->array->child_count) return ARROW_IPC_OK;
@@ -11534,8 +11551,9 @@ AIPC_NOINLINE arrow_ipc_status aipc_build_null(arrow_ipc_builder *node) {
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_null(arrow_ipc_builder *builder) {
     AIPC_TRY(aipc_build_status(builder));
     aipc_column *column = builder->column;
-    if (column->layout->shape != AIPC_SHAPE_FIXED || builder->width - 1 >= 8 ||
-        column->field->required || !aipc_build_quickly(builder, 8, false))
+    if (builder->direct_type < ARROW_IPC_INT8 ||
+        builder->direct_type > ARROW_IPC_INTERVAL_DAY_TIME || builder->width > 8 ||
+        column->field->required || !aipc_build_quickly(column, 8, false))
         return aipc_build_null(builder);
     aipc_slot_store(&column->buffers[1], builder->width, 0);
     return ARROW_IPC_OK;
@@ -11553,6 +11571,9 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bool(arrow_ipc_builder *builder,
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_int64(arrow_ipc_builder *builder, int64_t value) {
     AIPC_TRY(aipc_build_status(builder));
+    aipc_column *column = builder->column;
+    if (builder->direct_type == ARROW_IPC_INT64 && aipc_build_quickly(column, 8, true))
+        return aipc_slot_store(&column->buffers[1], 8, (uint64_t)value), ARROW_IPC_OK;
     if (value < builder->low || value > builder->high)
         return aipc_build_refuse(builder, builder->low < builder->high, "the integer");
     return aipc_build_word(builder, (uint64_t)value);
@@ -11566,12 +11587,11 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_uint64(arrow_ipc_builder *builde
     return aipc_build_refuse(builder, builder->low < builder->high, "the integer");
 }
 
-ARROW_IPC_API arrow_ipc_status arrow_ipc_append_double(arrow_ipc_builder *builder, double value) {
-    AIPC_TRY(aipc_build_status(builder));
+AIPC_NOINLINE arrow_ipc_status aipc_build_float(arrow_ipc_builder *builder, double value) {
     if (builder->column->layout->kind != ARROW_IPC_KIND_FLOAT)
         return aipc_build_refuse(builder, false, "a float");
     uint64_t bits = aipc_host64(&value), size = bits & INT64_MAX;
-    if (builder->width == 8) return aipc_build_word(builder, bits);
+    if (builder->width == 8) return aipc_build_any_word(builder, bits);
     /* From these on, a finite number rounds to infinity. */
     if (size >= (builder->width == 4 ? 0x47EFFFFFF0000000u : 0x40EFFE0000000000u) &&
         size < 0x7FF0000000000000u)
@@ -11579,6 +11599,16 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_double(arrow_ipc_builder *builde
     if (builder->width == 2) return aipc_build_any_word(builder, aipc_half_from_double(value));
     float narrow = (float)value;
     return aipc_build_word(builder, aipc_host32(&narrow));
+}
+
+ARROW_IPC_API arrow_ipc_status arrow_ipc_append_double(arrow_ipc_builder *builder, double value) {
+    AIPC_TRY(aipc_build_status(builder));
+    aipc_column *column = builder->column;
+    if (AIPC_UNLIKELY(builder->direct_type != ARROW_IPC_FLOAT64) ||
+        !aipc_build_quickly(column, 8, true))
+        return aipc_build_float(builder, value);
+    aipc_slot_store(&column->buffers[1], 8, aipc_host64(&value));
+    return ARROW_IPC_OK;
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal256(arrow_ipc_builder *builder,
@@ -11606,7 +11636,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal(arrow_ipc_builder *build
     aipc_vector *items = &builder->column->buffers[1];
     if (!field->precision || scale != field->scale || builder->width > 16 ||
         aipc_number_magnitude(value) >= aipc_power_of_10(AIPC_MIN(field->precision, 19)) ||
-        !aipc_build_quickly(builder, 16, true))
+        builder->encoder || !aipc_build_quickly(builder->column, 16, true))
         return aipc_build_decimal(builder, value, scale);
     uint64_t sign = 0 - (uint64_t)(value < 0);
     if (builder->width == 16) aipc_slot_store(items, 8, AIPC_BIG_ENDIAN ? sign : (uint64_t)value);
@@ -11666,7 +11696,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_build_string(arrow_ipc_builder *builder, con
         return aipc_build_refuse(builder, true, "a string of another size");
     if (!bytes && size) return aipc_misuse(&builder->all->core, "the bytes to append are NULL");
     if (!bytes) bytes = "";
-    if (layout->shape != AIPC_SHAPE_VIEW || !aipc_build_quickly(builder, 16, true))
+    if (layout->shape != AIPC_SHAPE_VIEW || builder->encoder ||
+        !aipc_build_quickly(builder->column, 16, true))
         return aipc_build_bytes(builder, bytes, size);
     return aipc_build_end(builder, aipc_slot_view(&builder->all->to, builder->column, bytes, size));
 }
@@ -11677,10 +11708,12 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bytes(arrow_ipc_builder *builder
     aipc_column *column = builder->column;
     aipc_vector *data = &column->buffers[2];
     size_t start = data->size;
-    if (column->layout->shape != AIPC_SHAPE_STRING || !start || !bytes ||
-        size > data->capacity - start || start + size > INT32_MAX ||
-        !aipc_build_quickly(builder, 8, true))
+    if (AIPC_UNLIKELY(column->layout->shape != AIPC_SHAPE_STRING || !bytes))
         return aipc_build_string(builder, bytes, size);
+    if (AIPC_UNLIKELY(builder->encoder || !start || size > data->capacity - start ||
+                      start + size > INT32_MAX) ||
+        !aipc_build_quickly(column, 8, true))
+        return aipc_build_bytes(builder, bytes, size);
     data->size = start + size;
     aipc_slot_store(&column->buffers[1], builder->width, start + size);
     aipc_copy_short(data->data + start, bytes, size);
@@ -11704,7 +11737,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_nested(arrow_ipc_builder *builde
     if (column->layout->shape != AIPC_SHAPE_LIST || !column->buffers[1].size)
         return aipc_build_any_nested(builder);
     int64_t end = column->children->array->length;
-    if (end > INT32_MAX || !aipc_build_quickly(builder, 8, true))
+    if (end > INT32_MAX || builder->encoder || !aipc_build_quickly(column, 8, true))
         return aipc_build_any_nested(builder);
     builder->children->taken = end;
     aipc_slot_store(&column->buffers[1], builder->width, (uint64_t)end);
@@ -11742,7 +11775,8 @@ static arrow_ipc_status aipc_build_array(arrow_ipc_builder *node, const arrow_ip
         aipc_build_settle(node, false);
         if (node->encoder && step) AIPC_TRY(aipc_build_encode(node->encoder));
     } while ((slot += step) < array->length);
-    return ARROW_IPC_OK;
+    if (!all->columns.array.null_count) return ARROW_IPC_OK;
+    return AIPC_FAIL(&all->error, MISMATCH, "a whole row cannot be null");
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_array(arrow_ipc_builder *builder,
@@ -15196,7 +15230,7 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_path(const char *path,
  * of a loop is paid for once per run.
  */
 
-enum { AIPC_RUN_BYTES = 16384, AIPC_BATCH_ROWS = 65536, AIPC_BLOCK_BATCH_ROWS = 16 };
+enum { AIPC_RUN_BYTES = 4096, AIPC_BATCH_ROWS = 16384, AIPC_BLOCK_BATCH_ROWS = 16 };
 
 AIPC_INLINE const arrow_ipc_member *aipc_members_of(const arrow_ipc_member *member) {
     return (const arrow_ipc_member *)member->detail;
@@ -15273,14 +15307,32 @@ AIPC_INLINE size_t aipc_size_before_nul(const void *text, size_t size) {
 #endif
 }
 
+AIPC_INLINE size_t aipc_run_length(const arrow_ipc_binding *binding) {
+    return 8 + AIPC_RUN_BYTES / binding->size;
+}
+
+/* Asks for the next run's memory, which would otherwise be awaited in its first member's loop. */
+AIPC_INLINE void aipc_fetch_ahead(const uint8_t *at) {
+#if AIPC_GNU
+    __builtin_prefetch((const void *)((uintptr_t)at + AIPC_RUN_BYTES));
+#endif
+    (void)at;
+}
+
 AIPC_INLINE void aipc_copy_each(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
                                 size_t count, size_t width) {
     size_t i = 0;
-    for (; i + 2 <= count; i += 2) {
-        AIPC_COPY(to + i * to_step, from + i * from_step, width);
-        AIPC_COPY(to + (i + 1) * to_step, from + (i + 1) * from_step, width);
+    for (; i + 4 <= count; i += 4) {
+        uint8_t *out = to + i * to_step;
+        const uint8_t *in = from + i * from_step;
+        aipc_fetch_ahead(to_step > from_step ? out : in);
+        aipc_fetch_ahead(to_step > from_step ? out + 2 * to_step : in + 2 * from_step);
+        AIPC_COPY(out, in, width);
+        AIPC_COPY(out + to_step, in + from_step, width);
+        AIPC_COPY(out + 2 * to_step, in + 2 * from_step, width);
+        AIPC_COPY(out + 3 * to_step, in + 3 * from_step, width);
     }
-    if (i < count) AIPC_COPY(to + i * to_step, from + i * from_step, width);
+    for (; i < count; i++) AIPC_COPY(to + i * to_step, from + i * from_step, width);
 }
 
 /* Copies `count` items of `width` bytes, which lie a step apart on each side. */
@@ -15333,10 +15385,33 @@ static arrow_ipc_status aipc_gather_bits(aipc_appender *to, aipc_vector *bits, i
     return ARROW_IPC_OK;
 }
 
+/* The short cut for small char arrays, which are copied whole and then overlapped by the next.
+ * Returns how many it took. */
+AIPC_NOINLINE size_t aipc_gather_chars(aipc_appender *to, aipc_column *column, size_t size,
+                                       const uint8_t *items, size_t step, size_t count) {
+    aipc_vector *offsets = &column->buffers[1], *data = &column->buffers[2];
+    size_t i = 0, end = data->size;
+    if (size > 32 || !offsets->size || end >> 30 || count >> 20 ||
+        aipc_vector_reserve(&to->core->memory, offsets, 4 * count, NULL) ||
+        aipc_vector_reserve(&to->core->memory, data, size * count, NULL))
+        return 0;
+    uint8_t *ends = offsets->data + offsets->size, *text = data->data;
+    for (size_t used; i < count && (used = aipc_size_before_nul(items + i * step, size)) < size;
+         i++) {
+        aipc_copy_short(text + end, items + i * step, size);
+        aipc_set_host32(ends + 4 * i, (uint32_t)(end += used));
+    }
+    offsets->size += 4 * i;
+    data->size = end;
+    return i;
+}
+
 static arrow_ipc_status aipc_gather_strings(aipc_appender *to, const arrow_ipc_member *member,
                                             aipc_column *column, const uint8_t *items, size_t step,
                                             size_t count) {
-    for (size_t i = 0; i < count; i++) {
+    bool quick = AIPC_FOR_SPEED && items && member->chars && count >= 8 && !to->core->memory.block;
+    for (size_t i = quick ? aipc_gather_chars(to, column, member->size, items, step, count) : 0;
+         i < count; i++) {
         arrow_ipc_bytes text = {"", 0};
         if (items && member->chars) {
             text.data = (const char *)items + i * step;
@@ -15623,7 +15698,8 @@ static arrow_ipc_status aipc_gather_rows(arrow_ipc_writer *writer, const uint8_t
         if (status) return aipc_gather_blame(&to, held, rows, run, status);
         held->rows += (int64_t)run;
         held->array.length += (int64_t)run;
-        if (run == held->most_run && 2 * run * size <= AIPC_RUN_BYTES) held->most_run *= 2;
+        if (run == held->most_run)
+            held->most_run = AIPC_MIN(2 * run, aipc_run_length(held->binding));
         bool heavy = !chosen && aipc_column_bytes(&held->root) >> 24;
         if (heavy) held->most_run = 1;
         if (heavy || held->array.length == full) AIPC_TRY(aipc_gather_flush(writer, error));
@@ -15724,8 +15800,8 @@ static bool aipc_exact_store(const aipc_layout *layout, uint8_t *at, aipc_exact 
 typedef struct {
     const arrow_ipc_binding *binding; /* these two gave `columns` */
     const aipc_selection *selection;
-    aipc_vector columns; /* of int: each member's or -1, and then the `found` that are not -1 */
-    int found;
+    int *columns; /* each member's or -1, and then the `found` that are not -1 */
+    int found, most_members;
     int64_t rows;     /* handed out so far */
     aipc_arena lists; /* converted items of the last read, with how many more bytes it may take */
     uint64_t room;
@@ -15813,40 +15889,47 @@ static arrow_ipc_status aipc_scatter_name(aipc_scattering *job, const arrow_ipc_
                      (int)AIPC_MIN(text.size, 60), text.data);
 }
 
+/* The short cut for char arrays from text with offsets. Returns how many it filled. */
+AIPC_INLINE size_t aipc_scatter_chars(const aipc_transfer *range, size_t width) {
+    const uint8_t *offsets = aipc_items(range->array, 1) + aipc_transfer_start(range) * width;
+    const uint8_t *text = aipc_items(range->array, 2);
+    uint8_t *out = aipc_transfer_target(range);
+    size_t count = range->count, step = range->step, size = range->member->size, i = 0;
+    size_t start = (size_t)aipc_uint_at(offsets, 0, width),
+           all = (size_t)aipc_uint_at(offsets, count, width) - start;
+    if (!all || size > 32 || aipc_size_before_nul(text + start, all) < all) return 0;
+    for (size_t end;
+         i < count && (end = (size_t)aipc_uint_at(offsets, i + 1, width)) - start < size;
+         start = end, i++) {
+        aipc_copy_short(out + i * step, aipc_zeros, size);
+        aipc_copy_short(out + i * step, text + start, end - start);
+    }
+    return i;
+}
+
 AIPC_NOINLINE arrow_ipc_status aipc_scatter_strings(aipc_scattering *job,
                                                     const aipc_transfer *range) {
-    const arrow_ipc_member member = *range->member; /* copies, which no store can change */
-    const arrow_ipc_array array = *range->array;
-    const aipc_layout layout = *aipc_layout_of(&array);
-    size_t at = aipc_transfer_start(range), count = range->count, step = range->step;
-    uint8_t *target = aipc_transfer_target(range);
-    bool without_nul = false;
-    if (AIPC_FOR_SPEED && member.chars && layout.shape == AIPC_SHAPE_STRING) {
-        const char *start = aipc_bytes_at(array.field, &layout, &array, at).data;
-        arrow_ipc_bytes last = aipc_bytes_at(array.field, &layout, &array, at + count - 1);
-        size_t size = (size_t)(last.data - start) + last.size;
-        without_nul = aipc_size_before_nul(start, size) == size;
-    }
-    for (size_t i = 0; i < count; i++) {
-        arrow_ipc_bytes text = aipc_bytes_at(array.field, &layout, &array, at + i);
-        uint8_t *out = target + i * step;
-        if (member.chars) {
-            if (text.size >= member.size)
+    const arrow_ipc_member *member = range->member;
+    const aipc_layout *layout = aipc_layout_of(range->array);
+    size_t at = aipc_transfer_start(range), i = 0;
+    if (AIPC_FOR_SPEED && member->chars && layout->shape == AIPC_SHAPE_STRING)
+        i = layout->width == 4 ? aipc_scatter_chars(range, 4) : aipc_scatter_chars(range, 8);
+    for (uint8_t *target = aipc_transfer_target(range); i < range->count; i++) {
+        arrow_ipc_bytes text = aipc_bytes_at(range->array->field, layout, range->array, at + i);
+        uint8_t *out = target + i * range->step;
+        if (member->chars) {
+            if (text.size >= member->size)
                 return AIPC_FAIL(job->error, MISMATCH,
                                  "%zu bytes and a NUL are too long for char[%u]", text.size,
-                                 (unsigned)member.size);
-            if (!without_nul && aipc_size_before_nul(text.data, text.size) < text.size)
+                                 (unsigned)member->size);
+            if (aipc_size_before_nul(text.data, text.size) < text.size)
                 return AIPC_FAIL(job->error, MISMATCH, "the text has a NUL in it");
-            if (member.size <= 16)
-                aipc_copy_short(out, aipc_zeros, member.size);
-            else
-                memset(out, 0, member.size);
-            aipc_copy_short(out, text.data, text.size);
-        } else if (aipc_is_enum(&member)) {
-            AIPC_TRY(aipc_scatter_name(job, range->member, text, out));
-        } else if (member.type != ARROW_IPC_FIXED_BINARY) {
+            memcpy(memset(out, 0, member->size), text.data, text.size);
+        } else if (aipc_is_enum(member)) {
+            AIPC_TRY(aipc_scatter_name(job, member, text, out));
+        } else if (member->type != ARROW_IPC_FIXED_BINARY) {
             AIPC_COPY(out, &text, sizeof text);
-        } else if (text.size == member.size) {
+        } else if (text.size == member->size) {
             memcpy(out, text.data, text.size);
         } else {
             return aipc_scatter_refuse(job, range, true);
@@ -15997,10 +16080,14 @@ AIPC_INLINE void aipc_scatter_masked(const aipc_transfer *range, size_t width) {
     const uint8_t *bits = aipc_items(range->array, 0), *items = aipc_items(range->array, 1);
     uint8_t *out = aipc_transfer_target(range), *flags = range->out + range->member->flag_end - 1;
     size_t at = aipc_transfer_start(range), end = at + range->count, step = range->step;
-    for (size_t place = 0; at < end; at++, place += step) {
-        uint64_t set = aipc_bit(bits, at);
-        flags[place] = (uint8_t)set;
-        aipc_set_int_at(out + place, 0, width, aipc_uint_at(items, at, width) & (0 - set));
+    for (size_t place = 0; at < end;) {
+        size_t stop = at + AIPC_MIN(end - at, 56);
+        for (uint64_t word = aipc_bits_at(bits, at, stop - at); at < stop;
+             at++, place += step, word >>= 1) {
+            flags[place] = (uint8_t)(word & 1);
+            aipc_set_int_at(out + place, 0, width,
+                            aipc_uint_at(items, at, width) & (0 - (word & 1)));
+        }
     }
 }
 
@@ -16052,9 +16139,7 @@ static arrow_ipc_status aipc_scatter(aipc_scattering *job, const aipc_transfer *
 }
 
 static void aipc_scatter_close(arrow_ipc_reader *reader) {
-    aipc_scattering *job = (aipc_scattering *)reader->extension;
-    aipc_vector_free(job->memory, &job->columns);
-    aipc_arena_free(job->memory, &job->lists);
+    aipc_arena_free(&reader->core.memory, &((aipc_scattering *)reader->extension)->lists);
 }
 
 /* Finds the column of each member. */
@@ -16074,8 +16159,11 @@ AIPC_NOINLINE arrow_ipc_status aipc_scatter_bind(arrow_ipc_reader *reader,
     job->selection = reader->selection;
     job->found = 0;
     int count = binding->schema.field_count;
-    AIPC_TRY(aipc_vector_reserve(memory, &job->columns, 2 * sizeof(int) * (size_t)count, error));
-    int *columns = AIPC_ITEMS(int, job->columns);
+    if (count > job->most_members)
+        job->columns = (int *)aipc_arena_take(
+            memory, &reader->arena, 2 * sizeof(int) * (size_t)(job->most_members = count), error);
+    int *columns = job->columns;
+    if (!columns) return ARROW_IPC_NO_MEMORY;
     for (int i = 0; i < count; i++) {
         const arrow_ipc_member *member = &binding->schema.members[i];
         columns[i] = -1;
@@ -16104,7 +16192,7 @@ static size_t aipc_scatter_batch(aipc_scattering *job, const arrow_ipc_batch *ba
                                rows + done * size,
                                false};
         for (int i = 0; i < schema->field_count; i++, range.member++) {
-            int column = AIPC_ITEMS(int, job->columns)[i];
+            int column = job->columns[i];
             range.array = column < 0 ? NULL : &batch->root.children[column];
             if (aipc_scatter(job, &range)) return done;
         }
@@ -16123,11 +16211,11 @@ AIPC_NOINLINE arrow_ipc_status aipc_read_rows(arrow_ipc_reader *reader, arrow_ip
     if (!batch) return ARROW_IPC_OK;
     job = (aipc_scattering *)reader->extension;
     job->error = error;
-    AIPC_TRY(aipc_load_columns(batch, AIPC_ITEMS(int, job->columns) + binding->schema.field_count,
-                               job->found, error));
+    AIPC_TRY(
+        aipc_load_columns(batch, job->columns + binding->schema.field_count, job->found, error));
     size_t wanted =
         AIPC_MIN(capacity, aipc_clamp_size((uint64_t)(batch->root.length - batch->rows_taken)));
-    size_t run = AIPC_FOR_SPEED ? 1 + AIPC_RUN_BYTES / binding->size : 1;
+    size_t run = AIPC_FOR_SPEED ? aipc_run_length(binding) : 1;
     *count = aipc_scatter_batch(job, batch, rows, wanted, run);
     if (*count < wanted && run > 1) *count = aipc_scatter_batch(job, batch, rows, wanted, 1);
     batch->rows_taken += (int64_t)*count;
