@@ -440,6 +440,11 @@ static void bad_arrays_and_names_are_refused(void) {
     arrow_ipc_append_array(x, first_column());
     FAILS(close_table(), MISUSE, "its own");
 
+    arrow_ipc_array rows = OVER(validity("1 null"), numbers(1, "1 2"));
+    open_text("x: int8");
+    arrow_ipc_append_array(table, &rows);
+    FAILS(close_table(), MISMATCH, "a whole row cannot be null");
+
     x = open_text("x: int8");
     CHECK(arrow_ipc_builder_child(table, "x") == x);
     CHECK_INT(arrow_ipc_append_int64(arrow_ipc_builder_child(table, "y"), 1), ARROW_IPC_MISUSE);
