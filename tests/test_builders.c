@@ -440,7 +440,7 @@ static void bad_arrays_and_names_are_refused(void) {
     arrow_ipc_append_array(x, first_column());
     FAILS(close_table(), MISUSE, "its own");
 
-    arrow_ipc_array rows = OVER(validity("1 null"), numbers(1, "1 2"));
+    arrow_ipc_array rows = OVER(validity("1 _"), numbers(1, "1 2"));
     open_text("x: int8");
     arrow_ipc_append_array(table, &rows);
     FAILS(close_table(), MISMATCH, "a whole row cannot be null");
