@@ -15687,9 +15687,8 @@ static arrow_ipc_status aipc_gather_rows(arrow_ipc_writer *writer, const uint8_t
     aipc_appender to = {&writer->core, error, NULL, NULL, NULL, false, false};
     size_t size = held->binding->size;
     bool chosen = writer->options.batch_rows > 0;
-    int64_t full = chosen                      ? writer->options.batch_rows
-                   : writer->core.memory.block ? AIPC_BLOCK_BATCH_ROWS
-                                               : AIPC_BATCH_ROWS;
+    int64_t full = writer->core.memory.block ? AIPC_BLOCK_BATCH_ROWS : AIPC_BATCH_ROWS;
+    if (chosen) full = writer->options.batch_rows;
     for (size_t run; count; count -= run, rows += run * size) {
         run = AIPC_MIN(count, held->most_run);
         if ((int64_t)run > full - held->array.length) run = (size_t)(full - held->array.length);
