@@ -15,8 +15,9 @@ on_linux = CC=$1-linux-gnu-gcc LDFLAGS=-static RUNNER=qemu-$2
 on_aarch64 = $(call on_linux,aarch64,aarch64)
 on_s390x = $(call on_linux,s390x,s390x)
 on_i686 = $(call on_linux,i686,i386)
+# Node 20 can crash when it collects garbage inside one of its fast WASI calls.
 on_wasi = CC="clang --target=wasm32-wasi" THREADS= LDFLAGS=-Wl,-z,stack-size=1048576 \
-    RUNNER="node --no-warnings $(abspath tests/cross/wasi.mjs)"
+    RUNNER="node --no-warnings --no-turbo-fast-api-calls $(abspath tests/cross/wasi.mjs)"
 on_mingw = CC=x86_64-w64-mingw32-gcc THREADS= RUNNER="sh $(abspath tests/cross/wine.sh)"
 on_tcc = CC=tcc THREADS=
 
@@ -62,12 +63,12 @@ M4_SWITCHES = $(BARE) $(if $(findstring plain,$*),$(NO_CODECS)) \
 M4_JOBS := tests/cross/jobs.c tests/cross/jobs.h
 
 .PHONY: size
-size: $(M4)/empty $(foreach file,read_job write_job stack.txt,$(M4_BUILDS:=/$(file))) ## flash and stack on a Cortex-M4
+size: $(M4)/empty $(M4_BUILDS:=/read_job) $(M4_BUILDS:=/stack.txt) ## flash and stack on a Cortex-M4
 	@sh tests/cross/size.sh $(M4)
 
 $(M4_BUILDS:=/arrow_ipc.o): $(M4)/%/arrow_ipc.o: arrow_ipc.h
 	@mkdir -p $(@D)
-	$(M4_CC) $(M4_SWITCHES) -fstack-usage $(HEADER_AS_C) -o $@
+	$(M4_CC) $(M4_SWITCHES) $(HEADER_AS_C) -o $@
 
 $(M4)/empty.o:
 	@mkdir -p $(@D)
@@ -76,14 +77,11 @@ $(M4)/empty.o:
 $(M4)/empty: $(M4)/empty.o
 	$(M4_CC) $^ $(M4_LINK) -o $@
 
-# The empty program again, with one job and all that it calls kept in.
-M4_KEEP_JOB = $(M4_CC) $(filter-out %.h,$^) $(M4_LINK) -Wl,--undefined=$(@F) -o $@
-
-$(M4)/%/read_job: $(M4)/%/arrow_ipc.o $(M4)/empty.o $(M4_JOBS)
-	$(M4_KEEP_JOB)
-
-$(M4)/%/write_job: $(M4)/%/arrow_ipc.o $(M4)/empty.o $(M4_JOBS)
-	$(M4_KEEP_JOB)
+# The empty program again, each time with one job and all that it calls kept in.
+$(addprefix $(M4)/%/,read_job write_job receive_job send_job): $(M4)/%/arrow_ipc.o $(M4)/empty.o $(M4_JOBS)
+	for job in read_job write_job receive_job send_job; do \
+	    $(M4_CC) $(filter-out %.h,$^) $(M4_LINK) -Wl,--undefined=$$job -o $(@D)/$$job || exit; \
+	done
 
 $(M4)/%/stack.txt: $(M4)/%/arrow_ipc.o tests/cross/stack.c $(M4_JOBS)
 	$(M4_CC) $(M4_SWITCHES) $(filter-out %.h,$^) $(M4_LINK) -o $(@D)/stack

@@ -27,3 +27,20 @@ arrow_ipc_status write_job(arrow_ipc_write_fn write, const arrow_ipc_schema *sch
     arrow_ipc_write_columns(writer, columns, NULL);
     return arrow_ipc_writer_close(writer, error);
 }
+
+arrow_ipc_status receive_job(const void *bytes, size_t size, const arrow_ipc_binding *binding,
+                             void *row, const arrow_ipc_read_options *options) {
+    arrow_ipc_reader *reader = arrow_ipc_reader_from_pushes(options, NULL);
+    arrow_ipc_push(reader, bytes, size);
+    while (arrow_ipc_read_rows(reader, binding, row, 1)) continue;
+    if (arrow_ipc_reader_state(reader).needs_more) arrow_ipc_push_end(reader);
+    return arrow_ipc_reader_close(reader, NULL);
+}
+
+arrow_ipc_status send_job(arrow_ipc_write_fn write, const arrow_ipc_binding *binding,
+                          const void *row, const arrow_ipc_write_options *options) {
+    arrow_ipc_writer *writer =
+        arrow_ipc_writer_to_callback(write, NULL, &binding->schema, options, NULL);
+    arrow_ipc_write_rows(writer, binding, row, 1);
+    return arrow_ipc_writer_close(writer, NULL);
+}

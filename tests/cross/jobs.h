@@ -13,4 +13,10 @@ arrow_ipc_status write_job(arrow_ipc_write_fn write, const arrow_ipc_schema *sch
                            const arrow_ipc_array *columns, const arrow_ipc_write_options *options,
                            arrow_ipc_error *error);
 
+/* The two ends of a link, as in docs/examples/firmware_link.c. */
+arrow_ipc_status receive_job(const void *bytes, size_t size, const arrow_ipc_binding *binding,
+                             void *row, const arrow_ipc_read_options *options);
+arrow_ipc_status send_job(arrow_ipc_write_fn write, const arrow_ipc_binding *binding,
+                          const void *row, const arrow_ipc_write_options *options);
+
 #endif

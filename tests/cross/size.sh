@@ -29,6 +29,8 @@ echo "Cortex-M4 at -Os, in bytes, with $(arm-none-eabi-gcc --version | head -n 1
 printf '%-46s %11s %9s   %s\n' "" "no messages" messages target
 flash_row "reader" plain read_job 16384
 flash_row "writer" plain write_job 12288
+flash_row "reader of pushed struct rows" plain receive_job
+flash_row "writer of struct rows" plain send_job
 flash_row "reader with both decoders" codecs read_job 32768
 flash_row "writer with both encoders" codecs write_job
 for job in read write; do
