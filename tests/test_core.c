@@ -123,6 +123,7 @@ static void run_bad_messages(char **picks) {
     CASE(refuses_bad_framing);
     CASE(refuses_bad_footers);
     CASE(reads_files_through_the_footer_alone);
+    CASE(reads_files_without_an_end_marker);
     CASE(names_other_formats);
     CASE(keeps_hostile_names_out_of_messages);
 }

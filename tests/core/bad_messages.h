@@ -311,6 +311,18 @@ static void reads_files_through_the_footer_alone(void) {
     }
 }
 
+static void reads_files_without_an_end_marker(void) {
+    forged_footer();
+    forge.no_end_marker = true;
+    forge_end();
+    CHECK_TEXT(values(reopen(NULL)), "'a' | ");
+    forge_start();
+    forge.file = forge.no_end_marker = true;
+    text_put(&forge.out, "ARROW1\0", 8);
+    forge_footer(SCHEMA(WORDS)), forge_end();
+    CHECK_TEXT(values(reopen(NULL)), "");
+}
+
 static void names_other_formats(void) {
     static const char *const inputs[][2] = {{"PAR1\x15\x04\x15\x10\x15\x14L\x15PAR1", "Parquet"},
                                             {"FEA1 and some more bytes FEA1", "Feather"},

@@ -95,8 +95,8 @@ static void refuses_bad_offsets(void) {
         INVALID(text, nulled(text_at(width, "0 2 1 3", "abc"), "a _ a"), "fall");
         INVALID(list, OVER(offsets(width, "0 4"), three), "past the 3 child slots");
         INVALID(list, OVER(offsets(width, "2 1"), three), "fall");
-        INVALID(view, OVER(pairs(width, "0 2", "3 2"), three),
-                "slot 1: list view offset 2, size 2");
+        INVALID(view, OVER(pairs(width, "0 3 2", "3 0 2"), three),
+                "slot 2: list view offset 2, size 2");
         INVALID(view, OVER(pairs(width, "-1", "1"), three), "offset -1");
         INVALID(view, OVER(nulled(pairs(width, "1", "-1"), "_"), three), "size -1");
         INVALID(view, OVER(pairs(width, "1", large ? "0x7FFFFFFFFFFFFFFF" : "0x7FFFFFFF"), three),

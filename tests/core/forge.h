@@ -8,7 +8,7 @@
 enum { V4 = 3, V5 = 4, SCHEMA_TAG = 1, DICTIONARY_TAG = 2, BATCH_TAG = 3 };
 
 static struct forge_state {
-    bool big_endian, legacy, file;
+    bool big_endian, legacy, file, no_end_marker;
     int version, tag;
     arrow_ipc_codec codec;
     row_text out, meta, body, nodes, buffers, counts, blocks[2];
@@ -345,7 +345,7 @@ static size_t forge_footer(const arrow_ipc_schema *schema) {
 
 /* Ends the output, a file's with the footer that was just built, and moves it to `saved`. */
 static void forge_end(void) {
-    forge_prefix(0);
+    if (!forge.no_end_marker) forge_prefix(0);
     if (forge.file) {
         text_put(&forge.out, forge.meta.data, forge.meta.size);
         put_le(&forge.out, 4, (int64_t)forge.meta.size);

@@ -276,7 +276,9 @@ static void takes_huge_arrays_that_have_no_bytes(void) {
             CHECK_INT(arrow_ipc_get_int64(all->children + 4, 7 * rows - 1), 7);
         CHECK(past ? FAILS(done(reader), LIMIT, "") : WORKS(done(reader)));
     }
-    /* Joining these would need a bitmap of 2^57 bytes, and merging them as many comparisons. */
+    WORKS(SAVE(PLAIN(NULL), NULL, slots(INT64_MAX)));
+    WORKS(load_everything(reopen(NULL)));
+    /* Joining these would need a bitmap of 2^57 bytes. */
     WORKS(SAVE(PLAIN(STRUCT), NULL, huge, validity("_")));
     bool refused = false;
     arrow_ipc_reader *reader = reopen(READING(.allocator = {refuse_large, &refused}));
