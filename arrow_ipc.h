@@ -6179,7 +6179,8 @@ AIPC_INLINE aipc_match *aipc_match_halves(aipc_matcher *matcher, size_t stop, ai
 
 /* How many bytes a dense probe reads before its element. */
 AIPC_INLINE size_t aipc_match_margin(const aipc_matcher *m) {
-    return AIPC_MATCH_BEHIND - AIPC_MIN(m->centre, (size_t)AIPC_MATCH_BEHIND);
+    size_t behind = m->step > AIPC_MATCH_BEHIND ? 32 : (size_t)AIPC_MATCH_BEHIND;
+    return behind - AIPC_MIN(m->centre, behind);
 }
 
 /* Looking up a whole chunk first keeps the dense loop's dependency chains short. */
@@ -6208,8 +6209,10 @@ AIPC_INLINE aipc_match *aipc_match_dense(aipc_matcher *m, size_t stop, aipc_matc
         const uint8_t *window = src + at - AIPC_MATCH_BEHIND;
         uint32_t differ = ~equal(window, window - distance), ahead = differ >> AIPC_MATCH_BEHIND;
         size_t start = at - (31 - aipc_high_bit(differ << AIPC_MATCH_AHEAD | 1u << 23));
-        if (AIPC_UNLIKELY(step > AIPC_MATCH_BEHIND))
-            start = aipc_match_backward(src, at, distance, anchor);
+        if (AIPC_UNLIKELY(step > AIPC_MATCH_BEHIND)) { /* a wide element needs a longer look back */
+            uint32_t before = ~equal(src + at - 32, src + at - 32 - distance);
+            start = at - 32 + (before != 0) + aipc_high_bit(before | 1);
+        }
         if (AIPC_LIKELY(ahead)) {
             end = at + aipc_low_bit(ahead);
         } else {
@@ -6296,7 +6299,8 @@ AIPC_DEFINE_LOOP(aipc_match *, aipc_match_by_kernel,
 
 /* Searches up to `stop` with the matcher's kernel, and plainly where that has no room. */
 static aipc_match *aipc_match_by_key(aipc_matcher *m, size_t stop, aipc_match *out) {
-    size_t behind = m->step + (m->kernel == AIPC_MATCH_DENSE ? aipc_match_margin(m) : 8);
+    bool dense = m->kernel == AIPC_MATCH_DENSE || m->kernel == AIPC_MATCH_HIGH;
+    size_t behind = m->step + (dense ? aipc_match_margin(m) : 8);
     size_t ahead = AIPC_MATCH_AHEAD + AIPC_MAX(m->centre, 8);
     if (m->at < behind) out = aipc_match_edge(m, AIPC_MIN(behind, stop), out);
     if (m->at < stop && m->at + ahead < m->limit) {
@@ -6988,10 +6992,10 @@ AIPC_INLINE bool aipc_lz4_items(aipc_lz4_writer *w, aipc_matcher *matcher, size_
         size_t plain = AIPC_MIN(stop, at + (size_t)(w->end - out)), begin = at;
         plain = at == w->done ? plain - AIPC_MIN(plain, 16) : 0;
         bool regular;
-        for (; (regular = aipc_lz4_find_item(&m, at, kernel, width, &distance, &literals)) &&
-               at < plain;
-             at += width) {
-            *out = (uint8_t)(15 * literals + width - AIPC_LZ4_MIN_MATCH);
+        for (;; at += width) {
+            regular = aipc_lz4_find_item(&m, at, kernel, width, &distance, &literals);
+            if (AIPC_UNLIKELY(!regular || at >= plain)) break;
+            *out = (uint8_t)(16 * literals + (width - literals - AIPC_LZ4_MIN_MATCH));
             if (kernel != AIPC_MATCH_WHOLE) AIPC_COPY(out + 1, m.src + at, 8);
             aipc_store16(out + 1 + literals, (uint16_t)distance);
             out += literals + 3;
@@ -7012,9 +7016,8 @@ AIPC_INLINE bool aipc_lz4_items(aipc_lz4_writer *w, aipc_matcher *matcher, size_
 /* Writes one chunk, and ends the lease if that cost half as much again as its trial. */
 AIPC_NOINLINE bool aipc_lz4_put_items(aipc_lz4_writer *w, aipc_matcher *m) {
     const uint8_t *out = w->at;
-    size_t begin = m->at, leased = aipc_match_leased_stop(m),
-           limit = m->limit - AIPC_LZ4_ITEM_MARGIN;
-    size_t stop = AIPC_MIN(leased, limit), done = w->done;
+    size_t begin = m->at, done = w->done, stop = aipc_match_leased_stop(m);
+    stop = AIPC_MIN(stop, m->limit - AIPC_LZ4_ITEM_MARGIN);
     bool fits = m->strategy != AIPC_MATCH_HASHED ? aipc_lz4_items(w, m, stop, AIPC_MATCH_DENSE, 8)
                 : m->kernel == AIPC_MATCH_WHOLE  ? aipc_lz4_items(w, m, stop, AIPC_MATCH_WHOLE, 8)
                 : m->stride == 8                 ? aipc_lz4_items(w, m, stop, AIPC_MATCH_HIGH, 8)
