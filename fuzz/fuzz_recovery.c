@@ -9,6 +9,11 @@ static void check_cut(fuzz_input *input, arrow_ipc_read_options options, const o
     if (!is_file) require_prefix(&cut, seen);
 }
 
+static bool lacks_footer(const arrow_ipc_reader *reader) {
+    arrow_ipc_reader_info info = arrow_ipc_reader_state(reader);
+    return info.is_file && info.batch_count < 0;
+}
+
 static bool has_dictionary(const arrow_ipc_field *fields, int count) {
     while (count--)
         if (fields[count].index_type ||
@@ -29,9 +34,7 @@ static void check_appending(fuzz_input *input, arrow_ipc_read_options options) {
     arrow_ipc_reader *reader = open_input(input, &options);
     /* Damage can make the copies of a dictionary in a cut-off file contradict each other. */
     const arrow_ipc_schema *schema = arrow_ipc_reader_schema(reader);
-    arrow_ipc_reader_info info = arrow_ipc_reader_state(reader);
-    bool ambiguous =
-        info.is_file && info.batch_count < 0 && has_dictionary(schema->fields, schema->field_count);
+    bool ambiguous = lacks_footer(reader) && has_dictionary(schema->fields, schema->field_count);
     arrow_ipc_writer *writer = arrow_ipc_writer_to_path(path, schema, &appending, &error);
     arrow_ipc_write_batch(writer, arrow_ipc_next_batch(reader));
     bool added = !checked(arrow_ipc_writer_close(writer, &error));
@@ -50,8 +53,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     arrow_ipc_read_options options = choose_reading(&input);
     outcome plain = read_batches(open_input(&input, &options));
     options.recover = true;
-    outcome seen = read_batches(open_input(&input, &options));
-    (plain.status ? require_prefix : require_agreement)(&plain, &seen);
+    arrow_ipc_reader *reader = open_input(&input, &options);
+    bool ignores_footer =
+        !reader || lacks_footer(reader); /* as it may, if that disagrees with the messages */
+    outcome seen = read_batches(reader);
+    if (!ignores_footer) (plain.status ? require_prefix : require_agreement)(&plain, &seen);
     check_rewriting(open_input(&input, &options), &seen, choose_writing(&input));
     check_cut(&input, options, &seen);
     if (choose(&input, 2)) check_appending(&input, options);

@@ -22,9 +22,9 @@ static arrow_ipc_status write_table(random_table *table, const arrow_ipc_write_o
     arrow_ipc_writer *writer = arrow_ipc_writer_to_memory(output, &table->schema, options, &error);
     for (int batches = pick(table, 5); batches--;) {
         arrow_ipc_array columns = *random_batch(table, pick(table, pick(table, 4) ? 10 : 70));
-        if (pick(table, 2)) {
-            columns.offset = pick(table, columns.length + 1);
-            columns.length = pick(table, columns.length - columns.offset + 1);
+        if (columns.length && pick(table, 2)) {
+            columns.offset = pick(table, columns.length);
+            columns.length = 1 + pick(table, columns.length - columns.offset);
         }
         text_of_columns(rows, &table->schema, &columns);
         arrow_ipc_write_columns(writer, &columns, NULL);

@@ -126,6 +126,7 @@ static void compare_with_source(const arrow_ipc_memory *output, arrow_ipc_reader
     for (int64_t done = 0; done < loaded->length;) {
         arrow_ipc_batch *batch = arrow_ipc_next_batch(reader);
         REQUIRE(batch);
+        if (!arrow_ipc_batch_length(batch)) continue; /* loading never looks inside it */
         const arrow_ipc_array *source = arrow_ipc_column_at(batch, 0);
         for (int64_t i = 0; i < source->length && done < loaded->length; i++)
             require_equal(arrow_ipc_get(loaded, done++), arrow_ipc_get(source, i));
