@@ -217,7 +217,7 @@ typedef struct arrow_ipc_field {
     arrow_ipc_type index_type; /* an integer type makes this a dictionary of `type` values */
     int32_t dictionary_id;     /* fields with the same id above 0 share one dictionary */
     bool ordered;              /* the order of the dictionary's values has a meaning */
-    bool required;             /* declared to hold no nulls */
+    bool required; /* declared to hold no nulls; as in Arrow, arrays are not held to it */
     bool keys_sorted;
     uint32_t name_size;     /* 0 stands for strlen(name); the library's own fields have it set */
     const char *time_zone;  /* NULL for a wall clock whose zone is unknown */
@@ -1055,7 +1055,8 @@ typedef struct arrow_ipc_tensor {
     const int32_t *axis_order;
     bool sorted; /* COO: in row-major order, without repeats; only a trusted writer believes it */
 
-    /* Set by the library, and needed by the calls that get: the items of `data`, for the getters. */
+    /* The items of `data`, for the getters. Only a reader sets it: from other tensors, the calls
+     * that get give null. */
     arrow_ipc_array values;
 } arrow_ipc_tensor;
 
@@ -10600,6 +10601,9 @@ typedef struct {
     size_t block;        /* its place in the footer, or 0 */
 } aipc_store;
 
+/* In the version of a store's own values: their growth has never arrived as a delta. */
+#define AIPC_NO_DELTA ((uint64_t)1 << 63)
+
 typedef struct aipc_stores {
     aipc_store *items; /* by dictionary_slot */
     size_t count;
@@ -10781,6 +10785,7 @@ static arrow_ipc_status aipc_store_merge(aipc_appender *to, aipc_store *store, i
 static void aipc_store_clear(aipc_store *store) {
     aipc_column_reset(&store->values);
     store->table.size = store->remap.size = 0;
+    store->arrays[0].version++;
     store->version = 0;
     store->hashed = 0;
     store->sent = -1;
@@ -10867,7 +10872,11 @@ static arrow_ipc_status aipc_store_take(aipc_appender *to, aipc_store *store,
         return ARROW_IPC_OK;
     if (grew && store->believed) AIPC_TRY(aipc_store_take_growth(to, store, source, &done));
     if (!done) AIPC_TRY(aipc_store_take_whole(to, store, source, first && to->stores->replace));
-    store->extended |= grew;
+    if (grew && source->length > store->source_length &&
+        !(source->owner && source->version & AIPC_NO_DELTA)) {
+        store->extended = true;
+        store->arrays[0].version &= ~AIPC_NO_DELTA;
+    }
     aipc_store_stamp(to->core, store, source);
     return ARROW_IPC_OK;
 }
@@ -10939,6 +10948,7 @@ static arrow_ipc_status aipc_columns_init(aipc_core *core, aipc_arena *arena, ai
             aipc_column_init(core, arena, &store->incoming, &store->arrays[1], field, true, error));
         store->outer = aipc_stores_bind(stores, &store->values);
         aipc_stores_bind(stores, &store->incoming);
+        store->arrays[0].version = AIPC_NO_DELTA + 1;
         store->sent = -1;
     }
     aipc_stores_bind(stores, &columns->root);
@@ -13288,6 +13298,38 @@ AIPC_NOINLINE arrow_ipc_status aipc_drop_rest(arrow_ipc_reader *reader, int64_t 
     return ARROW_IPC_OK;
 }
 
+/* Decides about bytes after an end marker, of which 8 are at hand: a stream, damage, or nothing. */
+static arrow_ipc_status aipc_judge_trailer(arrow_ipc_reader *reader, aipc_message *message,
+                                           arrow_ipc_error *error) {
+    const aipc_source *source = &reader->source;
+    const uint8_t *start = aipc_source_bytes(source, reader->at);
+    bool marked = aipc_load32(start) == AIPC_CONTINUATION;
+    if (!memcmp(start, AIPC_MAGIC, 6))
+        return AIPC_FAIL(error, MALFORMED, "a file is joined to the end of the stream");
+    /* The old framing has no mark: only a message that parses shows that it is there. */
+    arrow_ipc_status status = aipc_reader_frame(reader, reader->at, message, error);
+    if (status == ARROW_IPC_IO) return status;
+    if (!status && message->type == AIPC_MESSAGE_WAIT)
+        return reader->needs_more = marked, ARROW_IPC_OK;
+    if (status ? marked : message->type == AIPC_MESSAGE_SCHEMA)
+        return reader->state = AIPC_IN_STREAM, ARROW_IPC_OK;
+    bool damaged = !status || (reader->bare_marker && !reader->old_framing);
+    if (!damaged) { /* a length that was zeroed leaves its metadata right behind */
+        const size_t enough = 256;
+        AIPC_TRY(aipc_reader_ask(reader, reader->at, enough, error));
+        size_t has = aipc_source_has(source, reader->at);
+        if (has < enough && source->open_ended) return ARROW_IPC_OK;
+        damaged = !aipc_message_parse(message, aipc_source_bytes(source, reader->at),
+                                      AIPC_MIN(has, enough), NULL);
+    }
+    reader->trailing = true;
+    if (!damaged) return reader->state = AIPC_AT_END, ARROW_IPC_OK;
+    if (reader->options.recover) return aipc_drop_rest(reader, reader->content_end);
+    return AIPC_FAIL(error, MALFORMED,
+                     "the stream goes on after what looks like its end marker: it is damaged; "
+                     "the `recover` option or `arrowipc repair` keeps the batches before that");
+}
+
 /* Looks at what follows an end marker, and goes back to AIPC_IN_STREAM if it is a stream. */
 AIPC_NOINLINE arrow_ipc_status aipc_pass_marker(arrow_ipc_reader *reader, aipc_message *message,
                                                 arrow_ipc_error *error) {
@@ -13305,24 +13347,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_pass_marker(arrow_ipc_reader *reader, aipc_m
         if ((uint32_t)word && word != AIPC_CONTINUATION) break;
         reader->at += (uint32_t)word ? 8 : 4;
     }
-    const uint8_t *start = aipc_source_bytes(source, reader->at);
-    bool marked = aipc_load32(start) == AIPC_CONTINUATION;
-    if (!memcmp(start, AIPC_MAGIC, 6))
-        return AIPC_FAIL(error, MALFORMED, "a file is joined to the end of the stream");
-    /* The old framing has no mark: only a message that parses shows that it is there. */
-    arrow_ipc_status status = aipc_reader_frame(reader, reader->at, message, error);
-    if (status == ARROW_IPC_IO) return status;
-    if (!status && message->type == AIPC_MESSAGE_WAIT)
-        return reader->needs_more = marked, ARROW_IPC_OK;
-    if (status ? marked : message->type == AIPC_MESSAGE_SCHEMA)
-        return reader->state = AIPC_IN_STREAM, ARROW_IPC_OK;
-    reader->trailing = true;
-    if (status && (!reader->bare_marker || reader->old_framing))
-        return reader->state = AIPC_AT_END, ARROW_IPC_OK;
-    if (reader->options.recover) return aipc_drop_rest(reader, reader->content_end);
-    return AIPC_FAIL(error, MALFORMED,
-                     "the stream goes on after what looks like its end marker: it is damaged; "
-                     "the `recover` option or `arrowipc repair` keeps the batches before that");
+    return aipc_judge_trailer(reader, message, error);
 }
 
 /* A power cut can leave a file at its full length, with zeros in place of its last writes. */
@@ -14817,8 +14842,12 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_writer_close(arrow_ipc_writer *writer,
  */
 
 AIPC_INLINE void aipc_copy_pieces(uint8_t *to, const arrow_ipc_buffer *pieces, size_t count) {
+    const size_t most =
+        AIPC_FOR_SPEED ? 256 << 10 : SIZE_MAX; /* libc's way for larger copies is slower */
     for (size_t i = 0; i < count; to += pieces[i++].size)
-        memcpy(to, pieces[i].data, pieces[i].size);
+        for (size_t done = 0, step; (step = AIPC_MIN(pieces[i].size - done, most)) != 0;
+             done += step)
+            memcpy(to + done, (const uint8_t *)pieces[i].data + done, step);
 }
 
 static arrow_ipc_status aipc_emit_to_memory(arrow_ipc_writer *writer,
@@ -19070,7 +19099,7 @@ static arrow_ipc_status aipc_put_frame(arrow_ipc_exchange *exchange, aipc_shelf 
                                        arrow_ipc_buffer *result, arrow_ipc_error *error) {
     arrow_ipc_buffer frame = {NULL, 0};
     for (size_t i = 0; i < count; i++) {
-        if (!pieces || !pieces[i].data)
+        if (!pieces || (pieces[i].size && !pieces[i].data))
             return AIPC_FAIL(error, MISUSE, "a piece of the frame is NULL");
         frame.size = aipc_add_sizes(frame.size, pieces[i].size);
     }
