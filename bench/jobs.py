@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 # An input is a group of tables, one table as "group/name", or "=case" for one the job makes.
+# Jobs that take the group "reference" take any table, so they run on a user's folder too.
 EVERY = ("reference", "other", "small")
 FULL_SIZE = ("reference", "other")
 LARGE = ("reference/flights", "reference/telemetry", "reference/wide")
@@ -120,7 +121,7 @@ BY_HAND = "a hand-written loop"
 VALUES = [
     Job("getters", "Getters in a loop", "a loop over the buffer", GETTER_CASES, most_extra_ns=2),
     interface("validate", "Validate one layout", VALIDATING, 3, "layouts"),
-    interface("big-endian", "Read big-endian", VALIDATING, 3, "reference", "small"),
+    interface("big-endian", "Read big-endian", VALIDATING, 3, "reference/*", "small"),
     interface("deltas-read", "Read dictionary deltas", VALIDATING, 2, *cases("3", "300")),
     interface("deltas-write", "Write dictionary deltas", "Arrow C++", 2, *cases("3", "300")),
     Job("structs-write", "Write structs", BY_HAND, STRUCT_CASES, least=1 / 1.5),
