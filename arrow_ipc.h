@@ -827,7 +827,8 @@ typedef struct arrow_ipc_binding {
 
 /* Copies `count` structs, with all they point at, and writes a batch whenever `batch_rows` have
  * gathered. By default that is 16,384 rows or about 16 MiB, and 16 rows in a `memory` block.
- * Members meet the writer's columns by position, and their types must be equal. */
+ * Members meet the writer's columns by position, and their types must be equal. A row that cannot
+ * be stored fails the writer, once the rows before it are written. */
 ARROW_IPC_API arrow_ipc_status arrow_ipc_write_rows(arrow_ipc_writer *writer,
                                                     const arrow_ipc_binding *binding,
                                                     const void *rows, size_t count);
@@ -15457,7 +15458,13 @@ static arrow_ipc_status aipc_gather_strings(aipc_appender *to, const arrow_ipc_m
         }
         AIPC_TRY(aipc_slot_string(to, column, text.data, text.size));
     }
-    return ARROW_IPC_OK;
+    if (!to->check || !count || member->type != ARROW_IPC_UTF8) return ARROW_IPC_OK;
+    aipc_span span = {column->field, column->layout, column->array, column->array->length,
+                      (int64_t)count};
+    aipc_column_show(column, 1);
+    aipc_column_show(column, 2);
+    if (!aipc_check_text(&span, NULL)) return ARROW_IPC_OK;
+    return AIPC_FAIL(to->error, MALFORMED, "the text is not valid UTF-8");
 }
 
 /* Fills `count` items of the column's buffer, at `out`, with enums or decimals. */
@@ -15482,7 +15489,8 @@ static arrow_ipc_status aipc_gather_converted(aipc_appender *to, const arrow_ipc
         aipc_set_int_at(out, i, width, value);
     }
     for (size_t i = 0; !names && i < count; i++) {
-        aipc_wide value = aipc_wide_load(items + i * step, size);
+        aipc_wide value = aipc_wide_load(items + i * step, AIPC_MIN(size, 8));
+        if (size == sizeof value) AIPC_COPY(&value, items + i * step, sizeof value);
         if (!aipc_wide_has_precision(value, member->parameter))
             return AIPC_FAIL(to->error, MISMATCH, "the decimal has more than %d digits",
                              (int)member->parameter);
@@ -15557,12 +15565,13 @@ static arrow_ipc_status aipc_gather_values(aipc_appender *to, const arrow_ipc_me
                                            size_t count) {
     const uint8_t *items = rows ? rows + member->offset : NULL;
     if (!member->place) return aipc_gather_items(to, member, column, items, step, count, 1);
-    column->array->length += (int64_t)count;
-    if (member->place == ARROW_IPC_PLACE_ARRAY && aipc_member_is_raw(member))
-        return aipc_gather_items(to, member, column->children, items, step, count,
-                                 member->capacity);
-    for (size_t i = 0; i < count; i++)
+    bool at_once = member->place == ARROW_IPC_PLACE_ARRAY && aipc_member_is_raw(member);
+    if (at_once)
+        AIPC_TRY(
+            aipc_gather_items(to, member, column->children, items, step, count, member->capacity));
+    for (size_t i = 0; !at_once && i < count; i++)
         AIPC_TRY(aipc_gather_list(to, member, column, rows ? rows + i * step : NULL));
+    column->array->length += (int64_t)count;
     return ARROW_IPC_OK;
 }
 
@@ -15621,13 +15630,16 @@ static arrow_ipc_status aipc_gather_names(arrow_ipc_writer *writer, const arrow_
     const arrow_ipc_array *values = column->array->dictionary;
     bool sound = count && values->length == (int64_t)count &&
                  values->length - 1 <= aipc_int_max(column->layout->width);
-    for (size_t i = 0; sound && i < count; i++)
-        sound =
-            i == aipc_enum_index(member, aipc_bytes_at(column->field, &aipc_layouts[ARROW_IPC_UTF8],
-                                                       values, i));
+    for (size_t i = 0; sound && i < count; i++) {
+        arrow_ipc_bytes name =
+            aipc_bytes_at(column->field, &aipc_layouts[ARROW_IPC_UTF8], values, i);
+        sound = aipc_enum_index(member, name) == i &&
+                aipc_classify_utf8((const uint8_t *)name.data, name.size);
+    }
     if (sound) return ARROW_IPC_OK;
-    return AIPC_FAIL(error, MISUSE,
-                     "an enum needs distinct names that fit its index type and never change");
+    return AIPC_FAIL(
+        error, MISUSE,
+        "an enum needs distinct names in UTF-8 that fit its index type and never change");
 }
 
 static arrow_ipc_status aipc_gather_match(arrow_ipc_writer *writer, const arrow_ipc_member *member,
@@ -15659,7 +15671,7 @@ static arrow_ipc_status aipc_gather_flush(arrow_ipc_writer *writer, arrow_ipc_er
     aipc_gathered *held = (aipc_gathered *)writer->extension;
     if (!held->array.length) return ARROW_IPC_OK;
     aipc_column_show_all(&held->root);
-    AIPC_TRY(aipc_write_columns(writer, &held->array, NULL, !writer->options.trusted, error));
+    AIPC_TRY(aipc_write_columns(writer, &held->array, NULL, false, error));
     aipc_column_reset(&held->root);
     return ARROW_IPC_OK;
 }
@@ -15690,20 +15702,24 @@ AIPC_NOINLINE arrow_ipc_status aipc_gather_bind(arrow_ipc_writer *writer,
     return aipc_gather_match(writer, binding->schema.members, &held->root, error);
 }
 
-/* After a run has failed, tries its rows singly to name the one at fault. */
-AIPC_COLD arrow_ipc_status aipc_gather_blame(aipc_appender *to, aipc_gathered *held,
-                                             const uint8_t *rows, size_t count,
-                                             arrow_ipc_status status) {
+/* After a run has failed, takes its rows singly to name the one at fault, and writes all before it.
+ * What a failure leaves in the columns lies past the rows that are counted. */
+AIPC_COLD arrow_ipc_status aipc_gather_blame(arrow_ipc_writer *writer, aipc_appender *to,
+                                             const uint8_t *rows, size_t count) {
+    aipc_gathered *held = (aipc_gathered *)writer->extension;
     const arrow_ipc_binding *binding = held->binding;
-    for (size_t i = 0; status != ARROW_IPC_NO_MEMORY && i < count; i++) {
-        aipc_column_reset(&held->root);
-        if (!aipc_gather_structs(to, binding->schema.members, &held->root, rows + i * binding->size,
-                                 0, 1))
-            continue;
-        aipc_say_place(to->error, "row", held->rows + (int64_t)i);
-        return to->error->status;
+    arrow_ipc_status status = to->error->status;
+    if (status == ARROW_IPC_NO_MEMORY) return status;
+    AIPC_TRY(aipc_gather_flush(writer, to->error));
+    aipc_column_reset(&held->root);
+    for (; count && !aipc_gather_structs(to, binding->schema.members, &held->root, rows, 0, 1);
+         count--) {
+        rows += binding->size;
+        held->array.length++;
     }
-    return status;
+    if (count) aipc_say_place(to->error, "row", held->rows + held->array.length);
+    AIPC_TRY(aipc_gather_flush(writer, to->error));
+    return to->error->status;
 }
 
 static uint64_t aipc_column_bytes(const aipc_column *column) {
@@ -15716,7 +15732,7 @@ static uint64_t aipc_column_bytes(const aipc_column *column) {
 static arrow_ipc_status aipc_gather_rows(arrow_ipc_writer *writer, const uint8_t *rows,
                                          size_t count, arrow_ipc_error *error) {
     aipc_gathered *held = (aipc_gathered *)writer->extension;
-    aipc_appender to = {&writer->core, error, NULL, NULL, NULL, false, false};
+    aipc_appender to = {&writer->core, error, NULL, NULL, NULL, false, !writer->options.trusted};
     size_t size = held->binding->size;
     bool chosen = writer->options.batch_rows > 0;
     int64_t full = writer->core.memory.block ? AIPC_BLOCK_BATCH_ROWS : AIPC_BATCH_ROWS;
@@ -15726,7 +15742,7 @@ static arrow_ipc_status aipc_gather_rows(arrow_ipc_writer *writer, const uint8_t
         if ((int64_t)run > full - held->array.length) run = (size_t)(full - held->array.length);
         arrow_ipc_status status =
             aipc_gather_structs(&to, held->binding->schema.members, &held->root, rows, size, run);
-        if (status) return aipc_gather_blame(&to, held, rows, run, status);
+        if (status) return aipc_gather_blame(writer, &to, rows, run);
         held->rows += (int64_t)run;
         held->array.length += (int64_t)run;
         if (run == held->most_run)
@@ -15901,8 +15917,10 @@ static bool aipc_scatter_value(const arrow_ipc_member *member, const arrow_ipc_v
         return aipc_exact_store(&aipc_layouts[member->type], out, aipc_exact_load(layout, at));
     if (layout->kind == ARROW_IPC_KIND_DECIMAL) {
         aipc_wide number = aipc_wide_load(at, width);
-        return aipc_wide_rescale(&number, (int64_t)member->scale - field->scale) &&
-               aipc_wide_store(out, member->size, number);
+        if (!aipc_wide_rescale(&number, (int64_t)member->scale - field->scale)) return false;
+        if (member->size < sizeof number) return aipc_wide_store(out, member->size, number);
+        return AIPC_COPY(out, &number, sizeof number),
+               true; /* whose words are not in the host's order */
     }
     if (layout->kind != ARROW_IPC_KIND_INTERVAL)
         return aipc_scatter_time(member, field, aipc_int_at(at, 0, width), out);
