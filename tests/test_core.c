@@ -23,9 +23,9 @@
 #include "core/getters.h"
 #include "core/dictionaries.h"
 #include "core/sweeps.h"
-#include "core/logs.h"
 #include "core/bad_values.h"
 #include "core/bad_messages.h"
+#include "core/logs.h"
 #include "core/limits.h"
 #include "core/reading.h"
 #include "core/writing.h"
@@ -78,6 +78,10 @@ static void run_dictionaries(char **picks) {
     CASE(reads_what_other_writers_do_with_dictionaries);
     CASE(refuses_an_inner_dictionary_that_shrinks);
     CASE(retained_batches_keep_the_dictionary_they_saw);
+    CASE(a_delta_writes_nothing_that_a_retained_batch_holds);
+    CASE(passes_deltas_on_whatever_memory_the_reader_has);
+    CASE(does_not_compare_a_promised_start_again);
+    CASE(joins_the_view_data_of_deltas);
     CASE(keeps_output_linear_as_a_dictionary_grows);
 }
 
@@ -88,19 +92,6 @@ static void run_sweeps(char **picks) {
     CASE(writes_in_every_size_of_block);
     CASE(fails_each_read_and_write);
     CASE(survives_a_change_to_each_byte);
-}
-
-static void run_logs(char **picks) {
-    CASE(recovers_from_a_cut_at_every_byte);
-    CASE(appends_after_a_cut_at_every_byte);
-    CASE(appends_to_logs_of_every_type);
-    CASE(appends_only_where_nothing_is_lost);
-    CASE(appends_after_the_last_of_joined_streams);
-    CASE(loses_nothing_when_an_append_runs_out_of_memory);
-    CASE(appends_to_the_output_of_other_writers);
-#ifdef HAS_POSIX
-    CASE(loses_nothing_when_the_writer_is_killed);
-#endif
 }
 
 static void run_bad_values(char **picks) {
@@ -128,6 +119,25 @@ static void run_bad_messages(char **picks) {
     CASE(keeps_hostile_names_out_of_messages);
 }
 
+static void run_logs(char **picks) {
+    CASE(recovers_from_a_cut_at_every_byte);
+    CASE(appends_after_a_cut_at_every_byte);
+    CASE(appends_to_logs_of_every_type);
+    CASE(appends_only_where_nothing_is_lost);
+    CASE(appends_after_the_last_of_joined_streams);
+    CASE(loses_nothing_when_an_append_runs_out_of_memory);
+    CASE(appends_to_the_output_of_other_writers);
+    CASE(does_not_take_zeroed_bytes_for_the_end);
+    CASE(does_not_append_over_what_follows_damage);
+    CASE(recovers_and_appends_after_a_tail_of_zeros);
+    CASE(recovers_a_file_whose_values_are_files);
+    CASE(leaves_a_log_as_it_was_if_nothing_is_added);
+    CASE(appends_without_repeating_a_dictionary_or_unpacking_a_file);
+#ifdef HAS_POSIX
+    CASE(loses_nothing_when_the_writer_is_killed);
+#endif
+}
+
 static void run_limits(char **picks) {
     CASE(limits_nesting);
     CASE(limits_fields);
@@ -137,9 +147,11 @@ static void run_limits(char **picks) {
     CASE(limits_decompressed_bytes);
     CASE(limits_decompressed_bytes_by_default);
     CASE(bounds_the_work_on_aliased_buffers);
+    CASE(limits_the_copies_of_aliased_buffers);
     CASE(limits_the_blocks_of_a_footer);
     CASE(bounds_the_work_on_overlapping_views);
     CASE(takes_huge_arrays_that_have_no_bytes);
+    CASE(limits_the_bitmaps_that_joining_invents);
     CASE(bounds_the_work_of_merging_dictionaries);
     CASE(refuses_to_overflow_joined_offsets);
 }
@@ -154,6 +166,9 @@ static void run_reading(char **picks) {
     CASE(takes_null_as_a_failed_handle);
     CASE(refuses_bad_arguments_to_a_reader);
     CASE(drops_no_rows_after_an_end_marker);
+    CASE(refuses_joined_files_of_any_sizes);
+    CASE(refuses_to_release_what_was_not_retained);
+    CASE(reads_many_small_batches_in_few_system_calls);
     CASE(reads_on_into_streams_of_other_writers);
     CASE(names_the_same_fault_with_and_without_jobs);
     CASE(tells_waiting_from_ending);
@@ -177,9 +192,12 @@ static void run_writing(char **picks) {
     CASE(keeps_its_own_copy_of_the_schema);
     CASE(refuses_arrays_of_the_wrong_shape);
     CASE(writes_only_the_part_that_a_slice_covers);
+    CASE(leaves_out_the_view_data_that_an_imported_head_does_not_use);
+    CASE(takes_a_schema_of_struct_members);
     CASE(hands_the_callers_buffers_to_the_sink);
     CASE(takes_the_format_from_the_name);
     CASE(leaves_failed_output_visibly_cut_off);
+    CASE(leaves_a_full_buffer_visibly_cut_off);
     CASE(replaces_a_file_only_on_success);
     CASE(copies_a_batch_only_into_equal_types);
     CASE(finishes_a_file_whose_footer_outgrew_the_block);
@@ -195,9 +213,9 @@ int main(int argc, char **argv) {
     run_getters(picks);
     run_dictionaries(picks);
     run_sweeps(picks);
-    run_logs(picks);
     run_bad_values(picks);
     run_bad_messages(picks);
+    run_logs(picks);
     run_limits(picks);
     run_reading(picks);
     run_writing(picks);

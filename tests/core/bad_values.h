@@ -34,11 +34,6 @@ static void check_lax(arrow_ipc_field field, arrow_ipc_array array, const char *
 #define VALID(field, array, rows) check_valid(field, array, rows, __LINE__)
 #define ONLY_STRICT_REFUSES(field, array, part) check_lax(field, array, part, __LINE__)
 
-static arrow_ipc_array resized(arrow_ipc_array array, int64_t length) {
-    array.length = length;
-    return array;
-}
-
 static arrow_ipc_array text_at(size_t width, const char *ends, const char *text) {
     return with(offsets(width, ends), 2, bytes_of(text));
 }

@@ -275,6 +275,85 @@ static void retained_batches_keep_the_dictionary_they_saw(void) {
     heap_restart(0);
 }
 
+/* Another thread may be reading the retained batch, so not even a spare bit of it may change. */
+static void a_delta_writes_nothing_that_a_retained_batch_holds(void) {
+    arrow_ipc_array index = zeros(1), bits = with(validity("_ a a a"), 1, items(1, "15"));
+    arrow_ipc_array steps[3];
+    for (int i = 0; i < 3; i++) {
+        bits.length = 2 + i;
+        steps[i] = encoded(index, bits);
+    }
+    WORKS(save(indexed(PLAIN(BOOL), ARROW_IPC_INT8), WRITING(.deltas = true), steps, 3));
+    arrow_ipc_reader *reader = reopen(NULL);
+    arrow_ipc_batch *kept = arrow_ipc_batch_retain(arrow_ipc_batch_at(reader, 1));
+    const arrow_ipc_array *before = arrow_ipc_column_at(kept, 0)->dictionary;
+    const arrow_ipc_array *after = arrow_ipc_column_at(arrow_ipc_next_batch(reader), 0)->dictionary;
+    for (int i = 0; i < 2 && CHECK(before && after); i++)
+        CHECK(before->buffers[i].data != after->buffers[i].data);
+    CHECK_TEXT(dictionary_of(kept), "null true true ");
+    WORKS(arrow_ipc_batch_release(kept, &error));
+    WORKS(done(reader));
+}
+
+static void passes_deltas_on_whatever_memory_the_reader_has(void) {
+    WORKS(SAVE(WORDS, WRITING(.deltas = true), words("0", "a"), words("1", "a b"),
+               words("2", "a b c"), words("0", "z y x w")));
+    FOR_EACH(way, 2) {
+        wire to = {0};
+        arrow_ipc_reader *reader =
+            reopen(way ? READING(COUNTED)
+                       : READING(.memory = roomy_block, .memory_size = sizeof roomy_block));
+        arrow_ipc_writer *writer = arrow_ipc_writer_to_callback(
+            wire_write, &to, arrow_ipc_reader_schema(reader), NULL, &error);
+        for (arrow_ipc_batch *batch; (batch = arrow_ipc_next_batch(reader));)
+            arrow_ipc_write_batch(writer, batch);
+        WORKS(done(reader));
+        CHECK(WORKS(finish(writer)) && saved_equals(to.bytes.data, to.bytes.size));
+        free(to.bytes.data);
+    }
+}
+
+/* Looking again would take quadratic time, and would find the "q" that breaks the promise. */
+static void does_not_compare_a_promised_start_again(void) {
+    WORKS(SAVE(WORDS, WRITING(AS_FILE), versioned(words("2", "a b c"), 1),
+               versioned(words("0", "a"), 2), versioned(words("1", "q b"), 2),
+               versioned(words("3", "q b c d"), 2)));
+    CHECK_TEXT(messages(), "D3 B B B +1 B D4 ");
+    CHECK_TEXT(values(reopen(NULL)), "'c' | 'a' | 'b' | 'd' | ");
+}
+
+/* A data buffer for each delta would make every later batch slower. */
+static void joins_the_view_data_of_deltas(void) {
+    enum { PARTS = 6 };
+    const arrow_ipc_schema *schema = SCHEMA(indexed(PLAIN(UTF8_VIEW), ARROW_IPC_INT8));
+    arrow_ipc_buffer data[PARTS];
+    arrow_ipc_array views = resized(zeros(16 * PARTS), PARTS);
+    views.view_buffers = data;
+    views.view_buffer_count = PARTS;
+    forge_start();
+    forge_schema(schema), forge_send();
+    for (int delta = 0; delta < 20; delta++) {
+        for (int i = 0; i < PARTS; i++) {
+            char *text = RANDOM_NEW(&scratch, char, 32),
+                 *view = (char *)views.buffers[1].data + 16 * i;
+            data[i] =
+                (arrow_ipc_buffer){text, (size_t)snprintf(text, 32, "delta %d, part %d", delta, i)};
+            store_int(view, 4, 0, (int64_t)data[i].size);
+            memcpy(view + 4, text, 4);
+            store_int(view, 4, 2, i);
+        }
+        forge_dictionary(0, views, delta), forge_send();
+    }
+    forge_batch(schema, COLUMNS(numbers(1, "0 63 119"))), forge_send(), forge_end();
+    CHECK_TEXT(values(reopen(READING(COUNTED))),
+               "'delta 0, part 0' 'delta 10, part 3' 'delta 19, part 5' | ");
+    arrow_ipc_reader *reader = reopen(NULL);
+    const arrow_ipc_array *joined =
+        arrow_ipc_column_at(arrow_ipc_next_batch(reader), 0)->dictionary;
+    CHECK(joined && joined->view_buffer_count == 1);
+    WORKS(done(reader));
+}
+
 /* A dictionary that gains one value per batch. Sending or copying it whole would be quadratic. */
 static size_t size_of_growth(int64_t batches, arrow_ipc_write_options options, bool replace) {
     arrow_ipc_array all = counting(8, 0, batches), index = numbers(4, "0");

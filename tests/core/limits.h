@@ -102,12 +102,6 @@ static void allocates_only_for_bytes_that_arrive(void) {
     remove("table");
 }
 
-static arrow_ipc_array zeros(int64_t count) {
-    arrow_ipc_array array = slots(count);
-    random_buffer(&scratch, array.buffers + 1, count, 1);
-    return array;
-}
-
 /* Reads the saved batches under a budget, retaining each if `retain`. */
 static arrow_ipc_status read_within(uint64_t budget, bool retain) {
     arrow_ipc_reader *reader = reopen(READING(.max_decompressed = budget));
@@ -215,6 +209,21 @@ static void bounds_the_work_on_aliased_buffers(void) {
     remove("table");
 }
 
+/* Each batch may use its body many times over, but copies of them all must not add up. */
+static void limits_the_copies_of_aliased_buffers(void) {
+    row_text streams = {0};
+    forge_start();
+    forge.big_endian = host_is_big_endian();
+    forge_aliased_columns(PLAIN(INT8), zeros(200000), 1000);
+    for (int i = 0; i < 2; i++) text_put(&streams, saved.data, saved.size);
+    set_saved(streams.data, streams.size);
+    free(streams.data);
+    WORKS(load_everything(reopen(NULL)));
+    arrow_ipc_reader *reader = reopen(NULL);
+    CHECK(!arrow_ipc_read_all(reader));
+    FAILS(done(reader), LIMIT, "larger than its source");
+}
+
 static void limits_the_blocks_of_a_footer(void) {
     FOR_EACH(repeats, 3) {
         forge_start();
@@ -278,18 +287,31 @@ static void takes_huge_arrays_that_have_no_bytes(void) {
     }
     WORKS(SAVE(PLAIN(NULL), NULL, slots(INT64_MAX)));
     WORKS(load_everything(reopen(NULL)));
-    /* Joining these would need a bitmap of 2^57 bytes. */
-    WORKS(SAVE(PLAIN(STRUCT), NULL, huge, validity("_")));
-    bool refused = false;
-    arrow_ipc_reader *reader = reopen(READING(.allocator = {refuse_large, &refused}));
-    CHECK(!arrow_ipc_read_all(reader) && !refused);
-    FAILS(done(reader), LIMIT, "");
+
     FOR_EACH(file, 2) {
         WORKS(SAVE(indexed(PLAIN(NULL), ARROW_IPC_INT64), file ? WRITING(AS_FILE) : NULL,
                    encoded(numbers(8, "5"), huge), encoded(numbers(8, "5"), huge),
                    encoded(numbers(8, "5"), slots(rows - 1))));
         CHECK_TEXT(values(reopen(NULL)), "null | null | null | ");
     }
+}
+
+/* Joining a null to slots that have no bytes takes a bitmap for all of them: here of 4 GiB. */
+static void limits_the_bitmaps_that_joining_invents(void) {
+    arrow_ipc_array many = slots(((int64_t)1 << 35) - 1), null = validity("_");
+    bool refused = false;
+    const arrow_ipc_read_options *options = READING(.allocator = {refuse_large, &refused});
+    FOR_EACH(null_first, 2) {
+        WORKS(SAVE(PLAIN(STRUCT), NULL, null_first ? null : many, null_first ? many : null));
+        arrow_ipc_reader *reader = reopen(options);
+        CHECK(!arrow_ipc_read_all(reader));
+        FAILS(done(reader), LIMIT, "larger than its source");
+        forged_field(indexed(PLAIN(STRUCT), ARROW_IPC_INT8)), forge_send();
+        forge_dictionary(0, null_first ? null : many, false), forge_send();
+        forge_dictionary(0, null_first ? many : null, true);
+        FAILS(read_forged(options), LIMIT, "larger than its source");
+    }
+    CHECK(!refused);
 }
 
 static void bounds_the_work_of_merging_dictionaries(void) {

@@ -233,6 +233,127 @@ static void appends_to_the_output_of_other_writers(void) {
     remove("log");
 }
 
+/* Saves ten batches of one row, and returns where the third starts. */
+static size_t save_ten(size_t file) {
+    arrow_ipc_writer *writer = saving(SCHEMA(PLAIN(INT8)), file ? WRITING(AS_FILE) : NULL);
+    size_t third = 0;
+    for (int i = 0; i < 10; i++) {
+        if (i == 2) third = (size_t)arrow_ipc_writer_state(writer).size;
+        put(writer, COLUMNS(counting(1, i, 1)));
+    }
+    WORKS(finish(writer));
+    return third;
+}
+
+/* Recovery gives the first two of the ten, and counts the rest from `third` on as dropped. */
+static void check_two_recovered(size_t third) {
+    arrow_ipc_reader *reader = reopen(READING(.recover = true));
+    CHECK_INT(see_batches(reader), 2);
+    int64_t dropped = arrow_ipc_reader_state(reader).dropped_bytes;
+    CHECK(dropped <= (int64_t)(saved.size - third) && dropped >= (int64_t)(saved.size - third) - 8);
+    WORKS(done(reader));
+}
+
+static void does_not_take_zeroed_bytes_for_the_end(void) {
+    static const size_t holes[] = {4, 8, 40, 512};
+    FOR_EACH(i, COUNT(holes)) {
+        size_t third = save_ten(false);
+        memset((char *)saved.data + third, 0, holes[i]);
+        FAILS(read_rows(reopen(NULL)), MALFORMED, "recover");
+        CHECK(read_pushed(7, NULL));
+        check_two_recovered(third);
+        FAILS(append_to_saved(PLAIN(INT8), zeros(1)), MALFORMED, "cannot append");
+    }
+    remove("log");
+}
+
+static void does_not_append_over_what_follows_damage(void) {
+    FOR_EACH(file, 2) {
+        size_t third = save_ten(file);
+        ((char *)saved.data)[third + 6] ^= 1; /* its metadata now reaches past the end */
+        if (file) ((char *)saved.data)[saved.size - 7] = 1;
+        check_two_recovered(third);
+        FAILS(append_to_saved(PLAIN(INT8), zeros(1)), MALFORMED, "cannot append");
+    }
+    save_ten(false);
+    write_file("log", "wb", saved.data, saved.size);
+    write_file("log", "ab", "a signature, say", 16);
+    row_text signed_log = file_bytes("log");
+    set_saved(signed_log.data, signed_log.size);
+    free(signed_log.data);
+    FAILS(append_to_saved(PLAIN(INT8), zeros(1)), MALFORMED, "other bytes");
+    remove("log");
+}
+
+/* A power cut can leave a file at its full length, with zeros in place of its last writes. */
+static void recovers_and_appends_after_a_tail_of_zeros(void) {
+    FOR_EACH(file, 2) FOR_EACH(kept, 72) {
+        size_t third = save_ten(file);
+        memset((char *)saved.data + third + kept, 0, saved.size - third - kept);
+        CHECK_TEXT(values(reopen(READING(.recover = true))), "0 | 1 | ");
+        WORKS(append_to_saved(PLAIN(INT8), numbers(1, "7")));
+        CHECK_TEXT(values_at("log", NULL), "0 | 1 | 7 | ");
+    }
+    remove("log");
+}
+
+static void recovers_a_file_whose_values_are_files(void) {
+    FOR_EACH(inner_batches, 2) {
+        arrow_ipc_array inner = offsets(4, "0 0");
+        WORKS(save(PLAIN(INT8), WRITING(AS_FILE), (arrow_ipc_array[1]){{0}}, (int)inner_batches));
+        inner = with(inner, 2, (arrow_ipc_buffer){keep(saved.data, saved.size), saved.size});
+        store_int((void *)inner.buffers[1].data, 4, 1, (int64_t)saved.size);
+        WORKS(SAVE(PLAIN(BINARY), WRITING(AS_FILE), strings("a"), inner));
+        do saved.size--;
+        while (memcmp((char *)saved.data + saved.size - 6, "ARROW1", 6));
+        CHECK_TEXT(values(reopen(READING(.recover = true))), "'a' | ");
+        CHECK(read_rows(reopen(NULL)));
+        arrow_ipc_status status = append_to_saved(PLAIN(BINARY), strings("b"));
+        if (inner_batches) FAILS(status, MALFORMED, "cannot append"); /* it looks like damage */
+        if (!inner_batches) CHECK_TEXT(values_at("log", NULL), "'a' | 'b' | ");
+    }
+    remove("log");
+}
+
+static void leaves_a_log_as_it_was_if_nothing_is_added(void) {
+    FOR_EACH(file, 2) {
+        WORKS(SAVE(WORDS, file ? WRITING(AS_FILE) : NULL, words("0", "a")));
+        FAILS(append_to_saved(WORDS, words("0", "\xFF")), MALFORMED, "UTF-8");
+        CHECK(file_equals_saved("log"));
+        const arrow_ipc_write_options *options = WRITING(.append = true, .sync = true);
+        arrow_ipc_writer_abort(arrow_ipc_writer_to_path("log", SCHEMA(WORDS), options, &error));
+        CHECK(file_equals_saved("log"));
+        WORKS(finish(arrow_ipc_writer_to_path("log", SCHEMA(WORDS), options, &error)));
+        CHECK(file_equals_saved("log"));
+    }
+    remove("log");
+}
+
+static size_t file_size(const char *path) {
+    row_text bytes = file_bytes(path);
+    free(bytes.data);
+    return bytes.size;
+}
+
+static void appends_without_repeating_a_dictionary_or_unpacking_a_file(void) {
+    arrow_ipc_field field = indexed(PLAIN(INT64), ARROW_IPC_INT8);
+    arrow_ipc_array row = encoded(numbers(1, "5"), counting(8, 0, 10000));
+    WORKS(SAVE(field, WRITING(AS_FILE), row));
+    WORKS(append_to_saved(field, row));
+    CHECK(file_size("log") < saved.size + 400);
+    CHECK_TEXT(values_at("log", NULL), "5 | 5 | ");
+    forged_frame(ARROW_IPC_CODEC_ZSTD), forge_send(), forge_end();
+    write_file("log", "wb", saved.data, saved.size);
+    arrow_ipc_writer *writer = arrow_ipc_writer_to_path(
+        "log", SCHEMA(PLAIN(NULL), PLAIN(BOOL), PLAIN(INT32)), WRITING(.append = true), &error);
+    put(writer, COLUMNS(slots(1), zeros(1), numbers(4, "77")));
+    WORKS(finish(writer));
+    CHECK(file_size("log") < 4000);
+    WORKS(read_rows(arrow_ipc_reader_from_path("log", NULL, &error)));
+    CHECK_CONTAINS(seen.data, " 999 } {null false 77 } ");
+    remove("log");
+}
+
 #ifdef HAS_POSIX
 /* Batch `number` has one row, whose value is the number, in a dictionary of its own. */
 static arrow_ipc_status log_entry(arrow_ipc_writer *writer, int64_t number) {

@@ -258,6 +258,59 @@ static void drops_no_rows_after_an_end_marker(void) {
     remove("table");
 }
 
+static void refuses_joined_files_of_any_sizes(void) {
+    static const int64_t rows[] = {0, 10, 11, 1000};
+    FOR_EACH(first, COUNT(rows)) FOR_EACH(second, COUNT(rows)) {
+        row_text both = {0};
+        for (int i = 0; i < 2; i++) {
+            WORKS(SAVE(PLAIN(INT64), WRITING(AS_FILE), counting(8, 0, rows[i ? second : first])));
+            text_put(&both, saved.data, saved.size);
+        }
+        set_saved(both.data, both.size);
+        free(both.data);
+        CHECK(read_rows(reopen(NULL)));
+        CHECK(append_to_saved(PLAIN(INT64), numbers(8, "1")) && file_equals_saved("log"));
+        CHECK(read_rows(arrow_ipc_reader_from_path("log", NULL, &error)));
+    }
+    remove("log");
+}
+
+static void refuses_to_release_what_was_not_retained(void) {
+    FOR_EACH(file, 2) FOR_EACH(batches, 3) {
+        WORKS(save(PLAIN(NULL), file ? WRITING(AS_FILE) : NULL, (arrow_ipc_array[2]){{0}},
+                   (int)batches));
+        arrow_ipc_reader *reader = reopen(NULL);
+        WORKS(arrow_ipc_batch_release(arrow_ipc_batch_retain(arrow_ipc_read_all(reader)), &error));
+        WORKS(done(reader));
+        CHECK(arrow_ipc_batch_release(arrow_ipc_read_all(reader = reopen(NULL)), NULL));
+        FAILS(done(reader), MISUSE, "not retained");
+    }
+}
+
+static int file_reads;
+
+static arrow_ipc_status count_file_read(aipc_source *source, int64_t at, void *to, size_t size,
+                                        size_t *got, arrow_ipc_error *failure) {
+    file_reads++;
+    return aipc_read_file(source, at, to, size, got, failure);
+}
+
+static void reads_many_small_batches_in_few_system_calls(void) {
+    arrow_ipc_writer *writer = arrow_ipc_writer_to_path("table", SCHEMA(PLAIN(INT8)), NULL, &error);
+    for (int i = 0; i < 1000; i++) put(writer, COLUMNS(zeros(1)));
+    WORKS(finish(writer));
+    FOR_EACH(at_once, 2) {
+        arrow_ipc_reader *reader = must(arrow_ipc_reader_from_path("table", NULL, &error));
+        reader->source.read = count_file_read;
+        file_reads = 0;
+        CHECK_INT(at_once ? arrow_ipc_batch_length(arrow_ipc_read_all(reader))
+                          : see_batches(reader),
+                  1000);
+        CHECK(WORKS(done(reader)) && file_reads < 30);
+    }
+    remove("table");
+}
+
 static void reads_on_into_streams_of_other_writers(void) {
     const arrow_ipc_schema *schema = SCHEMA(indexed(PLAIN(INT16), ARROW_IPC_INT8));
     forge_start();
@@ -268,7 +321,7 @@ static void reads_on_into_streams_of_other_writers(void) {
         fb_set(forge_dictionary(0, counting(2, i, 1), false), 0, i), forge_send();
         forge_batch(schema, COLUMNS(zeros(1))), forge_send();
         forge_end();
-        if (i == 2) forge_prefix(0), text_put(&forge.out, NULL, 64);
+        if (i == 2) forge_prefix(0), text_put(&forge.out, NULL, 9000);
     }
     CHECK_TEXT(values(reopen(NULL)), "0 | 1 | 2 | 3 | ");
     WORKS(read_pushed(3, NULL));

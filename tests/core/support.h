@@ -119,6 +119,11 @@ static arrow_ipc_array with(arrow_ipc_array array, int index, arrow_ipc_buffer b
     return array;
 }
 
+static arrow_ipc_array resized(arrow_ipc_array array, int64_t length) {
+    array.length = length;
+    return array;
+}
+
 static arrow_ipc_buffer bytes_of(const char *text) {
     return (arrow_ipc_buffer){keep(text, strlen(text)), strlen(text)};
 }
@@ -170,6 +175,12 @@ static arrow_ipc_array strings(const char *words) {
 static arrow_ipc_array encoded(arrow_ipc_array indices, arrow_ipc_array values) {
     indices.dictionary = keep(&values, sizeof values);
     return indices;
+}
+
+static arrow_ipc_array zeros(int64_t count) {
+    arrow_ipc_array array = slots(count);
+    random_buffer(&scratch, array.buffers + 1, count, 1);
+    return array;
 }
 
 /* `count` integers that rise from `first`. */

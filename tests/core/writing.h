@@ -70,6 +70,9 @@ static void refuses_arrays_of_the_wrong_shape(void) {
     REJECTS(save_columns(&bad, NULL), "");
     bad = resized(columns, 2);
     REJECTS(save_columns(&bad, NULL), "length 1");
+    bad = resized(columns, 0);
+    FAILS(save_columns(&bad, NULL), MISUSE, "its columns have rows");
+    FAILS(SAVE(PLAIN(INT8), NULL, words("0", "a")), MISMATCH, "dictionary");
     bad = nulled(columns, "_");
     REJECTS(save_columns(&bad, NULL), "null");
     REJECTS(SAVE(PLAIN(INT8), NULL, resized(one, -1)), "negative");
@@ -106,6 +109,51 @@ static void writes_only_the_part_that_a_slice_covers(void) {
         CHECK(saved.size - empty <= (whole - empty) / 8 + 300);
         random_table_close(&table);
     }
+}
+
+static void forget_schema(struct ArrowSchema *schema) { schema->release = NULL; }
+static void forget_array(struct ArrowArray *array) { array->release = NULL; }
+
+/* An imported array has no buffer sizes, so the head of a column looks like a whole one. */
+static void leaves_out_the_view_data_that_an_imported_head_does_not_use(void) {
+    const int64_t data_size = 100000;
+    const void *buffers[] = {NULL, items(4, "20 0 0 0").data, zeros(data_size).buffers[1].data,
+                             &data_size};
+    struct ArrowSchema field = {.format = "vz", .name = "x", .release = forget_schema},
+                       *fields = &field;
+    struct ArrowSchema schema = {
+        .format = "+s", .n_children = 1, .children = &fields, .release = forget_schema};
+    struct ArrowArray views = {.length = 1,
+                               .n_buffers = 4,
+                               .buffers = buffers,
+                               .release = forget_array},
+                      *columns = &views;
+    struct ArrowArray table = {.length = 1,
+                               .n_buffers = 1,
+                               .buffers = buffers,
+                               .n_children = 1,
+                               .children = &columns,
+                               .release = forget_array};
+    arrow_ipc_reader *reader = arrow_ipc_import_batch(&schema, &table, NULL, &error);
+    arrow_ipc_writer *writer = saving(arrow_ipc_reader_schema(reader), NULL);
+    arrow_ipc_write_batch(writer, arrow_ipc_next_batch(reader));
+    WORKS(done(reader));
+    CHECK(WORKS(finish(writer)) && saved.size < 1000);
+}
+
+static void takes_a_schema_of_struct_members(void) {
+    typedef struct {
+        int32_t id;
+    } row;
+    static const arrow_ipc_member members[] = {ARROW_IPC_MEMBER(row, id, INT32)};
+    const arrow_ipc_schema schema = {.field_count = 1, .members = members};
+    char text[64] = "#";
+    CHECK_INT(arrow_ipc_schema_to_text(&schema, text, sizeof text), 18);
+    CHECK_TEXT(text, "id: int32 not null");
+    arrow_ipc_writer *writer = saving(&schema, NULL);
+    put(writer, COLUMNS(numbers(4, "7")));
+    WORKS(finish(writer));
+    CHECK_TEXT(values(reopen(NULL)), "7 | ");
 }
 
 static int note_if_passed(void *wanted, const void *bytes, size_t size) {
@@ -147,6 +195,22 @@ static void leaves_failed_output_visibly_cut_off(void) {
         }
         FAILS(read_rows(reopen(NULL)), TRUNCATED, "");
         if (batches) CHECK_TEXT(values(reopen(READING(.recover = true))), "'a' | ");
+    }
+}
+
+static void leaves_a_full_buffer_visibly_cut_off(void) {
+    arrow_ipc_array columns = COLUMNS(numbers(1, "1"));
+    WORKS(SAVE(PLAIN(INT8), NULL, *columns.children, *columns.children));
+    FOR_EACH(capacity, saved.size) {
+        size_t size;
+        arrow_ipc_writer *writer = arrow_ipc_writer_to_buffer(roomy_block, capacity, &size,
+                                                              SCHEMA(PLAIN(INT8)), NULL, &error);
+        put(writer, columns);
+        put(writer, columns);
+        FAILS(finish(writer), NO_MEMORY, "buffer");
+        CHECK(size <= capacity && error.needed > capacity);
+        FAILS(read_rows(arrow_ipc_reader_from_memory(roomy_block, size, NULL, &error)), TRUNCATED,
+              "");
     }
 }
 
