@@ -125,7 +125,9 @@ static bool is_zero(const void *bytes, size_t size) {
     return !size;
 }
 
-#define SAME(member) (!memcmp(&got->member, &want->member, sizeof got->member))
+static bool same_bits(const void *a, const void *b, size_t size) { return !memcmp(a, b, size); }
+
+#define SAME(member) same_bits(&got->member, &want->member, sizeof got->member)
 #define ABSENT(member) is_zero(&got->member, sizeof got->member)
 #define SAME_IF(member) (SAME(has_##member) && (got->has_##member ? SAME(member) : ABSENT(member)))
 #define SAME_CHARS(member) \
@@ -503,7 +505,7 @@ static void bad_members_fail_the_writer_with_their_row(void) {
           "row 5, column \"x\": the char[4] has no NUL");
     cells[5].as.chars[1] = 0;
     FAILS(store(AS(ONE(as.chars), CHARS), 8), MALFORMED,
-          "column \"x\", slot 5: the text is not valid UTF-8");
+          "row 5, column \"x\": the text is not valid UTF-8");
     cells[5].as.i32 = 1000;
     FAILS(store(AS(ONE(as.i32), DECIMAL(3, 1)), 8), MISMATCH, "more than 3 digits");
     cells[2].count = 3;
@@ -514,13 +516,27 @@ static void bad_members_fail_the_writer_with_their_row(void) {
     FAILS(store(AS(ONE(as.bytes), UTF8), 1), MISUSE, "a size but no data");
 }
 
+static void the_rows_before_a_bad_one_are_written(void) {
+    FOR_EACH(seed, 60) {
+        record *rows = make_records(100, seed), *bad = &rows[seed * 7 % 100];
+        if (seed % 4 == 0) bad->state = 9;
+        if (seed % 4 == 1) bad->tags[1][0] = '\xC3', bad->tags[1][1] = 0;
+        if (seed % 4 == 2) bad->recent_count = 5;
+        if (seed % 4 == 3) bad->has_last = true, memset(bad->last.label, 'a', 5);
+        CHECK(save_records(rows, 100, 1 + seed, WRITING(.batch_rows = 40)));
+        arrow_ipc_reader *reader = reopen(READING(.recover = true, .strict = true));
+        CHECK_INT(load_records(reader, rows, 50), bad - rows);
+        WORKS(done(reader));
+    }
+}
+
 static void bad_bindings_are_refused(void) {
     static const char *const twins[] = {"a", "a", NULL}, *const none[] = {NULL};
     FAILS(store(AS(ONE(as.u8), ENUM(twins)), 0), MISUSE, "distinct names");
     FAILS(store(AS(ONE(as.u8), ENUM(none)), 0), MISUSE, "distinct names");
     FAILS(store(AS(ONE(as.i32), DECIMAL(0, 0)), 0), MISUSE, "precision");
     FAILS(store(AS(ONE(as.i32), STRUCT(hit_members)), 0), MISUSE, "does not fit its struct");
-    FAILS(store(AS(LIST(as.items, as.bytes), INT32), 0), MISUSE, "does not fit its struct");
+    FAILS(store(AS(LIST(as.items, as.inner), INT32), 0), MISUSE, "does not fit its struct");
     const arrow_ipc_member *others[] = {AS(ONE(as.i32), UINT32), AS(ARRAY(as.pair), INT32),
                                         AS(ONE(as.i32), ENUM(states))};
     FOR_EACH(i, COUNT(others)) {
@@ -584,6 +600,7 @@ int main(void) {
     RUN(only_optional_members_may_be_null_or_missing);
     RUN(other_columns_are_never_decoded);
     RUN(bad_members_fail_the_writer_with_their_row);
+    RUN(the_rows_before_a_bad_one_are_written);
     RUN(bad_bindings_are_refused);
     RUN(rows_keep_their_order_among_flushes_and_batches);
     RUN(large_rows_make_smaller_batches);

@@ -175,7 +175,7 @@ static void choose_form(generator *gen, member *m) {
         choose_scalar(m);
     }
     if (!m->problem && values->type == ARROW_IPC_FIXED_LIST && values->size > 0 &&
-        (size_t)values->size <= LARGEST_ARRAY / m->size)
+        (uint64_t)values->size * m->size <= LARGEST_ARRAY)
         m->place = ARROW_IPC_PLACE_ARRAY;
 }
 
