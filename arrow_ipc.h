@@ -1263,7 +1263,15 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
 #if !defined(ARROW_IPC_NO_SIMD) && !defined(__TINYC__) && !defined(_M_ARM64EC) && \
     ((AIPC_GNU && defined(__x86_64__) && defined(__SSE2__)) || defined(_M_X64))
 #define AIPC_X86 1
+#if defined(__clang__) || !AIPC_GNU || defined(_IMMINTRIN_H_INCLUDED)
 #include <immintrin.h>
+#else /* only the parts in use: GCC takes a fifth of a second for the whole */
+#define _IMMINTRIN_H_INCLUDED
+#include <smmintrin.h>
+#include <avxintrin.h>
+#include <avx2intrin.h>
+#undef _IMMINTRIN_H_INCLUDED
+#endif
 #else
 #define AIPC_X86 0
 #endif
@@ -12848,47 +12856,68 @@ static arrow_ipc_status aipc_unpack_task(void *context, size_t index, size_t wor
     return status ? aipc_say_column(error, batch, task->field, status) : status;
 }
 
-enum { AIPC_GATHERED = 2 }; /* in batch->loaded, during aipc_load_in_parallel */
+enum { AIPC_GATHERED = 2 }; /* in batch->loaded, until a column is verified */
 
 static arrow_ipc_status aipc_verify_task(void *context, size_t index, size_t worker,
                                          arrow_ipc_error *error) {
     arrow_ipc_batch *batch = (arrow_ipc_batch *)context;
     (void)worker;
-    if (batch->loaded[index] != AIPC_GATHERED) return ARROW_IPC_OK;
+    index = (size_t)AIPC_ITEMS(int, batch->reader->tasks)[index];
     arrow_ipc_status status = aipc_verify(&batch->reader->options, &batch->arrays[index], error);
-    if (status) return aipc_say_column(error, batch, batch->arrays[index].field, status);
-    batch->loaded[index] = 1;
-    return ARROW_IPC_OK;
+    return status ? aipc_say_column(error, batch, batch->arrays[index].field, status) : status;
+}
+
+/* Runs the work that gathering left in reader->tasks. */
+static arrow_ipc_status aipc_unpack_in_parallel(arrow_ipc_batch *batch, arrow_ipc_error *error) {
+    const arrow_ipc_jobs *jobs = batch->reader->options.jobs;
+    aipc_unpack *tasks = AIPC_ITEMS(aipc_unpack, batch->reader->tasks);
+    size_t count = batch->reader->tasks.size / sizeof *tasks;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) bytes += tasks[i].size;
+    size_t workers = aipc_worker_count(jobs, count, bytes);
+    if (workers > 1 && count <= 256) aipc_sort(tasks, count, sizeof *tasks, aipc_unpack_is_larger);
+    if (count) AIPC_TRY(aipc_prepare_decoders(batch, workers, error));
+    return aipc_tasks_run(jobs, workers, aipc_unpack_task, batch, count, error);
+}
+
+static arrow_ipc_status aipc_verify_in_parallel(arrow_ipc_batch *batch, const int *indices,
+                                                int count, arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = batch->reader;
+    uint64_t bytes = 0;
+    reader->tasks.size = 0;
+    for (int i = 0; i < count; i++) {
+        int index = indices ? indices[i] : i;
+        if (batch->loaded[index] != AIPC_GATHERED) continue;
+        batch->loaded[index] = 1;
+        if (aipc_needs_no_pass(&reader->options, &batch->arrays[index])) continue;
+        AIPC_TRY(
+            aipc_vector_put(&reader->core.memory, &reader->tasks, &index, sizeof index, error));
+        bytes += aipc_array_size(&batch->arrays[index]);
+    }
+    size_t tasks = reader->tasks.size / sizeof(int);
+    /* A byte is verified many times as fast as it is decoded. */
+    return aipc_tasks_run(reader->options.jobs,
+                          aipc_worker_count(reader->options.jobs, tasks, bytes / 16),
+                          aipc_verify_task, batch, tasks, error);
 }
 
 static arrow_ipc_status aipc_load_in_parallel(arrow_ipc_batch *batch, const int *indices, int count,
                                               arrow_ipc_error *error) {
-    arrow_ipc_reader *reader = batch->reader;
-    const arrow_ipc_jobs *jobs = reader->options.jobs;
     aipc_load load = aipc_load_start(batch, error);
-    uint64_t to_unpack = 0, to_verify = 0;
+    arrow_ipc_status status = ARROW_IPC_OK;
     load.deferred = true;
-    reader->tasks.size = 0;
-    for (int i = 0; i < count; i++) {
+    batch->reader->tasks.size = 0;
+    for (int i = 0; i < count && !status; i++) {
         int index = indices ? indices[i] : i;
         if (batch->loaded[index]) continue;
-        arrow_ipc_status status = aipc_gather_column(&load, index);
-        if (status)
-            return aipc_say_column(error, batch, &batch->selection->root->children[index], status);
-        bool done = aipc_needs_no_pass(&reader->options, &batch->arrays[index]);
-        batch->loaded[index] = done ? 1 : AIPC_GATHERED;
-        to_verify += done ? 0 : aipc_array_size(&batch->arrays[index]);
+        batch->loaded[index] = AIPC_GATHERED;
+        status = aipc_gather_column(&load, index);
+        if (status) aipc_say_column(error, batch, &batch->root.field->children[index], status);
     }
-    aipc_unpack *tasks = AIPC_ITEMS(aipc_unpack, reader->tasks);
-    size_t task_count = reader->tasks.size / sizeof *tasks;
-    for (size_t i = 0; i < task_count; i++) to_unpack += tasks[i].size;
-    size_t workers = aipc_worker_count(jobs, task_count, to_unpack);
-    if (workers > 1 && task_count <= 256)
-        aipc_sort(tasks, task_count, sizeof *tasks, aipc_unpack_is_larger);
-    if (task_count) AIPC_TRY(aipc_prepare_decoders(batch, workers, error));
-    AIPC_TRY(aipc_tasks_run(jobs, workers, aipc_unpack_task, batch, task_count, error));
-    return aipc_tasks_run(jobs, aipc_worker_count(jobs, (size_t)count, to_verify / 16),
-                          aipc_verify_task, batch, (size_t)batch->root.child_count, error);
+    if (!status) status = aipc_unpack_in_parallel(batch, error);
+    if (!status) status = aipc_verify_in_parallel(batch, indices, count, error);
+    for (int i = 0; status && i < count; i++) batch->loaded[indices ? indices[i] : i] = 0;
+    return status;
 }
 
 /* Loads the columns at `indices`, which are in range, or if that is NULL the first `count`. */
@@ -13097,6 +13126,10 @@ AIPC_NOINLINE arrow_ipc_status aipc_accept_dictionary(arrow_ipc_reader *reader,
         status = aipc_dictionary_load(batch, field, error);
     if (status) aipc_say_batch(error, batch, status);
     aipc_batch_release(delta);
+    if (!status) return ARROW_IPC_OK;
+    aipc_batch_release(slot->batch); /* it may be half made */
+    slot->batch = NULL;
+    slot->sent = false;
     return status;
 }
 
@@ -13273,17 +13306,21 @@ AIPC_INLINE arrow_ipc_status aipc_accept_batch(arrow_ipc_reader *reader, aipc_me
     return status ? aipc_say_batch(error, batch, status) : status;
 }
 
+static arrow_ipc_status aipc_accept_first(arrow_ipc_reader *reader, aipc_message *message,
+                                          bool lasting, arrow_ipc_error *error) {
+    if (message->type != AIPC_MESSAGE_SCHEMA)
+        return AIPC_FAIL(error, MALFORMED, "the stream does not start with a schema");
+    if (!lasting) AIPC_TRY(aipc_reader_keep(reader, &message->flat, error));
+    return aipc_accept_schema(reader, &message->flat, &message->header, error);
+}
+
 /* Takes one message of a stream; a record batch becomes reader->batch. Unless `lasting`, the bytes
  * of a schema or dictionary are gone after the call. */
 AIPC_INLINE arrow_ipc_status aipc_accept_message(arrow_ipc_reader *reader, aipc_message *message,
                                                  bool lasting, arrow_ipc_error *error) {
-    if (message->type == AIPC_MESSAGE_SCHEMA) {
-        if (reader->selection) return aipc_accept_next_schema(reader, message, error);
-        if (!lasting) AIPC_TRY(aipc_reader_keep(reader, &message->flat, error));
-        return aipc_accept_schema(reader, &message->flat, &message->header, error);
-    }
-    if (!reader->selection)
-        return AIPC_FAIL(error, MALFORMED, "the stream does not start with a schema");
+    if (!reader->selection) return aipc_accept_first(reader, message, lasting, error);
+    if (message->type == AIPC_MESSAGE_SCHEMA)
+        return aipc_accept_next_schema(reader, message, error);
     if (message->type == AIPC_MESSAGE_BATCH) return aipc_accept_batch(reader, message, error);
     if (message->type == AIPC_MESSAGE_DICTIONARY)
         return aipc_accept_dictionary(reader, message, lasting, error);
@@ -13399,12 +13436,10 @@ static arrow_ipc_status aipc_open_stream(arrow_ipc_reader *reader, arrow_ipc_err
     reader->state = AIPC_IN_STREAM;
     reader->has_tensors = message.type >= AIPC_MESSAGE_TENSOR;
     if (reader->has_tensors) return ARROW_IPC_OK;
-    if (message.type != AIPC_MESSAGE_SCHEMA)
-        return AIPC_FAIL(error, MALFORMED, "the stream does not start with a schema");
+
     reader->content_end = reader->at = message.body_at + message.body_size;
     reader->old_framing = message.body_at - message.at - message.flat.size == 4;
-    if (reader->source.read) AIPC_TRY(aipc_reader_keep(reader, &message.flat, error));
-    return aipc_accept_schema(reader, &message.flat, &message.header, error);
+    return aipc_accept_first(reader, &message, !reader->source.read, error);
 }
 
 /* == reading files =============================================================================
@@ -13485,6 +13520,12 @@ static bool aipc_footer_is_outermost(arrow_ipc_reader *reader) {
            message.type != AIPC_MESSAGE_SCHEMA || reader->footer_at - message.body_at <= 8;
 }
 
+AIPC_INLINE arrow_ipc_status aipc_no_footer(arrow_ipc_error *error) {
+    return AIPC_FAIL(error, TRUNCATED,
+                     "the file has no footer: it is truncated or was never closed; "
+                     "the `recover` option or `arrowipc repair` keeps its whole batches");
+}
+
 /* Finds the footer, in memory that lasts as long as the reader. */
 static arrow_ipc_status aipc_find_footer(arrow_ipc_reader *reader, const uint8_t **footer,
                                          uint32_t *size, arrow_ipc_error *error) {
@@ -13493,10 +13534,7 @@ static arrow_ipc_status aipc_find_footer(arrow_ipc_reader *reader, const uint8_t
     uint8_t tail[AIPC_FILE_TAIL] = {0};
     if (tail_at >= AIPC_FILE_HEAD)
         AIPC_TRY(aipc_source_copy(source, tail_at, tail, sizeof tail, error));
-    if (memcmp(tail + 4, AIPC_MAGIC, 6) != 0)
-        return AIPC_FAIL(error, TRUNCATED,
-                         "the file has no footer: it is truncated or was never closed; "
-                         "the `recover` option or `arrowipc repair` keeps its whole batches");
+    if (memcmp(tail + 4, AIPC_MAGIC, 6) != 0) return aipc_no_footer(error);
     *size = aipc_load32(tail);
     if (*size >> 31 || *size > tail_at - AIPC_FILE_HEAD)
         return AIPC_FAIL(error, MALFORMED, "the footer size, %d, does not fit the file",
@@ -13530,8 +13568,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_open_footer(arrow_ipc_reader *reader, arrow_
     else
         AIPC_TRY(aipc_check_blocks(reader, 0, error));
     AIPC_TRY(aipc_check_not_joined(reader, reader->at, reader->footer_at, error));
-    if (reader->options.recover && !aipc_footer_is_outermost(reader))
-        return AIPC_FAIL(error, MALFORMED, "the footer belongs to a file inside this one");
+    if ((reader->options.recover || !reader->blocks.count) && !aipc_footer_is_outermost(reader))
+        return aipc_no_footer(error);
     reader->has_footer = true;
     reader->state = AIPC_IN_FILE;
     aipc_wire wire = aipc_reader_wire(reader, &reader->arena, NULL, &flat, error);
@@ -13556,8 +13594,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_open_unframed(arrow_ipc_reader *reader,
             continue;
         reader->at += (int64_t)size;
         reader->state = AIPC_IN_STREAM;
-        AIPC_TRY(aipc_reader_keep(reader, &message.flat, error));
-        return aipc_accept_schema(reader, &message.flat, &message.header, error);
+        return aipc_accept_first(reader, &message, false, error);
     }
     return AIPC_FAIL(error, TRUNCATED, "the input ends before its schema does");
 }
@@ -13636,9 +13673,8 @@ static void aipc_reader_finish(aipc_core *core) {
 /* A reader whose source is yet to be set. */
 static arrow_ipc_reader *aipc_reader_new(const arrow_ipc_read_options *options,
                                          arrow_ipc_error *error) {
-    static const arrow_ipc_read_options defaults = {
-        false, NULL, 0, {NULL, NULL}, NULL, false, false, false, false, 0, 0, 0, 0};
-    if (!options) options = &defaults;
+    arrow_ipc_read_options defaults;
+    if (!options) options = (const arrow_ipc_read_options *)aipc_zero(&defaults, sizeof defaults);
     size_t spare = AIPC_FOR_SPEED && !options->memory ? 2048 : 0; /* for a small schema */
     arrow_ipc_reader *reader = (arrow_ipc_reader *)(void *)aipc_core_open_roomy(
         sizeof *reader, spare, options->memory, options->memory_size, options->allocator, error);
@@ -13808,6 +13844,16 @@ ARROW_IPC_API arrow_ipc_reader_info arrow_ipc_reader_state(const arrow_ipc_reade
     return info;
 }
 
+/* In recovery, a message that trails off into zeros counts as cut off. */
+AIPC_COLD arrow_ipc_status aipc_message_failed(arrow_ipc_reader *reader, int64_t at,
+                                               arrow_ipc_status status, arrow_ipc_error *error) {
+    if (status == ARROW_IPC_MALFORMED && reader->options.recover && !reader->has_footer &&
+        aipc_ends_in_zeros(&reader->source))
+        return aipc_drop_rest(reader, reader->content_end = at);
+    if (error->offset < 0) error->offset = at;
+    return status;
+}
+
 /* Makes the next batch current, if there is one: then *found is set. */
 AIPC_INLINE arrow_ipc_status aipc_reader_advance(arrow_ipc_reader *reader, bool *found,
                                                  arrow_ipc_error *error) {
@@ -13825,7 +13871,7 @@ AIPC_INLINE arrow_ipc_status aipc_reader_advance(arrow_ipc_reader *reader, bool 
         if (message.type >= AIPC_MESSAGE_MARKER) return ARROW_IPC_OK;
         arrow_ipc_status status =
             aipc_accept_message(reader, &message, !reader->source.read, error);
-        if (status) return error->offset = error->offset < 0 ? message.at : error->offset, status;
+        if (status) return aipc_message_failed(reader, message.at, status, error);
     } while (message.type != AIPC_MESSAGE_BATCH);
     *found = true;
     return ARROW_IPC_OK;
@@ -14712,22 +14758,8 @@ static void aipc_writer_finish(aipc_core *core) {
 /* A writer whose sink is yet to be set. */
 static arrow_ipc_writer *aipc_writer_new(const arrow_ipc_write_options *options,
                                          arrow_ipc_error *error) {
-    static const arrow_ipc_write_options defaults = {ARROW_IPC_CODEC_NONE,
-                                                     false,
-                                                     NULL,
-                                                     0,
-                                                     {NULL, NULL},
-                                                     NULL,
-                                                     ARROW_IPC_FORMAT_DEFAULT,
-                                                     ARROW_IPC_LEVEL_FAST,
-                                                     false,
-                                                     false,
-                                                     false,
-                                                     false,
-                                                     false,
-                                                     false,
-                                                     0};
-    if (!options) options = &defaults;
+    arrow_ipc_write_options defaults;
+    if (!options) options = (const arrow_ipc_write_options *)aipc_zero(&defaults, sizeof defaults);
     arrow_ipc_writer *writer = (arrow_ipc_writer *)(void *)aipc_core_open(
         sizeof *writer, options->memory, options->memory_size, options->allocator, error);
     if (!writer) return NULL;
@@ -15101,7 +15133,7 @@ static arrow_ipc_status aipc_adopt_schema(arrow_ipc_writer *writer, arrow_ipc_re
 
 static bool aipc_has_batch_after(arrow_ipc_reader *reader, int64_t at) {
     aipc_message message;
-    while ((at += 8) < reader->source.size && !aipc_reader_ask(reader, at, 4, NULL))
+    while (++at < reader->source.size && !aipc_reader_ask(reader, at, 4, NULL))
         if (aipc_source_has(&reader->source, at) >= 4 &&
             aipc_load32(aipc_source_bytes(&reader->source, at)) == AIPC_CONTINUATION &&
             !aipc_reader_frame(reader, at, &message, NULL) && message.type == AIPC_MESSAGE_BATCH)
