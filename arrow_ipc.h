@@ -9152,7 +9152,8 @@ static arrow_ipc_status aipc_wire_schema(aipc_wire *wire, const aipc_table *tabl
     return aipc_schema_finish(schema, wire->work.error);
 }
 
-static void aipc_build_metadata(aipc_flat_builder *out, size_t from, arrow_ipc_metadata metadata) {
+static void aipc_compose_metadata(aipc_flat_builder *out, size_t from,
+                                  arrow_ipc_metadata metadata) {
     if (!metadata.count) return;
     size_t items = aipc_flat_add_vector(out, from, (size_t)metadata.count, 4), slots[2];
     for (int i = 0; i < metadata.count; i++) {
@@ -9164,8 +9165,8 @@ static void aipc_build_metadata(aipc_flat_builder *out, size_t from, arrow_ipc_m
 }
 
 /* Adds the table of `type`, linked from `from`. `field` has its parameters, if it takes any. */
-AIPC_NOINLINE void aipc_build_type(aipc_flat_builder *out, size_t from, arrow_ipc_type type,
-                                   const arrow_ipc_field *field) {
+AIPC_NOINLINE void aipc_compose_type(aipc_flat_builder *out, size_t from, arrow_ipc_type type,
+                                     const arrow_ipc_field *field) {
     const aipc_layout *layout = &aipc_layouts[type];
     uint32_t variant = 0, bits = 8u * layout->width, values[3] = {0, 0, 0};
     while (variant < (uint32_t)type && aipc_layouts[type - variant - 1].tag == layout->tag)
@@ -9202,8 +9203,8 @@ AIPC_NOINLINE void aipc_build_type(aipc_flat_builder *out, size_t from, arrow_ip
 }
 
 /* Adds a Field table, all but its children, and returns the slot for them. */
-AIPC_NOINLINE size_t aipc_build_members(aipc_flat_builder *out, size_t from,
-                                        const arrow_ipc_field *field) {
+AIPC_NOINLINE size_t aipc_compose_members(aipc_flat_builder *out, size_t from,
+                                          const arrow_ipc_field *field) {
     char shape[] = "4114444";
     size_t slots[7], encoding[3];
     if (!field->index_type) shape[4] = '0';
@@ -9212,31 +9213,32 @@ AIPC_NOINLINE size_t aipc_build_members(aipc_flat_builder *out, size_t from,
     aipc_flat_add_string(out, slots[0], field->name, field->name_size);
     aipc_flat_store(out, slots[1], 1, !field->required);
     aipc_flat_store(out, slots[2], 1, aipc_layouts[field->type].tag);
-    aipc_build_type(out, slots[3], field->type, field);
+    aipc_compose_type(out, slots[3], field->type, field);
     if (field->index_type) {
         aipc_flat_add_table(out, slots[4], "841", encoding);
         aipc_flat_store(out, encoding[0], 8, (uint64_t)field->dictionary_slot);
         aipc_flat_store(out, encoding[2], 1, field->ordered);
-        aipc_build_type(out, encoding[1], field->index_type, field);
+        aipc_compose_type(out, encoding[1], field->index_type, field);
     }
-    if (field->metadata.count) aipc_build_metadata(out, slots[6], field->metadata);
+    if (field->metadata.count) aipc_compose_metadata(out, slots[6], field->metadata);
     return slots[5];
 }
 
-static void aipc_build_fields(aipc_flat_builder *out, size_t from, const arrow_ipc_field *parent) {
+static void aipc_compose_fields(aipc_flat_builder *out, size_t from,
+                                const arrow_ipc_field *parent) {
     size_t items = aipc_flat_add_vector(out, from, (size_t)parent->child_count, 4);
     for (int i = 0; i < parent->child_count; i++) {
         const arrow_ipc_field *field = &parent->children[i];
-        aipc_build_fields(out, aipc_build_members(out, items + 4 * (size_t)i, field), field);
+        aipc_compose_fields(out, aipc_compose_members(out, items + 4 * (size_t)i, field), field);
     }
 }
 
 /* Dictionary slots become the ids. */
-static void aipc_build_schema(aipc_flat_builder *out, size_t from, const aipc_schema *schema) {
+static void aipc_compose_schema(aipc_flat_builder *out, size_t from, const aipc_schema *schema) {
     size_t slots[3] = {0, 0, 0};
     aipc_flat_add_table(out, from, schema->shown.metadata.count ? "044" : "04", slots);
-    aipc_build_fields(out, slots[1], &schema->root);
-    aipc_build_metadata(out, slots[2], schema->shown.metadata);
+    aipc_compose_fields(out, slots[1], &schema->root);
+    aipc_compose_metadata(out, slots[2], schema->shown.metadata);
 }
 
 /* == validation ================================================================================
@@ -14262,8 +14264,8 @@ static arrow_ipc_status aipc_emit_bytes(arrow_ipc_writer *writer, const void *by
 }
 
 /* Starts a message in writer->head, and returns the slot that its header is to be linked from. */
-static size_t aipc_build_message(arrow_ipc_writer *writer, aipc_flat_builder *out, int type,
-                                 const arrow_ipc_metadata *metadata, arrow_ipc_error *error) {
+static size_t aipc_compose_message(arrow_ipc_writer *writer, aipc_flat_builder *out, int type,
+                                   const arrow_ipc_metadata *metadata, arrow_ipc_error *error) {
     aipc_flat_builder fresh = {&writer->core.memory, &writer->head, error, ARROW_IPC_OK};
     size_t slots[5];
     bool described = metadata && metadata->count;
@@ -14273,7 +14275,7 @@ static size_t aipc_build_message(arrow_ipc_writer *writer, aipc_flat_builder *ou
     aipc_flat_add_table(out, 8, described ? "21484" : "2148", slots);
     aipc_flat_store(out, slots[0], 2, AIPC_VERSION_5);
     aipc_flat_store(out, slots[1], 1, (uint64_t)type);
-    if (described) aipc_build_metadata(out, slots[4], *metadata);
+    if (described) aipc_compose_metadata(out, slots[4], *metadata);
     writer->places.body_size = slots[3];
     return slots[2];
 }
@@ -14296,16 +14298,15 @@ typedef struct {
     bool delta;
 } aipc_content;
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_batch(arrow_ipc_writer *writer,
-                                                const aipc_content *content, size_t buffers,
-                                                arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_compose_batch(arrow_ipc_writer *writer,
+                                                  const aipc_content *content, size_t buffers,
+                                                  arrow_ipc_error *error) {
     aipc_places *places = &writer->places;
     aipc_flat_builder out;
     bool values = content->dictionary >= 0;
-    size_t slots[5],
-        from =
-            aipc_build_message(writer, &out, values ? AIPC_MESSAGE_DICTIONARY : AIPC_MESSAGE_BATCH,
-                               content->metadata, error);
+    size_t slots[5], from = aipc_compose_message(
+                         writer, &out, values ? AIPC_MESSAGE_DICTIONARY : AIPC_MESSAGE_BATCH,
+                         content->metadata, error);
     if (values) {
         aipc_flat_add_table(&out, from, "841", slots);
         aipc_flat_store(&out, slots[0], 8, (uint64_t)content->dictionary);
@@ -14520,7 +14521,7 @@ static arrow_ipc_status aipc_send(arrow_ipc_writer *writer, const aipc_content *
     if (content->counts->views)
         count += aipc_count_view_buffers(content->columns, content->column_count);
     if (content->dictionary >= 0 || content->metadata || writer->places.buffer_count != count + 1) {
-        AIPC_TRY(aipc_build_batch(writer, content, count, error));
+        AIPC_TRY(aipc_compose_batch(writer, content, count, error));
         AIPC_TRY(aipc_vector_reserve(memory, &writer->parts, aipc_size_of(count, sizeof(aipc_part)),
                                      error));
         AIPC_TRY(aipc_vector_reserve(memory, &writer->pieces,
@@ -14675,15 +14676,15 @@ static arrow_ipc_status aipc_write_columns(arrow_ipc_writer *writer, const arrow
     return writer->commit ? writer->commit(writer, error) : ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_build_footer(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+static arrow_ipc_status aipc_compose_footer(arrow_ipc_writer *writer, arrow_ipc_error *error) {
     aipc_flat_builder out = {&writer->core.memory, &writer->footer, error, ARROW_IPC_OK};
     arrow_ipc_metadata metadata = writer->schema.shown.footer_metadata;
     size_t slots[5] = {0, 0, 0, 0, 0};
     aipc_flat_add(&out, 4, 0, 8);
     aipc_flat_add_table(&out, 0, metadata.count ? "24444" : "2444", slots);
     aipc_flat_store(&out, slots[0], 2, AIPC_VERSION_5);
-    aipc_build_schema(&out, slots[1], &writer->schema);
-    aipc_build_metadata(&out, slots[4], metadata);
+    aipc_compose_schema(&out, slots[1], &writer->schema);
+    aipc_compose_metadata(&out, slots[4], metadata);
     writer->footer_dictionaries =
         aipc_flat_add_vector(&out, slots[2], writer->columns.stores.count, AIPC_BLOCK_SIZE);
     writer->footer_batches = aipc_flat_add_vector(&out, slots[3], 0, AIPC_BLOCK_SIZE);
@@ -14712,10 +14713,10 @@ static arrow_ipc_status aipc_writer_prepare(arrow_ipc_writer *writer,
     for (int i = 0; i < writer->schema.root.child_count; i++)
         aipc_count_field(&writer->schema.root.children[i], false, &writer->counts);
     aipc_flat_builder out;
-    aipc_build_schema(&out, aipc_build_message(writer, &out, AIPC_MESSAGE_SCHEMA, NULL, error),
-                      &writer->schema);
+    aipc_compose_schema(&out, aipc_compose_message(writer, &out, AIPC_MESSAGE_SCHEMA, NULL, error),
+                        &writer->schema);
     AIPC_TRY(aipc_finish_message(&out, 8));
-    return aipc_writes_file(writer) ? aipc_build_footer(writer, error) : ARROW_IPC_OK;
+    return aipc_writes_file(writer) ? aipc_compose_footer(writer, error) : ARROW_IPC_OK;
 }
 
 /* Sends what a prepared writer's output starts with. */
@@ -17971,7 +17972,7 @@ static void aipc_pack_cells(const arrow_ipc_tensor *tensor, uint8_t *to) {
 }
 
 /* Copies the entries under the nodes from `start` up to `end` into row-major cells. */
-static void aipc_scatter_tree(const arrow_ipc_tensor *tree, const int64_t *strides, uint8_t *cells,
+static void aipc_densify_tree(const arrow_ipc_tensor *tree, const int64_t *strides, uint8_t *cells,
                               int level, size_t start, size_t end) {
     size_t width = aipc_width(tree->type);
     int64_t stride = strides[aipc_level_axis(tree, level)];
@@ -17980,12 +17981,12 @@ static void aipc_scatter_tree(const arrow_ipc_tensor *tree, const int64_t *strid
         if (level == tree->rank - 1)
             aipc_copy_item(cell, (const uint8_t *)tree->data.data + node * width, width);
         else
-            aipc_scatter_tree(tree, strides, cell, level + 1, aipc_first_child(tree, level, node),
+            aipc_densify_tree(tree, strides, cell, level + 1, aipc_first_child(tree, level, node),
                               aipc_first_child(tree, level, node + 1));
     }
 }
 
-static void aipc_scatter_rows(const arrow_ipc_tensor *tensor, const int64_t *strides,
+static void aipc_densify_rows(const arrow_ipc_tensor *tensor, const int64_t *strides,
                               uint8_t *cells) {
     size_t width = aipc_width(tensor->type);
     for (size_t entry = 0; entry < (size_t)tensor->count; entry++) {
@@ -18004,9 +18005,9 @@ static void aipc_fill_cells(const arrow_ipc_tensor *tensor, const int64_t *strid
     if (!tensor->layout)
         aipc_pack_cells(tensor, cells);
     else if (tensor->layout == ARROW_IPC_TENSOR_COO)
-        aipc_scatter_rows(tensor, strides, cells);
+        aipc_densify_rows(tensor, strides, cells);
     else
-        aipc_scatter_tree(tensor, strides, cells, 0, 0, (size_t)aipc_level_size(tensor, 0));
+        aipc_densify_tree(tensor, strides, cells, 0, 0, (size_t)aipc_level_size(tensor, 0));
 }
 
 /* == reading tensors ===========================================================================
@@ -18351,8 +18352,8 @@ static void aipc_send_items(aipc_tensor_message *to, size_t slot, const void *da
     to->body_size = aipc_add_sizes(to->body_size, aipc_add_sizes(size, pad));
 }
 
-static void aipc_build_strides(aipc_flat_builder *out, size_t from, const int64_t *strides,
-                               int rank) {
+static void aipc_compose_strides(aipc_flat_builder *out, size_t from, const int64_t *strides,
+                                 int rank) {
     size_t at = aipc_flat_add_vector(out, from, (size_t)rank, 8);
     for (size_t i = 0; i < (size_t)rank; i++)
         aipc_flat_store(out, at + 8 * i, 8, (uint64_t)strides[i]);
@@ -18374,8 +18375,8 @@ static void aipc_send_coordinates(aipc_tensor_message *to, size_t from,
             strides[2] = {width * (tensor->count ? tensor->rank : 1), width};
     size_t slots[4];
     aipc_flat_add_table(&to->out, from, "44@1", slots);
-    aipc_build_type(&to->out, slots[0], wire, &aipc_no_field);
-    aipc_build_strides(&to->out, slots[1], strides, 2);
+    aipc_compose_type(&to->out, slots[0], wire, &aipc_no_field);
+    aipc_compose_strides(&to->out, slots[1], strides, 2);
     aipc_flat_store(&to->out, slots[3], 1, tensor->sorted);
     aipc_send_items(to, slots[2], tensor->indices->data, aipc_index_count(tensor, 0),
                     tensor->index_type, wire, false);
@@ -18388,8 +18389,8 @@ static void aipc_send_matrix(aipc_tensor_message *to, size_t from, const arrow_i
     size_t slots[5];
     aipc_flat_add_table(&to->out, from, "24@4@", slots);
     aipc_flat_store(&to->out, slots[0], 2, tensor->layout == ARROW_IPC_TENSOR_CSC);
-    aipc_build_type(&to->out, slots[1], pointer, &aipc_no_field);
-    aipc_build_type(&to->out, slots[3], index, &aipc_no_field);
+    aipc_compose_type(&to->out, slots[1], pointer, &aipc_no_field);
+    aipc_compose_type(&to->out, slots[3], index, &aipc_no_field);
     aipc_send_items(to, slots[2], tensor->pointers->data, starts, tensor->pointer_type, pointer,
                     false);
     aipc_send_items(to, slots[4], tensor->indices->data, count, tensor->index_type, index, false);
@@ -18404,8 +18405,8 @@ static void aipc_send_tree(aipc_tensor_message *to, size_t from, const arrow_ipc
     arrow_ipc_type index =
         aipc_portable_type(tree->index_type, AIPC_MAX(most_parents, (uint64_t)tree->count));
     aipc_flat_add_table(&to->out, from, "44444", slots);
-    aipc_build_type(&to->out, slots[0], pointer, &aipc_no_field);
-    aipc_build_type(&to->out, slots[2], index, &aipc_no_field);
+    aipc_compose_type(&to->out, slots[0], pointer, &aipc_no_field);
+    aipc_compose_type(&to->out, slots[2], index, &aipc_no_field);
     size_t starts = aipc_flat_add_vector(&to->out, slots[1], rank - 1, 16);
     size_t nodes = aipc_flat_add_vector(&to->out, slots[3], rank, 16);
     size_t order = aipc_flat_add_vector(&to->out, slots[4], rank, 4);
@@ -18420,16 +18421,16 @@ static void aipc_send_tree(aipc_tensor_message *to, size_t from, const arrow_ipc
 }
 
 /* Builds the message of a sound tensor, whose `count` is that of the items in its data. */
-static void aipc_build_tensor(aipc_tensor_message *to, const arrow_ipc_tensor *tensor,
-                              arrow_ipc_error *error) {
+static void aipc_compose_tensor(aipc_tensor_message *to, const arrow_ipc_tensor *tensor,
+                                arrow_ipc_error *error) {
     aipc_flat_builder *out = &to->out;
     arrow_ipc_tensor_layout layout = tensor->layout;
     size_t slots[7], dimension[2];
-    size_t from = aipc_build_message(
+    size_t from = aipc_compose_message(
         to->writer, out, layout ? AIPC_MESSAGE_SPARSE_TENSOR : AIPC_MESSAGE_TENSOR, NULL, error);
     aipc_flat_add_table(out, from, layout ? "144814@" : "1444@", slots);
     aipc_flat_store(out, slots[0], 1, aipc_layouts[tensor->type].tag);
-    aipc_build_type(out, slots[1], tensor->type, &aipc_no_field);
+    aipc_compose_type(out, slots[1], tensor->type, &aipc_no_field);
     size_t dimensions = aipc_flat_add_vector(out, slots[2], (size_t)tensor->rank, 4);
     for (size_t i = 0; i < (size_t)tensor->rank; i++) {
         const char *name = aipc_dimension_name(tensor, (int)i);
@@ -18443,7 +18444,7 @@ static void aipc_build_tensor(aipc_tensor_message *to, const arrow_ipc_tensor *t
     }
     switch (layout) {
     case ARROW_IPC_TENSOR_DENSE:
-        aipc_build_strides(out, slots[3], tensor->strides, tensor->rank);
+        aipc_compose_strides(out, slots[3], tensor->strides, tensor->rank);
         break;
     case ARROW_IPC_TENSOR_COO: aipc_send_coordinates(to, slots[5], tensor); break;
     case ARROW_IPC_TENSOR_CSF: aipc_send_tree(to, slots[5], tensor); break;
@@ -18515,7 +18516,7 @@ static arrow_ipc_status aipc_write_tensor(arrow_ipc_writer *writer, arrow_ipc_te
                                  error));
     arrow_ipc_buffer *pieces = AIPC_ITEMS(arrow_ipc_buffer, writer->pieces);
     aipc_tensor_message to = {writer, {NULL, NULL, NULL, ARROW_IPC_OK}, pieces + 1, 0};
-    aipc_build_tensor(&to, tensor, error);
+    aipc_compose_tensor(&to, tensor, error);
     aipc_flat_add(&to.out, 0, (size_t)(writer->size % 64), 64);
     AIPC_TRY(aipc_finish_message(&to.out, 8));
     pieces->data = writer->head.data;
