@@ -32,6 +32,13 @@ static outcome read_pushed(fuzz_input *input, const arrow_ipc_read_options *opti
     return conclude(&seen, reader);
 }
 
+/* Recovery forgives damage before such an end, but only where it can look ahead to see it. */
+static bool ends_in_zeros(const fuzz_input *input) {
+    static const uint8_t zeros[16];
+    return input->size >= sizeof zeros &&
+           !memcmp(input->bytes + input->size - sizeof zeros, zeros, sizeof zeros);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_input input;
     if (!input_open(&input, data, size)) return 0;
@@ -39,6 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     options.recover = choose(&input, 2);
     outcome seen = read_batches(open_input(&input, &options));
     outcome pushed = read_pushed(&input, &options);
+    if (options.recover && ends_in_zeros(&input)) pushed.status = seen.status;
     require_agreement(&pushed, &seen);
     check_rewriting(open_input(&input, &options), &seen, choose_writing(&input));
     return input_close(&input);

@@ -1,9 +1,8 @@
 /* Writes a table of any shape, whole or in slices, and must read back the same values. The payload
  * makes the random table's decisions, a byte each, so that a mutation changes one of them. */
-#include "reading.h"
-
-/* After reading.h, whose feature macro must come first. */
+#define _POSIX_C_SOURCE 200809L
 #include "../tests/check.h"
+#include "reading.h"
 
 static arrow_ipc_bytes decisions;
 
