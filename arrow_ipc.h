@@ -671,8 +671,8 @@ ARROW_IPC_API void arrow_ipc_pool_close(arrow_ipc_jobs *pool);
 
 /* -- builders -------------------------------------------------------------------------------
  * Columns that grow value by value. A schema's builder has one child for each column, and so on
- * down; all share one first failure. Appenders mirror the getters: they take logical values, encode
- * dictionaries and runs by themselves, and fail on another kind or a value that does not fit.
+ * down; all share one first failure. Appenders take logical values and encode dictionaries and
+ * runs by themselves. Each serves only its own kind, and fails on a value that does not fit.
  */
 
 typedef struct arrow_ipc_builder arrow_ipc_builder;
@@ -779,7 +779,8 @@ ARROW_IPC_API ARROW_IPC_CHECKED arrow_ipc_status arrow_ipc_builder_close(arrow_i
 #define ARROW_IPC_MEMBER_ARRAY(type, member, what) \
     AIPC_MEMBER(type, #member, AIPC_AT_ARRAY(member), AIPC_AS_##what, 0)
 
-/* `member` points at borrowed items, and the integer member `length` counts them. */
+/* `member` points at borrowed items, and the member `length` counts them. That is taken as unsigned,
+ * as an enum is. The items of a list or array cannot be null, or be lists. */
 #define ARROW_IPC_MEMBER_LIST(type, member, what, length) \
     AIPC_MEMBER(type, #member, AIPC_AT_LIST(member, length), AIPC_AS_##what, 0)
 
@@ -819,7 +820,6 @@ typedef struct arrow_ipc_member {
     const void *detail;       /* a time zone, an enum's names or a struct's members */
 } arrow_ipc_member;
 
-/* It must not change while a reader or writer uses it. */
 typedef struct arrow_ipc_binding {
     arrow_ipc_schema schema; /* with `members` in place of `fields`; metadata may be added */
     size_t size;             /* of the struct */
@@ -840,15 +840,19 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_flush_rows(arrow_ipc_writer *writer);
  * returns how many: 0 at the end, after a failure, or when more must be pushed. What is borrowed
  * lives until the next read. Members find their columns by name, and others are never decoded.
  * Widths, units and layouts are converted. A value that would lose anything fails the reader with
- * its row and column, and the rows before it are still returned. */
+ * its row and column, and the rows before it are still returned. pandas saves NaN as null, so in its
+ * files a null loads into a float that is not optional as NaN. */
 ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_ipc_binding *binding,
                                          void *rows, size_t capacity);
 
-/* The workings of the macros. A `place` is a tuple of its kind, the member, one item, all items and
- * the length. A `what` has a mask of the sizes it allows, or 0 for any, and the last five values. */
+/* The workings of the macros. A `place` is a tuple of its kind, its start, one item, all items, the
+ * length, and whether items lie in the struct. A `what` has a mask of the sizes it allows, or 0 for
+ * any, a subscript if it is an array, and the last five values. A pointer's [0] has no offset, so it
+ * cannot pass for an array. */
 /* clang-format off */
 #define AIPC_MEMBER(type, name, place, what, flag_end) \
-    {name, AIPC_AT_0 place, offsetof(type, AIPC_AT_1 place), \
+    {name, AIPC_AT_0 place, \
+     offsetof(type, AIPC_AT_1 place AIPC_AT_5 place(AIPC_AS_FIRST what)), \
      AIPC_SIZED(AIPC_SIZE(type, AIPC_AT_2 place), AIPC_AS_MASK what), \
      AIPC_SIZE(type, AIPC_AT_3 place) / (AIPC_SIZE(type, AIPC_AT_2 place)), \
      offsetof(type, AIPC_AT_4 place), AIPC_SIZE(type, AIPC_AT_4 place), flag_end, AIPC_AS_REST what}
@@ -857,19 +861,23 @@ ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_i
 #define AIPC_SIZED(size, mask) \
     sizeof(char[!(mask) || ((size) & (mask) && !((size) & ((size) - 1))) ? (int)(size) : -1])
 #define AIPC_FLAG(type, flag) (offsetof(type, flag) + AIPC_SIZED(AIPC_SIZE(type, flag), 1))
-#define AIPC_AT_0(kind, member, item, items, length) kind
-#define AIPC_AT_1(kind, member, item, items, length) member
-#define AIPC_AT_2(kind, member, item, items, length) item
-#define AIPC_AT_3(kind, member, item, items, length) items
-#define AIPC_AT_4(kind, member, item, items, length) length
-#define AIPC_AT_ONE(m) (ARROW_IPC_PLACE_ONE, m, m, m, m)
-#define AIPC_AT_ARRAY(m) (ARROW_IPC_PLACE_ARRAY, m, m[0], m, m)
-#define AIPC_AT_LIST(m, length) (ARROW_IPC_PLACE_LIST, m, m[0], m[0], length)
-#define AIPC_AT_UP_TO(m, length) (ARROW_IPC_PLACE_UP_TO, m, m[0], m, length)
-#define AIPC_AS_MASK(mask, type, chars, parameter, scale, detail) mask
-#define AIPC_AS_REST(mask, type, chars, parameter, scale, detail) type, chars, parameter, scale, detail
-#define AIPC_AS(size, type) (size, ARROW_IPC_##type, false, 0, 0, NULL)
-#define AIPC_AS_TICKS(size, type, unit) (size, ARROW_IPC_##type, false, ARROW_IPC_##unit, 0, NULL)
+#define AIPC_AT_0(kind, member, item, items, length, use) kind
+#define AIPC_AT_1(kind, member, item, items, length, use) member
+#define AIPC_AT_2(kind, member, item, items, length, use) item
+#define AIPC_AT_3(kind, member, item, items, length, use) items
+#define AIPC_AT_4(kind, member, item, items, length, use) length
+#define AIPC_AT_5(kind, member, item, items, length, use) use
+#define AIPC_KEEP(subscript) subscript
+#define AIPC_DROP(subscript)
+#define AIPC_AT_ONE(m) (ARROW_IPC_PLACE_ONE, m, m, m, m, AIPC_KEEP)
+#define AIPC_AT_ARRAY(m) (ARROW_IPC_PLACE_ARRAY, m[0], m[0], m, m, AIPC_KEEP)
+#define AIPC_AT_LIST(m, length) (ARROW_IPC_PLACE_LIST, m, m[0], m[0], length, AIPC_DROP)
+#define AIPC_AT_UP_TO(m, length) (ARROW_IPC_PLACE_UP_TO, m[0], m[0], m, length, AIPC_KEEP)
+#define AIPC_AS_MASK(mask, first, type, chars, unit, scale, detail) mask
+#define AIPC_AS_REST(mask, first, type, chars, unit, scale, detail) type, chars, unit, scale, detail
+#define AIPC_AS_FIRST(mask, first, type, chars, unit, scale, detail) first
+#define AIPC_AS(size, type) (size, , ARROW_IPC_##type, false, 0, 0, NULL)
+#define AIPC_AS_TICKS(size, type, unit) (size, , ARROW_IPC_##type, false, ARROW_IPC_##unit, 0, NULL)
 #define AIPC_AS_BOOL AIPC_AS(1, BOOL)
 #define AIPC_AS_INT8 AIPC_AS(1, INT8)
 #define AIPC_AS_INT16 AIPC_AS(2, INT16)
@@ -896,17 +904,17 @@ ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_i
 #define AIPC_AS_DURATION_MS AIPC_AS_TICKS(8, DURATION, MILLISECONDS)
 #define AIPC_AS_DURATION_US AIPC_AS_TICKS(8, DURATION, MICROSECONDS)
 #define AIPC_AS_DURATION_NS AIPC_AS_TICKS(8, DURATION, NANOSECONDS)
-#define AIPC_AS_ZONED(unit, zone) (8, ARROW_IPC_TIMESTAMP, false, ARROW_IPC_##unit, 0, zone)
+#define AIPC_AS_ZONED(unit, zone) (8, , ARROW_IPC_TIMESTAMP, false, ARROW_IPC_##unit, 0, zone)
 #define AIPC_AS_INTERVAL_MONTHS AIPC_AS(4, INTERVAL_MONTHS)
 #define AIPC_AS_INTERVAL AIPC_AS(16, INTERVAL_MONTH_DAY_NANO)
-#define AIPC_AS_DECIMAL(precision, scale) (4 | 8 | 32, \
+#define AIPC_AS_DECIMAL(precision, scale) (4 | 8 | 32, , \
     (precision) > 38 ? ARROW_IPC_DECIMAL256 : ARROW_IPC_DECIMAL128, false, precision, scale, NULL)
-#define AIPC_AS_CHARS (0, ARROW_IPC_UTF8, true, 0, 0, NULL)
-#define AIPC_AS_FIXED_BINARY AIPC_AS(0, FIXED_BINARY)
+#define AIPC_AS_CHARS (0, [0], ARROW_IPC_UTF8, true, 0, 0, NULL)
+#define AIPC_AS_FIXED_BINARY (0, [0], ARROW_IPC_FIXED_BINARY, false, 0, 0, NULL)
 #define AIPC_AS_UTF8 AIPC_AS(sizeof(arrow_ipc_bytes), UTF8)
 #define AIPC_AS_BINARY AIPC_AS(sizeof(arrow_ipc_bytes), BINARY)
-#define AIPC_AS_ENUM(names) (1 | 2 | 4 | 8, ARROW_IPC_UTF8, false, 0, 0, names)
-#define AIPC_AS_STRUCT(members) (0, ARROW_IPC_STRUCT, false, AIPC_LENGTH(members), 0, members)
+#define AIPC_AS_ENUM(names) (1 | 2 | 4 | 8, , ARROW_IPC_UTF8, false, 0, 0, names)
+#define AIPC_AS_STRUCT(members) (0, , ARROW_IPC_STRUCT, false, AIPC_LENGTH(members), 0, members)
 /* clang-format on */
 
 /* -- schema text ----------------------------------------------------------------------------
@@ -11065,20 +11073,7 @@ AIPC_INLINE arrow_ipc_status aipc_slot_view(aipc_appender *to, aipc_column *colu
     aipc_set_host32(view, (uint32_t)size);
     if (size <= AIPC_VIEW_INLINE_MAX) return aipc_copy_short(view + 4, bytes, size), ARROW_IPC_OK;
     AIPC_COPY(view + 4, bytes, 4);
-    const arrow_ipc_buffer *window = aipc_append_view_data(to, column, bytes, size, false);
-    if (!window) return ARROW_IPC_NO_MEMORY;
-    aipc_set_host32(view + 8, (uint32_t)column->array->view_buffer_count - 1);
-    aipc_set_host32(view + 12, (uint32_t)(window->size - size));
-    return ARROW_IPC_OK;
-}
-
-/* A string, or an item of fixed width. */
-static arrow_ipc_status aipc_slot_item(aipc_appender *to, aipc_column *column, const void *bytes,
-                                       size_t size) {
-    if (column->layout->shape == AIPC_SHAPE_STRING)
-        return aipc_slot_string(to, column, bytes, size);
-    if (column->layout->shape == AIPC_SHAPE_VIEW) return aipc_slot_view(to, column, bytes, size);
-    return aipc_vector_put(&to->core->memory, &column->buffers[1], bytes, size, to->error);
+    return aipc_place_view_data(to, column, bytes, size, view + 8);
 }
 
 static void aipc_column_show_all(aipc_column *column) {
@@ -11113,87 +11108,88 @@ typedef struct aipc_building {
     aipc_arena arena;
     aipc_schema schema;
     aipc_columns columns;
+    aipc_vector spare;     /* for a value that lies in the column it is appended to */
     arrow_ipc_error error; /* of the call in progress */
 } aipc_building;
 
-AIPC_INLINE arrow_ipc_status aipc_build_status(const arrow_ipc_builder *node) {
+AIPC_INLINE arrow_ipc_status aipc_builder_status(const arrow_ipc_builder *node) {
     return node ? (arrow_ipc_status)aipc_atomic_load(&node->all->core.status) : ARROW_IPC_MISUSE;
 }
 
-AIPC_INLINE arrow_ipc_builder *aipc_build_outermost(arrow_ipc_builder *node) {
+AIPC_INLINE arrow_ipc_builder *aipc_builder_outermost(arrow_ipc_builder *node) {
     while (node->encoder) node = node->encoder;
     return node;
 }
 
-AIPC_INLINE int64_t aipc_build_pending(const arrow_ipc_builder *node) {
+AIPC_INLINE int64_t aipc_builder_pending(const arrow_ipc_builder *node) {
     return node->column->array->length - node->taken;
 }
 
 /* Keeps the failure of the call in progress, with the path to `node`. */
-AIPC_COLD arrow_ipc_status aipc_build_fail(arrow_ipc_builder *node) {
+AIPC_COLD arrow_ipc_status aipc_builder_fail(arrow_ipc_builder *node) {
     aipc_building *all = node->all;
-    for (; (node = aipc_build_outermost(node))->parent; node = node->parent)
+    for (; (node = aipc_builder_outermost(node))->parent; node = node->parent)
         aipc_say_field(&all->error, node->column->field, all->error.status);
     return aipc_core_keep(&all->core, &all->error);
 }
 
-AIPC_COLD arrow_ipc_status aipc_build_fail_slot(arrow_ipc_builder *node) {
-    aipc_say_place(&node->all->error, "slot", aipc_build_outermost(node)->column->array->length);
-    return aipc_build_fail(node);
+AIPC_COLD arrow_ipc_status aipc_builder_fail_slot(arrow_ipc_builder *node) {
+    aipc_say_place(&node->all->error, "slot", aipc_builder_outermost(node)->column->array->length);
+    return aipc_builder_fail(node);
 }
 
 /* Ends a public call that appends one slot. */
-AIPC_INLINE arrow_ipc_status aipc_build_end(arrow_ipc_builder *node, arrow_ipc_status status) {
-    return AIPC_UNLIKELY(status) ? aipc_build_fail_slot(node) : ARROW_IPC_OK;
+AIPC_INLINE arrow_ipc_status aipc_builder_end(arrow_ipc_builder *node, arrow_ipc_status status) {
+    return AIPC_UNLIKELY(status) ? aipc_builder_fail_slot(node) : ARROW_IPC_OK;
 }
 
-AIPC_COLD arrow_ipc_status aipc_build_refuse(arrow_ipc_builder *node, bool right_kind,
-                                             const char *given) {
+AIPC_COLD arrow_ipc_status aipc_builder_refuse(arrow_ipc_builder *node, bool right_kind,
+                                               const char *given) {
     (void)AIPC_FAIL(&node->all->error, MISMATCH, "%s %s %s", given,
                     right_kind ? "does not fit in this" : "cannot be appended to",
                     aipc_type_name(node->column->array->stored_type));
-    return aipc_build_fail_slot(node);
+    return aipc_builder_fail_slot(node);
 }
 
 /* Fails unless a child was given `wanted` values since its parent's last slot. */
-AIPC_INLINE arrow_ipc_status aipc_build_expect(const arrow_ipc_builder *child, int64_t wanted) {
-    if (AIPC_LIKELY(aipc_build_pending(child) == wanted)) return ARROW_IPC_OK;
+AIPC_INLINE arrow_ipc_status aipc_builder_expect(const arrow_ipc_builder *child, int64_t wanted) {
+    if (AIPC_LIKELY(aipc_builder_pending(child) == wanted)) return ARROW_IPC_OK;
     return AIPC_FAIL(&child->all->error, MISUSE, "\"%s\" was given %lld values where %lld belong%s",
-                     child->column->field->name, (long long)aipc_build_pending(child),
+                     child->column->field->name, (long long)aipc_builder_pending(child),
                      (long long)wanted, wanted ? "" : ": arrow_ipc_append_nested ends a slot");
 }
 
 /* Fails if a slot is half made, anywhere under `node`. */
-static arrow_ipc_status aipc_build_check_whole(const arrow_ipc_builder *node) {
-    if (node->inner) return aipc_build_check_whole(node->inner);
+static arrow_ipc_status aipc_builder_check_whole(const arrow_ipc_builder *node) {
+    if (node->inner) return aipc_builder_check_whole(node->inner);
     for (int i = 0; i < node->child_count; i++) {
-        AIPC_TRY(aipc_build_expect(&node->children[i], 0));
-        AIPC_TRY(aipc_build_check_whole(&node->children[i]));
+        AIPC_TRY(aipc_builder_expect(&node->children[i], 0));
+        AIPC_TRY(aipc_builder_check_whole(&node->children[i]));
     }
     return ARROW_IPC_OK;
 }
 
-AIPC_INLINE void aipc_build_pad_bitmap(aipc_column *column) {
+AIPC_INLINE void aipc_builder_pad_bitmap(aipc_column *column) {
     aipc_vector *bits = column->buffers;
     if (bits->size)
         bits->data[bits->size - 1] |= (uint8_t)(0xFE << (column->array->length - 1) % 8);
 }
 
 /* Counts all slots under `node` as finished, or with `empty` drops them. */
-static void aipc_build_settle(arrow_ipc_builder *node, bool empty) {
+static void aipc_builder_settle(arrow_ipc_builder *node, bool empty) {
     if (empty) aipc_column_reset(node->column);
-    aipc_build_pad_bitmap(node->column);
-    if (node->inner) aipc_build_settle(node->inner, true);
+    aipc_builder_pad_bitmap(node->column);
+    if (node->inner) aipc_builder_settle(node->inner, true);
     for (int i = 0; i < node->child_count; i++) {
-        aipc_build_settle(&node->children[i], empty);
+        aipc_builder_settle(&node->children[i], empty);
         node->children[i].taken = node->children[i].column->array->length;
     }
 }
 
-static arrow_ipc_status aipc_build_encode(arrow_ipc_builder *node);
+static arrow_ipc_status aipc_builder_encode(arrow_ipc_builder *node);
 
 /* Finishes a slot whose buffers are filled, but for its validity. */
-AIPC_INLINE arrow_ipc_status aipc_build_slot(arrow_ipc_builder *node, bool valid) {
+AIPC_INLINE arrow_ipc_status aipc_builder_slot(arrow_ipc_builder *node, bool valid) {
     aipc_column *column = node->column;
     arrow_ipc_array *array = column->array;
     aipc_appender *to = &node->all->to;
@@ -11205,27 +11201,27 @@ AIPC_INLINE arrow_ipc_status aipc_build_slot(arrow_ipc_builder *node, bool valid
     if (bitmap) AIPC_TRY(aipc_slot_bit(to, &column->buffers[0], array->length, valid));
     array->null_count += !valid;
     array->length++;
-    aipc_build_pad_bitmap(column);
-    return node->encoder ? aipc_build_encode(node->encoder) : ARROW_IPC_OK;
+    aipc_builder_pad_bitmap(column);
+    return node->encoder ? aipc_builder_encode(node->encoder) : ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_build_blank(arrow_ipc_builder *node, bool null);
+static arrow_ipc_status aipc_builder_blank(arrow_ipc_builder *node, bool null);
 
-AIPC_INLINE arrow_ipc_status aipc_build_filler(arrow_ipc_builder *node) {
-    return aipc_build_blank(node, !node->column->field->required);
+AIPC_INLINE arrow_ipc_status aipc_builder_filler(arrow_ipc_builder *node) {
+    return aipc_builder_blank(node, !node->column->field->required);
 }
 
-static arrow_ipc_status aipc_build_union(arrow_ipc_builder *node) {
+static arrow_ipc_status aipc_builder_union(arrow_ipc_builder *node) {
     aipc_column *column = node->column;
     aipc_appender *to = &node->all->to;
     int chosen = 0;
-    while (chosen < node->child_count && !aipc_build_pending(&node->children[chosen])) chosen++;
+    while (chosen < node->child_count && !aipc_builder_pending(&node->children[chosen])) chosen++;
     if (chosen == node->child_count)
         return AIPC_FAIL(to->error, MISUSE, "no member of the union was given a value");
     for (int i = 0; i < node->child_count; i++) {
-        AIPC_TRY(aipc_build_expect(&node->children[i], i == chosen));
+        AIPC_TRY(aipc_builder_expect(&node->children[i], i == chosen));
         if (i != chosen && column->layout->shape == AIPC_SHAPE_SPARSE)
-            AIPC_TRY(aipc_build_filler(&node->children[i]));
+            AIPC_TRY(aipc_builder_filler(&node->children[i]));
     }
     const int8_t *ids = column->field->type_ids;
     AIPC_TRY(aipc_slot_integer(to, &column->buffers[1], 1, (uint8_t)(ids ? ids[chosen] : chosen)));
@@ -11235,57 +11231,57 @@ static arrow_ipc_status aipc_build_union(arrow_ipc_builder *node) {
 }
 
 /* Makes a slot of what the children were given. */
-static arrow_ipc_status aipc_build_nested(arrow_ipc_builder *node, bool valid) {
+static arrow_ipc_status aipc_builder_nested(arrow_ipc_builder *node, bool valid) {
     aipc_column *column = node->column;
     aipc_appender *to = &node->all->to;
     arrow_ipc_builder *children = node->children;
     int shape = column->layout->shape;
     if (shape == AIPC_SHAPE_LIST) {
-        AIPC_TRY(
-            aipc_slot_offset(to, column, children->taken, (uint64_t)aipc_build_pending(children)));
+        AIPC_TRY(aipc_slot_offset(to, column, children->taken,
+                                  (uint64_t)aipc_builder_pending(children)));
     } else if (shape == AIPC_SHAPE_LIST_VIEW) {
-        int64_t size = aipc_build_pending(children);
+        int64_t size = aipc_builder_pending(children);
         AIPC_TRY(aipc_append_fits(to, children->taken, size, node->width));
         AIPC_TRY(aipc_slot_integer(to, &column->buffers[1], node->width,
                                    valid ? (uint64_t)children->taken : 0));
         AIPC_TRY(aipc_slot_integer(to, &column->buffers[2], node->width, (uint64_t)size));
     } else if (shape >= AIPC_SHAPE_SPARSE) {
-        AIPC_TRY(aipc_build_union(node));
+        AIPC_TRY(aipc_builder_union(node));
     }
     for (int i = 0; i < node->child_count; i++) {
-        if (shape == AIPC_SHAPE_STRUCT) AIPC_TRY(aipc_build_expect(&children[i], 1));
+        if (shape == AIPC_SHAPE_STRUCT) AIPC_TRY(aipc_builder_expect(&children[i], 1));
         if (shape == AIPC_SHAPE_FIXED_LIST)
-            AIPC_TRY(aipc_build_expect(children, column->field->size));
+            AIPC_TRY(aipc_builder_expect(children, column->field->size));
         children[i].taken = children[i].column->array->length;
     }
-    return aipc_build_slot(node, valid);
+    return aipc_builder_slot(node, valid);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_blank_nested(arrow_ipc_builder *node, bool null) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_blank_nested(arrow_ipc_builder *node, bool null) {
     int shape = node->column->layout->shape;
     int32_t each =
         shape == AIPC_SHAPE_FIXED_LIST ? node->column->field->size : shape == AIPC_SHAPE_STRUCT;
     for (int i = 0; i < node->child_count; i++) {
-        AIPC_TRY(aipc_build_expect(&node->children[i], 0));
-        for (int32_t k = 0; k < each; k++) AIPC_TRY(aipc_build_filler(&node->children[i]));
+        AIPC_TRY(aipc_builder_expect(&node->children[i], 0));
+        for (int32_t k = 0; k < each; k++) AIPC_TRY(aipc_builder_filler(&node->children[i]));
     }
     /* A union is null through a member: the first that may be. */
     bool is_union = shape >= AIPC_SHAPE_SPARSE;
     if (is_union && node->child_count) {
         arrow_ipc_builder *member = node->children, *last = member + node->child_count - 1;
         while (member < last && member->column->field->required) member++;
-        AIPC_TRY(aipc_build_blank(member, null));
+        AIPC_TRY(aipc_builder_blank(member, null));
     }
-    return aipc_build_nested(node, !null || is_union);
+    return aipc_builder_nested(node, !null || is_union);
 }
 
 /* Appends a null, or else a zero or empty value where the type is sure to have one. */
-static arrow_ipc_status aipc_build_blank(arrow_ipc_builder *node, bool null) {
+static arrow_ipc_status aipc_builder_blank(arrow_ipc_builder *node, bool null) {
     aipc_column *column = node->column;
     aipc_appender *to = &node->all->to;
     int shape = column->layout->shape;
-    if (shape == AIPC_SHAPE_RUNS) return aipc_build_blank(node->inner, null);
-    if (shape >= AIPC_SHAPE_LIST) return aipc_build_blank_nested(node, null);
+    if (shape == AIPC_SHAPE_RUNS) return aipc_builder_blank(node->inner, null);
+    if (shape >= AIPC_SHAPE_LIST) return aipc_builder_blank_nested(node, null);
     if (shape == AIPC_SHAPE_STRING) {
         AIPC_TRY(aipc_slot_offset(to, column, (int64_t)column->buffers[2].size, 0));
     } else if (shape == AIPC_SHAPE_BITS) {
@@ -11297,12 +11293,12 @@ static arrow_ipc_status aipc_build_blank(arrow_ipc_builder *node, bool null) {
     } else if (node->width) {
         AIPC_TRY(aipc_slot_integer(to, &column->buffers[1], node->width, 0));
     }
-    return aipc_build_slot(node, !null && !node->inner && shape != AIPC_SHAPE_NULL);
+    return aipc_builder_slot(node, !null && !node->inner && shape != AIPC_SHAPE_NULL);
 }
 
 /* Counts one more slot of a node without an encoder, if that needs no call and buffers[1] has
  * `room` bytes for its item. */
-AIPC_INLINE bool aipc_build_quickly(aipc_column *column, size_t room, bool valid) {
+AIPC_INLINE bool aipc_builder_quickly(aipc_column *column, size_t room, bool valid) {
     aipc_vector *bits = &column->buffers[0], *items = &column->buffers[1];
     arrow_ipc_array *array = column->array;
     uint64_t at = (uint64_t)array->length;
@@ -11318,18 +11314,18 @@ AIPC_INLINE bool aipc_build_quickly(aipc_column *column, size_t room, bool valid
     return true;
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_index(arrow_ipc_builder *node, int64_t index) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_index(arrow_ipc_builder *node, int64_t index) {
     if (index > node->high)
         return AIPC_FAIL(&node->all->error, LIMIT, "the index type %s is full",
                          aipc_type_name(node->column->array->stored_type));
     AIPC_TRY(
         aipc_slot_integer(&node->all->to, &node->column->buffers[1], node->width, (uint64_t)index));
-    return aipc_build_slot(node, true);
+    return aipc_builder_slot(node, true);
 }
 
 /* Makes a store's table ready for one more value. A small one is kept sparse, as most lookups then
  * end at their first entry. */
-AIPC_NOINLINE arrow_ipc_status aipc_build_table(aipc_appender *to, aipc_store *store) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_table(aipc_appender *to, aipc_store *store) {
     const arrow_ipc_array *values = store->values.array;
     int64_t budget = 1 << 20,
             spare = AIPC_FOR_SPEED && values->length < 1024 ? 3 * values->length : 0;
@@ -11337,23 +11333,28 @@ AIPC_NOINLINE arrow_ipc_status aipc_build_table(aipc_appender *to, aipc_store *s
     return aipc_store_index(to, store, 1 + spare, &budget);
 }
 
+/* A store that only mirrors a growing source outlives a reset, in case that source comes again.
+ * Until then no index points into it. No builder sends a store, so `sent` is free to say so. */
+AIPC_INLINE bool aipc_builder_is_idle(const aipc_store *store) { return store->sent == 0; }
+
 /* Finds or adds a value in an encoder's dictionary, and appends its index. */
-static arrow_ipc_status aipc_build_entry(arrow_ipc_builder *node, const arrow_ipc_array *value,
-                                         int64_t budget) {
+static arrow_ipc_status aipc_builder_entry(arrow_ipc_builder *node, const arrow_ipc_array *value,
+                                           int64_t budget) {
     aipc_store *store = node->inner->store;
-    if (value->null_count) return aipc_build_blank(node, true);
-    AIPC_TRY(aipc_build_table(&node->all->to, store));
+    if (value->null_count) return aipc_builder_blank(node, true);
+    if (aipc_builder_is_idle(store)) aipc_store_clear(store);
+    AIPC_TRY(aipc_builder_table(&node->all->to, store));
     aipc_store_entry *entry = aipc_store_find(store, value, 0, &budget);
     if (!entry->place) {
         AIPC_TRY(aipc_store_add(&node->all->to, store, value, 0, 1));
         entry->place = (uint32_t)++store->hashed;
     }
-    return aipc_build_index(node, entry->place - 1);
+    return aipc_builder_index(node, entry->place - 1);
 }
 
 /* Lengthens an encoder's last run if it has this value, or else starts one. */
-static arrow_ipc_status aipc_build_run(arrow_ipc_builder *node, const arrow_ipc_array *value,
-                                       int64_t budget) {
+static arrow_ipc_status aipc_builder_run(arrow_ipc_builder *node, const arrow_ipc_array *value,
+                                         int64_t budget) {
     aipc_appender *to = &node->all->to;
     aipc_column *ends = node->column->children, *values = ends + 1;
     int64_t runs = ends->array->length, length = node->column->array->length;
@@ -11365,20 +11366,40 @@ static arrow_ipc_status aipc_build_run(arrow_ipc_builder *node, const arrow_ipc_
         ends->array->length = ++runs;
     }
     aipc_set_int_at(ends->buffers[1].data, (size_t)runs - 1, width, (uint64_t)length + 1);
-    return aipc_build_slot(node, true);
+    return aipc_builder_slot(node, true);
 }
 
 /* Moves the one value out of an encoder's inner node. */
-static arrow_ipc_status aipc_build_encode(arrow_ipc_builder *node) {
+static arrow_ipc_status aipc_builder_encode(arrow_ipc_builder *node) {
     arrow_ipc_builder *inner = node->inner;
     const arrow_ipc_array *value = inner->column->array;
-    AIPC_TRY(aipc_build_check_whole(inner));
+    AIPC_TRY(aipc_builder_check_whole(inner));
     aipc_column_show_all(inner->column);
     int64_t budget = 32 * (int64_t)aipc_array_size(value) + (1 << 20);
-    AIPC_TRY(node->column->array->dictionary ? aipc_build_entry(node, value, budget)
-                                             : aipc_build_run(node, value, budget));
-    aipc_build_settle(inner, true);
+    AIPC_TRY(node->column->array->dictionary ? aipc_builder_entry(node, value, budget)
+                                             : aipc_builder_run(node, value, budget));
+    aipc_builder_settle(inner, true);
     return ARROW_IPC_OK;
+}
+
+AIPC_INLINE bool aipc_vector_holds(const aipc_vector *vector, const void *bytes) {
+    return (uintptr_t)bytes - (uintptr_t)vector->data < vector->size;
+}
+
+/* Adds a string, or an item of fixed width, to a column's buffers. */
+static arrow_ipc_status aipc_builder_put(aipc_building *all, aipc_column *column, const void *bytes,
+                                         size_t size) {
+    aipc_appender *to = &all->to;
+    if (AIPC_UNLIKELY(aipc_vector_holds(&column->buffers[1], bytes) ||
+                      aipc_vector_holds(&column->buffers[2], bytes))) {
+        all->spare.size = 0;
+        AIPC_TRY(aipc_vector_put(&all->core.memory, &all->spare, bytes, size, to->error));
+        bytes = size ? (const void *)all->spare.data : "";
+    }
+    if (column->layout->shape == AIPC_SHAPE_STRING)
+        return aipc_slot_string(to, column, bytes, size);
+    if (column->layout->shape == AIPC_SHAPE_VIEW) return aipc_slot_view(to, column, bytes, size);
+    return aipc_vector_put(&all->core.memory, &column->buffers[1], bytes, size, to->error);
 }
 
 AIPC_INLINE bool aipc_same_short(const char *a, const char *b, size_t size) {
@@ -11390,21 +11411,21 @@ AIPC_INLINE bool aipc_same_short(const char *a, const char *b, size_t size) {
              (aipc_host32(a + last) ^ aipc_host32(b + last)));
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_new_entry(arrow_ipc_builder *node,
-                                                    aipc_store_entry *entry, const void *bytes,
-                                                    size_t size) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_new_entry(arrow_ipc_builder *node,
+                                                      aipc_store_entry *entry, const void *bytes,
+                                                      size_t size) {
     aipc_store *store = node->inner->store;
-    AIPC_TRY(aipc_slot_item(&node->all->to, &store->values, bytes, size));
+    AIPC_TRY(aipc_builder_put(node->all, &store->values, bytes, size));
     for (int i = 1; i < store->values.layout->end; i++) aipc_column_show(&store->values, i);
     store->values.array->length = ++store->hashed;
     entry->place = (uint32_t)store->hashed;
-    if (store->hashed < 1024) AIPC_TRY(aipc_build_table(&node->all->to, store));
-    return aipc_build_index(node, store->hashed - 1);
+    if (store->hashed < 1024) AIPC_TRY(aipc_builder_table(&node->all->to, store));
+    return aipc_builder_index(node, store->hashed - 1);
 }
 
-/* As aipc_build_entry, for a value that is bytes. The store has no nulls and its table is ready. */
-AIPC_INLINE arrow_ipc_status aipc_build_lookup(arrow_ipc_builder *node, aipc_store *store,
-                                               const void *bytes, size_t size) {
+/* As aipc_builder_entry, for a value that is bytes. The store has no nulls and its table is ready. */
+AIPC_INLINE arrow_ipc_status aipc_builder_lookup(arrow_ipc_builder *node, aipc_store *store,
+                                                 const void *bytes, size_t size) {
     const aipc_column *values = &store->values;
     aipc_store_entry *entries = AIPC_ITEMS(aipc_store_entry, store->table);
     size_t mask = store->table.size / sizeof *entries - 1;
@@ -11415,43 +11436,43 @@ AIPC_INLINE arrow_ipc_status aipc_build_lookup(arrow_ipc_builder *node, aipc_sto
         uint32_t index = entries[i].place - 1;
         arrow_ipc_bytes known = aipc_bytes_at(values->field, values->layout, store->arrays, index);
         if (known.size != size || !aipc_same_short(known.data, (const char *)bytes, size)) continue;
-        if (index > node->high || node->encoder || !aipc_build_quickly(node->column, 8, true))
-            return aipc_build_index(node, index);
+        if (index > node->high || node->encoder || !aipc_builder_quickly(node->column, 8, true))
+            return aipc_builder_index(node, index);
         aipc_slot_store(&node->column->buffers[1], node->width, index);
         return ARROW_IPC_OK;
     }
     entries[i].hash = hash;
-    return aipc_build_new_entry(node, &entries[i], bytes, size);
+    return aipc_builder_new_entry(node, &entries[i], bytes, size);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_item(arrow_ipc_builder *node, const void *bytes,
-                                               size_t size) {
-    arrow_ipc_status status = aipc_slot_item(&node->all->to, node->column, bytes, size);
-    return aipc_build_end(node, status ? status : aipc_build_slot(node, true));
+AIPC_NOINLINE arrow_ipc_status aipc_builder_item(arrow_ipc_builder *node, const void *bytes,
+                                                 size_t size) {
+    arrow_ipc_status status = aipc_builder_put(node->all, node->column, bytes, size);
+    return aipc_builder_end(node, status ? status : aipc_builder_slot(node, true));
 }
 
 /* Ends a public call by appending a string, or an item of fixed width, in its stored form. */
-AIPC_NOINLINE arrow_ipc_status aipc_build_bytes(arrow_ipc_builder *node, const void *bytes,
-                                                size_t size) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_bytes(arrow_ipc_builder *node, const void *bytes,
+                                                  size_t size) {
     aipc_store *store = node->store;
     if (!AIPC_FOR_SPEED || !store || store->hashed != store->arrays->length ||
         store->arrays->null_count ||
         (size_t)store->hashed >= store->table.size / (2 * sizeof(aipc_store_entry)))
-        return aipc_build_item(node, bytes, size);
-    return aipc_build_end(node, aipc_build_lookup(node->encoder, store, bytes, size));
+        return aipc_builder_item(node, bytes, size);
+    return aipc_builder_end(node, aipc_builder_lookup(node->encoder, store, bytes, size));
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_any_word(arrow_ipc_builder *node, uint64_t bits) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_any_word(arrow_ipc_builder *node, uint64_t bits) {
     uint8_t item[8] = {0};
     aipc_set_int_at(item, 0, node->width, bits);
-    return aipc_build_bytes(node, item, node->width);
+    return aipc_builder_bytes(node, item, node->width);
 }
 
-/* The same as aipc_build_bytes for an item of up to 8 bytes. */
-AIPC_INLINE arrow_ipc_status aipc_build_word(arrow_ipc_builder *node, uint64_t bits) {
+/* The same as aipc_builder_bytes for an item of up to 8 bytes. */
+AIPC_INLINE arrow_ipc_status aipc_builder_word(arrow_ipc_builder *node, uint64_t bits) {
     aipc_column *column = node->column;
-    if (AIPC_UNLIKELY(node->encoder) || !aipc_build_quickly(column, 8, true))
-        return aipc_build_any_word(node, bits);
+    if (AIPC_UNLIKELY(node->encoder) || !aipc_builder_quickly(column, 8, true))
+        return aipc_builder_any_word(node, bits);
     aipc_slot_store(&column->buffers[1], node->width, bits);
     return ARROW_IPC_OK;
 }
@@ -11460,8 +11481,8 @@ AIPC_INLINE arrow_ipc_status aipc_build_word(arrow_ipc_builder *node, uint64_t b
  * The public calls on builders.  Uses: builders.
  */
 
-static arrow_ipc_status aipc_build_init(aipc_building *all, arrow_ipc_builder *node,
-                                        aipc_column *column) {
+static arrow_ipc_status aipc_builder_init(aipc_building *all, arrow_ipc_builder *node,
+                                          aipc_column *column) {
     const arrow_ipc_field *field = column->field;
     const aipc_layout *layout = column->layout;
     bool indices = column->array->dictionary != NULL,
@@ -11491,7 +11512,7 @@ static arrow_ipc_status aipc_build_init(aipc_building *all, arrow_ipc_builder *n
         aipc_stores_bind(&all->columns.stores, &inner->column);
         (node->inner = &inner->node)->encoder = node;
         if (indices) inner->node.store = &all->columns.stores.items[field->dictionary_slot];
-        return aipc_build_init(all, node->inner, &inner->column);
+        return aipc_builder_init(all, node->inner, &inner->column);
     }
     if (!column->array->child_count) return ARROW_IPC_OK;
     node->children = (arrow_ipc_builder *)aipc_arena_zeroed(
@@ -11500,20 +11521,21 @@ static arrow_ipc_status aipc_build_init(aipc_building *all, arrow_ipc_builder *n
     node->child_count = field->child_count;
     for (int i = 0; i < node->child_count; i++) {
         node->children[i].parent = node;
-        AIPC_TRY(aipc_build_init(all, &node->children[i], &column->children[i]));
+        AIPC_TRY(aipc_builder_init(all, &node->children[i], &column->children[i]));
     }
     return ARROW_IPC_OK;
 }
 
-static void aipc_build_free_inner(aipc_memory *memory, arrow_ipc_builder *node) {
+static void aipc_builder_free_inner(aipc_memory *memory, arrow_ipc_builder *node) {
     for (; node->inner; node = node->inner) aipc_column_free(memory, node->inner->column);
-    for (int i = 0; i < node->child_count; i++) aipc_build_free_inner(memory, &node->children[i]);
+    for (int i = 0; i < node->child_count; i++) aipc_builder_free_inner(memory, &node->children[i]);
 }
 
-static void aipc_build_finish(aipc_core *core) {
+static void aipc_builder_finish(aipc_core *core) {
     aipc_building *all = (aipc_building *)(void *)core;
-    aipc_build_free_inner(&core->memory, &all->root);
+    aipc_builder_free_inner(&core->memory, &all->root);
     aipc_columns_free(&core->memory, &all->columns);
+    aipc_vector_free(&core->memory, &all->spare);
     aipc_vector_free(&core->memory, &all->schema.dictionaries);
     aipc_arena_free(&core->memory, &all->arena);
 }
@@ -11527,12 +11549,12 @@ ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *
                                      options->allocator, error);
     aipc_building *all = (aipc_building *)(void *)core;
     if (!all) return NULL;
-    core->finish = aipc_build_finish;
+    core->finish = aipc_builder_finish;
     all->to.core = core;
     all->to.error = &all->error;
     if (!aipc_schema_copy(&core->memory, &all->arena, schema, &all->schema, &all->error) &&
         !aipc_columns_init(core, &all->arena, &all->columns, &all->schema, &all->error) &&
-        !aipc_build_init(all, &all->root, &all->columns.root))
+        !aipc_builder_init(all, &all->root, &all->columns.root))
         return &all->root;
     if (error) *error = all->error;
     aipc_core_release(core);
@@ -11540,11 +11562,11 @@ ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *
 }
 
 ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child_at(arrow_ipc_builder *builder, int index) {
-    if (aipc_build_status(builder)) return NULL;
+    if (aipc_builder_status(builder)) return NULL;
     if (index < 0 || index >= builder->child_count) {
         (void)AIPC_FAIL(&builder->all->error, MISMATCH, "no child %d; there are %d", index,
                         builder->child_count);
-        return aipc_build_fail(builder), (arrow_ipc_builder *)NULL;
+        return aipc_builder_fail(builder), (arrow_ipc_builder *)NULL;
     }
     arrow_ipc_builder *child = &builder->children[index];
     while (child->inner) child = child->inner;
@@ -11554,114 +11576,114 @@ ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child_at(arrow_ipc_builder *b
 ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child(arrow_ipc_builder *builder,
                                                          const char *name) {
     int index = 0;
-    if (aipc_build_status(builder)) return NULL;
+    if (aipc_builder_status(builder)) return NULL;
     if (!name)
         aipc_misuse(&builder->all->core, "the child's name is NULL");
     else if (aipc_find_child(builder->column->field,
                              builder == &builder->all->root ? "column" : "member", name, &index,
                              &builder->all->error))
-        aipc_build_fail(builder);
+        aipc_builder_fail(builder);
     return arrow_ipc_builder_child_at(builder, index);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_null(arrow_ipc_builder *node) {
-    node = aipc_build_outermost(node);
+AIPC_NOINLINE arrow_ipc_status aipc_builder_null(arrow_ipc_builder *node) {
+    node = aipc_builder_outermost(node);
     if (node->parent && !node->column->field->required)
-        return aipc_build_end(node, aipc_build_blank(node, true));
+        return aipc_builder_end(node, aipc_builder_blank(node, true));
     (void)AIPC_FAIL(&node->all->error, MISMATCH, "a row or a required field cannot be null");
-    return aipc_build_fail_slot(node);
+    return aipc_builder_fail_slot(node);
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_null(arrow_ipc_builder *builder) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     aipc_column *column = builder->column;
     if (builder->direct_type < ARROW_IPC_INT8 ||
         builder->direct_type > ARROW_IPC_INTERVAL_DAY_TIME || builder->width > 8 ||
-        column->field->required || !aipc_build_quickly(column, 8, false))
-        return aipc_build_null(builder);
+        column->field->required || !aipc_builder_quickly(column, 8, false))
+        return aipc_builder_null(builder);
     aipc_slot_store(&column->buffers[1], builder->width, 0);
     return ARROW_IPC_OK;
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bool(arrow_ipc_builder *builder, bool value) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     aipc_column *column = builder->column;
     if (column->layout->kind != ARROW_IPC_KIND_BOOL)
-        return aipc_build_refuse(builder, false, "a bool");
+        return aipc_builder_refuse(builder, false, "a bool");
     arrow_ipc_status status =
         aipc_slot_bit(&builder->all->to, &column->buffers[1], column->array->length, value);
-    return aipc_build_end(builder, status ? status : aipc_build_slot(builder, true));
+    return aipc_builder_end(builder, status ? status : aipc_builder_slot(builder, true));
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_int64(arrow_ipc_builder *builder, int64_t value) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     aipc_column *column = builder->column;
-    if (builder->direct_type == ARROW_IPC_INT64 && aipc_build_quickly(column, 8, true))
+    if (builder->direct_type == ARROW_IPC_INT64 && aipc_builder_quickly(column, 8, true))
         return aipc_slot_store(&column->buffers[1], 8, (uint64_t)value), ARROW_IPC_OK;
     if (value < builder->low || value > builder->high)
-        return aipc_build_refuse(builder, builder->low < builder->high, "the integer");
-    return aipc_build_word(builder, (uint64_t)value);
+        return aipc_builder_refuse(builder, builder->low < builder->high, "the integer");
+    return aipc_builder_word(builder, (uint64_t)value);
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_uint64(arrow_ipc_builder *builder, uint64_t value) {
     if (value <= INT64_MAX) return arrow_ipc_append_int64(builder, (int64_t)value);
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     if (builder->column->array->stored_type == ARROW_IPC_UINT64)
-        return aipc_build_word(builder, value);
-    return aipc_build_refuse(builder, builder->low < builder->high, "the integer");
+        return aipc_builder_word(builder, value);
+    return aipc_builder_refuse(builder, builder->low < builder->high, "the integer");
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_float(arrow_ipc_builder *builder, double value) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_float(arrow_ipc_builder *builder, double value) {
     if (builder->column->layout->kind != ARROW_IPC_KIND_FLOAT)
-        return aipc_build_refuse(builder, false, "a float");
+        return aipc_builder_refuse(builder, false, "a float");
     uint64_t bits = aipc_host64(&value), size = bits & INT64_MAX;
-    if (builder->width == 8) return aipc_build_any_word(builder, bits);
+    if (builder->width == 8) return aipc_builder_any_word(builder, bits);
     /* From these on, a finite number rounds to infinity. */
     if (size >= (builder->width == 4 ? 0x47EFFFFFF0000000u : 0x40EFFE0000000000u) &&
         size < 0x7FF0000000000000u)
-        return aipc_build_refuse(builder, true, "the number");
-    if (builder->width == 2) return aipc_build_any_word(builder, aipc_half_from_double(value));
+        return aipc_builder_refuse(builder, true, "the number");
+    if (builder->width == 2) return aipc_builder_any_word(builder, aipc_half_from_double(value));
     float narrow = (float)value;
-    return aipc_build_word(builder, aipc_host32(&narrow));
+    return aipc_builder_word(builder, aipc_host32(&narrow));
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_double(arrow_ipc_builder *builder, double value) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     aipc_column *column = builder->column;
     if (AIPC_UNLIKELY(builder->direct_type != ARROW_IPC_FLOAT64) ||
-        !aipc_build_quickly(column, 8, true))
-        return aipc_build_float(builder, value);
+        !aipc_builder_quickly(column, 8, true))
+        return aipc_builder_float(builder, value);
     aipc_slot_store(&column->buffers[1], 8, aipc_host64(&value));
     return ARROW_IPC_OK;
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal256(arrow_ipc_builder *builder,
                                                            arrow_ipc_int256 value, int32_t scale) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     const arrow_ipc_field *field = builder->column->field;
     bool decimal = builder->column->layout->kind == ARROW_IPC_KIND_DECIMAL;
     uint8_t item[32];
     if (decimal && aipc_wide_rescale(&value, (int64_t)field->scale - scale) &&
         aipc_wide_has_precision(value, field->precision) &&
         aipc_wide_store(item, builder->width, value))
-        return aipc_build_bytes(builder, item, builder->width);
-    return aipc_build_refuse(builder, decimal, "the decimal");
+        return aipc_builder_bytes(builder, item, builder->width);
+    return aipc_builder_refuse(builder, decimal, "the decimal");
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_decimal(arrow_ipc_builder *node, int64_t value,
-                                                  int32_t scale) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_decimal(arrow_ipc_builder *node, int64_t value,
+                                                    int32_t scale) {
     return arrow_ipc_append_decimal256(node, aipc_wide_from_int(value), scale);
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal(arrow_ipc_builder *builder, int64_t value,
                                                         int32_t scale) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     const arrow_ipc_field *field = builder->column->field;
     aipc_vector *items = &builder->column->buffers[1];
     if (!field->precision || scale != field->scale || builder->width > 16 ||
         aipc_number_magnitude(value) >= aipc_power_of_10(AIPC_MIN(field->precision, 19)) ||
-        builder->encoder || !aipc_build_quickly(builder->column, 16, true))
-        return aipc_build_decimal(builder, value, scale);
+        builder->encoder || !aipc_builder_quickly(builder->column, 16, true))
+        return aipc_builder_decimal(builder, value, scale);
     uint64_t sign = 0 - (uint64_t)(value < 0);
     if (builder->width == 16) aipc_slot_store(items, 8, AIPC_BIG_ENDIAN ? sign : (uint64_t)value);
     aipc_slot_store(items, AIPC_MIN(builder->width, 8),
@@ -11677,67 +11699,69 @@ AIPC_INLINE bool aipc_ticks_fit(const arrow_ipc_field *field, int64_t ticks) {
            (ticks >= 0 && ticks < aipc_ticks_per_day(field->unit));
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_time(arrow_ipc_builder *node, int64_t value,
-                                               arrow_ipc_unit unit) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_time(arrow_ipc_builder *node, int64_t value,
+                                                 arrow_ipc_unit unit) {
     const arrow_ipc_field *field = node->column->field;
     bool time = field->type >= ARROW_IPC_DATE32 && field->type <= ARROW_IPC_DURATION;
     if (time && aipc_convert_ticks(&value, unit, aipc_unit_of(field)) &&
         aipc_ticks_fit(field, value))
-        return aipc_build_word(node, (uint64_t)value);
-    return aipc_build_refuse(node, time, "the time");
+        return aipc_builder_word(node, (uint64_t)value);
+    return aipc_builder_refuse(node, time, "the time");
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_time(arrow_ipc_builder *builder, int64_t value,
                                                      arrow_ipc_unit unit) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     const arrow_ipc_field *field = builder->column->field;
     if (unit != field->unit ||
         (field->type != ARROW_IPC_TIMESTAMP && field->type != ARROW_IPC_DURATION))
-        return aipc_build_time(builder, value, unit);
-    return aipc_build_word(builder, (uint64_t)value);
+        return aipc_builder_time(builder, value, unit);
+    return aipc_builder_word(builder, (uint64_t)value);
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_interval(arrow_ipc_builder *builder,
                                                          arrow_ipc_interval value) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     bool interval = builder->column->layout->kind == ARROW_IPC_KIND_INTERVAL;
     int32_t day_time[2] = {value.days, (int32_t)(value.nanoseconds / 1000000)};
     if (interval && builder->width == 8 && !value.months &&
         day_time[1] * (int64_t)1000000 == value.nanoseconds)
-        return aipc_build_bytes(builder, day_time, 8);
+        return aipc_builder_bytes(builder, day_time, 8);
     if (interval &&
         (builder->width == 16 || (builder->width == 4 && !value.days && !value.nanoseconds)))
-        return aipc_build_bytes(builder, &value, builder->width);
-    return aipc_build_refuse(builder, interval, "the interval");
+        return aipc_builder_bytes(builder, &value, builder->width);
+    return aipc_builder_refuse(builder, interval, "the interval");
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_string(arrow_ipc_builder *builder, const void *bytes,
-                                                 size_t size) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_string(arrow_ipc_builder *builder, const void *bytes,
+                                                   size_t size) {
     const aipc_layout *layout = builder->column->layout;
     if (layout->kind != ARROW_IPC_KIND_TEXT && layout->kind != ARROW_IPC_KIND_BINARY)
-        return aipc_build_refuse(builder, false, "a string");
+        return aipc_builder_refuse(builder, false, "a string");
     if (layout->shape == AIPC_SHAPE_FIXED && size != builder->width)
-        return aipc_build_refuse(builder, true, "a string of another size");
+        return aipc_builder_refuse(builder, true, "a string of another size");
     if (!bytes && size) return aipc_misuse(&builder->all->core, "the bytes to append are NULL");
     if (!bytes) bytes = "";
     if (layout->shape != AIPC_SHAPE_VIEW || builder->encoder ||
-        !aipc_build_quickly(builder->column, 16, true))
-        return aipc_build_bytes(builder, bytes, size);
-    return aipc_build_end(builder, aipc_slot_view(&builder->all->to, builder->column, bytes, size));
+        aipc_vector_holds(&builder->column->buffers[2], bytes) ||
+        !aipc_builder_quickly(builder->column, 16, true))
+        return aipc_builder_bytes(builder, bytes, size);
+    return aipc_builder_end(builder,
+                            aipc_slot_view(&builder->all->to, builder->column, bytes, size));
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bytes(arrow_ipc_builder *builder, const void *bytes,
                                                       size_t size) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     aipc_column *column = builder->column;
     aipc_vector *data = &column->buffers[2];
     size_t start = data->size;
     if (AIPC_UNLIKELY(column->layout->shape != AIPC_SHAPE_STRING || !bytes))
-        return aipc_build_string(builder, bytes, size);
+        return aipc_builder_string(builder, bytes, size);
     if (AIPC_UNLIKELY(builder->encoder || !start || size > data->capacity - start ||
                       start + size > INT32_MAX) ||
-        !aipc_build_quickly(column, 8, true))
-        return aipc_build_bytes(builder, bytes, size);
+        !aipc_builder_quickly(column, 8, true))
+        return aipc_builder_bytes(builder, bytes, size);
     data->size = start + size;
     aipc_slot_store(&column->buffers[1], builder->width, start + size);
     aipc_copy_short(data->data + start, bytes, size);
@@ -11749,27 +11773,27 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_text(arrow_ipc_builder *builder,
                 : arrow_ipc_append_null(builder);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_build_any_nested(arrow_ipc_builder *node) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_any_nested(arrow_ipc_builder *node) {
     if (node->column->layout->shape < AIPC_SHAPE_LIST)
-        return aipc_build_refuse(node, false, "a nested value");
-    return aipc_build_end(node, aipc_build_nested(node, true));
+        return aipc_builder_refuse(node, false, "a nested value");
+    return aipc_builder_end(node, aipc_builder_nested(node, true));
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_nested(arrow_ipc_builder *builder) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     aipc_column *column = builder->column;
     if (column->layout->shape != AIPC_SHAPE_LIST || !column->buffers[1].size)
-        return aipc_build_any_nested(builder);
+        return aipc_builder_any_nested(builder);
     int64_t end = column->children->array->length;
-    if (end > INT32_MAX || builder->encoder || !aipc_build_quickly(column, 8, true))
-        return aipc_build_any_nested(builder);
+    if (end > INT32_MAX || builder->encoder || !aipc_builder_quickly(column, 8, true))
+        return aipc_builder_any_nested(builder);
     builder->children->taken = end;
     aipc_slot_store(&column->buffers[1], builder->width, (uint64_t)end);
     return ARROW_IPC_OK;
 }
 
 /* Fails if a slot under `node` is half made. For the root, it first counts the rows. */
-static arrow_ipc_status aipc_build_pause(arrow_ipc_builder *node) {
+static arrow_ipc_status aipc_builder_pause(arrow_ipc_builder *node) {
     aipc_building *all = node->all;
     for (int i = 0; node == &all->root && i < node->child_count; i++) {
         const aipc_column *first = node->children->column, *column = node->children[i].column;
@@ -11780,67 +11804,103 @@ static arrow_ipc_status aipc_build_pause(arrow_ipc_builder *node) {
                              column->field->name, (long long)column->array->length,
                              first->field->name, (long long)first->array->length);
     }
-    return aipc_build_check_whole(node);
+    return aipc_builder_check_whole(node);
 }
 
 /* Whether an array holds the plain values of an encoder, and not its indices or runs. */
-static bool aipc_build_is_plain(const arrow_ipc_builder *encoder, const arrow_ipc_array *array) {
+static bool aipc_builder_is_plain(const arrow_ipc_builder *encoder, const arrow_ipc_array *array) {
     if (encoder->column->array->dictionary) return !array->dictionary;
     return array->field ? array->stored_type != ARROW_IPC_RUN_END : array->child_count != 2;
 }
 
-static arrow_ipc_status aipc_build_array(arrow_ipc_builder *node, const arrow_ipc_array *array) {
+static arrow_ipc_status aipc_builder_encoded(aipc_appender *to, aipc_column *column,
+                                             const aipc_span *span) {
+    aipc_store *store = &to->stores->items[span->field->dictionary_slot];
+    const arrow_ipc_array *source = span->array->dictionary;
+    if (source && aipc_builder_is_idle(store)) {
+        if (source->version != store->version || (uintptr_t)source->owner != store->origin)
+            aipc_store_clear(store);
+        store->sent = -1;
+    }
+    return aipc_append_encoded(to, column, span);
+}
+
+static arrow_ipc_status aipc_builder_array(arrow_ipc_builder *node, const arrow_ipc_array *array) {
     aipc_building *all = node->all;
     aipc_appender to = aipc_columns_appender(&all->core, &all->columns, false, true, &all->error);
-    while (node->inner && aipc_build_is_plain(node, array)) node = node->inner;
+    to.encode = aipc_builder_encoded;
+    while (node->inner && aipc_builder_is_plain(node, array)) node = node->inner;
     int64_t step = node->encoder && array->length > 0 ? 1 : array->length, slot = 0;
     do {
         AIPC_TRY(aipc_append(&to, node->column, array, slot, step));
-        aipc_build_settle(node, false);
-        if (node->encoder && step) AIPC_TRY(aipc_build_encode(node->encoder));
+        aipc_builder_settle(node, false);
+        if (node->encoder && step) AIPC_TRY(aipc_builder_encode(node->encoder));
     } while ((slot += step) < array->length);
-    if (!all->columns.array.null_count) return ARROW_IPC_OK;
-    return AIPC_FAIL(&all->error, MISMATCH, "a whole row cannot be null");
+    return ARROW_IPC_OK;
+}
+
+/* Fails if a row or a required field has more than `allowed` nulls. */
+static arrow_ipc_status aipc_builder_check_nulls(arrow_ipc_builder *node, int64_t allowed) {
+    if (node->column->array->null_count > allowed &&
+        (!node->parent || node->column->field->required)) {
+        (void)AIPC_FAIL(&node->all->error, MISMATCH, "a row or a required field cannot be null");
+        return aipc_builder_fail(node);
+    }
+    for (int i = 0; !node->parent && i < node->child_count; i++)
+        AIPC_TRY(aipc_builder_check_nulls(&node->children[i], 0));
+    return ARROW_IPC_OK;
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_array(arrow_ipc_builder *builder,
                                                       const arrow_ipc_array *array) {
-    AIPC_TRY(aipc_build_status(builder));
+    AIPC_TRY(aipc_builder_status(builder));
     aipc_core *core = &builder->all->core;
-    arrow_ipc_builder *node = aipc_build_outermost(builder);
+    arrow_ipc_builder *node = aipc_builder_outermost(builder);
     if (!array || array->field == &aipc_no_field)
         return aipc_misuse(core, "the array is missing: its source failed");
     if (array->owner == core) return aipc_misuse(core, "a builder cannot take its own arrays");
-    if (aipc_build_pause(node)) return aipc_build_fail(node);
-    if (!aipc_build_array(node, array)) return ARROW_IPC_OK;
+    if (aipc_builder_pause(node)) return aipc_builder_fail(node);
+    int64_t nulls = node->column->array->null_count;
+    if (!aipc_builder_array(node, array)) return aipc_builder_check_nulls(node, nulls);
     /* Unless they were plain values for a dictionary, the message names this column already. */
-    bool named = node->parent && !(node->inner && aipc_build_is_plain(node, array));
-    return aipc_build_fail(named ? node->parent : node);
+    bool named = node->parent && !(node->inner && aipc_builder_is_plain(node, array));
+    return aipc_builder_fail(named ? node->parent : node);
 }
 
 ARROW_IPC_API const arrow_ipc_array *arrow_ipc_builder_columns(arrow_ipc_builder *builder) {
-    if (aipc_build_status(builder)) return &aipc_no_array;
+    if (aipc_builder_status(builder)) return &aipc_no_array;
     arrow_ipc_builder *root = &builder->all->root;
-    if (aipc_build_pause(root)) return aipc_build_fail(root), &aipc_no_array;
+    if (aipc_builder_pause(root)) return aipc_builder_fail(root), &aipc_no_array;
     aipc_column_show_all(root->column);
     return root->column->array;
 }
 
 /* A table that was well used keeps its size, which spares the next batch all rehashing. */
-static void aipc_build_forget(aipc_store *store) {
+static void aipc_builder_forget(aipc_store *store) {
     size_t kept = (size_t)store->hashed > store->table.size / 256 ? store->table.size : 0;
     aipc_store_clear(store);
     if (kept) memset(store->table.data, 0, store->table.size = kept);
 }
 
 ARROW_IPC_API void arrow_ipc_builder_reset(arrow_ipc_builder *builder) {
-    if (aipc_build_status(builder)) return;
+    if (aipc_builder_status(builder)) return;
     aipc_stores *stores = &builder->all->columns.stores;
-    aipc_build_settle(&builder->all->root, true);
-    for (size_t i = 0; i < stores->count; i++) /* its values point into the others */
-        if (stores->items[i].outer && stores->items[i].values.field->ordered) return;
-    for (size_t i = 0; i < stores->count; i++)
-        if (!stores->items[i].values.field->ordered) aipc_build_forget(&stores->items[i]);
+    aipc_builder_settle(&builder->all->root, true);
+    bool nested = false;
+    for (size_t i = 0; i < stores->count; i++) {
+        const aipc_store *store = &stores->items[i];
+        if (store->outer && store->values.field->ordered) return; /* it points into the others */
+        nested |= store->outer;
+    }
+    for (size_t i = 0; i < stores->count; i++) {
+        aipc_store *store = &stores->items[i];
+        if (store->values.field->ordered) continue;
+        if (!nested && store->version && !store->remap.size && !store->hashed &&
+            store->source_length && store->source_length == store->arrays->length)
+            store->sent = 0;
+        else
+            aipc_builder_forget(store);
+    }
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_builder_close(arrow_ipc_builder *builder,
@@ -15327,6 +15387,20 @@ static arrow_ipc_status aipc_check_members(const arrow_ipc_member *member, int c
     return ARROW_IPC_OK;
 }
 
+/* Tells bindings apart by their content, as local ones may come at one address. Never 0. */
+static size_t aipc_binding_print(const arrow_ipc_binding *binding) {
+    const arrow_ipc_member *member = binding->schema.members;
+    size_t print = binding->size, odd = (size_t)0x9E3779B97F4A7C15u;
+    for (int i = 0; member && i < binding->schema.field_count; i++, member++) {
+        size_t form = (size_t)member->type << 24 ^ (size_t)member->place << 20 ^ member->size ^
+                      (size_t)member->parameter << 12;
+        print = (print ^ (uintptr_t)member->name) * odd + (uintptr_t)member->detail;
+        print = (print ^ form) * odd + member->offset + ((size_t)member->flag_end << 16);
+        print = (print ^ print >> 15) * odd + member->capacity + ((size_t)member->scale << 24);
+    }
+    return print + !print;
+}
+
 static arrow_ipc_status aipc_check_binding(const arrow_ipc_binding *binding,
                                            arrow_ipc_error *error) {
     return aipc_check_members(binding->schema.members, binding->schema.field_count, binding->size,
@@ -15424,15 +15498,16 @@ static void aipc_copy_strided(uint8_t *to, size_t to_step, const uint8_t *from, 
  */
 
 typedef struct {
-    const arrow_ipc_binding *binding; /* the last that was found to match */
+    const arrow_ipc_binding *binding; /* of the call in progress */
+    size_t print;                     /* of the last that was found to match */
     aipc_column root;
     arrow_ipc_array array;
     int64_t rows;    /* since the writer opened */
     size_t most_run; /* starts small and doubles, in case the rows point at much */
-} aipc_gathered;
+} aipc_collected;
 
-static arrow_ipc_status aipc_gather_bits(aipc_appender *to, aipc_vector *bits, int64_t at,
-                                         const uint8_t *flags, size_t step, size_t count) {
+static arrow_ipc_status aipc_collect_bits(aipc_appender *to, aipc_vector *bits, int64_t at,
+                                          const uint8_t *flags, size_t step, size_t count) {
     AIPC_TRY(aipc_vector_reserve(&to->core->memory, bits, count / 8 + 1, to->error));
     if (!flags) flags = (const uint8_t *)aipc_zeros, step = 0;
     for (size_t i = 0; i < count;) {
@@ -15453,8 +15528,8 @@ static arrow_ipc_status aipc_gather_bits(aipc_appender *to, aipc_vector *bits, i
 
 /* The short cut for small char arrays, which are copied whole and then overlapped by the next.
  * Returns how many it took. */
-AIPC_NOINLINE size_t aipc_gather_chars(aipc_appender *to, aipc_column *column, size_t size,
-                                       const uint8_t *items, size_t step, size_t count) {
+AIPC_NOINLINE size_t aipc_collect_chars(aipc_appender *to, aipc_column *column, size_t size,
+                                        const uint8_t *items, size_t step, size_t count) {
     aipc_vector *offsets = &column->buffers[1], *data = &column->buffers[2];
     size_t i = 0, end = data->size;
     if (size > 32 || !offsets->size || end >> 30 || count >> 20 ||
@@ -15472,11 +15547,11 @@ AIPC_NOINLINE size_t aipc_gather_chars(aipc_appender *to, aipc_column *column, s
     return i;
 }
 
-static arrow_ipc_status aipc_gather_strings(aipc_appender *to, const arrow_ipc_member *member,
-                                            aipc_column *column, const uint8_t *items, size_t step,
-                                            size_t count) {
+static arrow_ipc_status aipc_collect_strings(aipc_appender *to, const arrow_ipc_member *member,
+                                             aipc_column *column, const uint8_t *items, size_t step,
+                                             size_t count) {
     bool quick = AIPC_FOR_SPEED && items && member->chars && count >= 8 && !to->core->memory.block;
-    for (size_t i = quick ? aipc_gather_chars(to, column, member->size, items, step, count) : 0;
+    for (size_t i = quick ? aipc_collect_chars(to, column, member->size, items, step, count) : 0;
          i < count; i++) {
         arrow_ipc_bytes text = {"", 0};
         if (items && member->chars) {
@@ -15501,9 +15576,9 @@ static arrow_ipc_status aipc_gather_strings(aipc_appender *to, const arrow_ipc_m
 }
 
 /* Fills `count` items of the column's buffer, at `out`, with enums or decimals. */
-static arrow_ipc_status aipc_gather_converted(aipc_appender *to, const arrow_ipc_member *member,
-                                              const aipc_column *column, uint8_t *out,
-                                              const uint8_t *items, size_t step, size_t count) {
+static arrow_ipc_status aipc_collect_converted(aipc_appender *to, const arrow_ipc_member *member,
+                                               const aipc_column *column, uint8_t *out,
+                                               const uint8_t *items, size_t step, size_t count) {
     const arrow_ipc_array *names = column->array->dictionary;
     size_t width = column->layout->width, size = member->size;
     if (AIPC_FOR_SPEED && names && width == 1 && (size == 1 || size == 4)) {
@@ -15532,33 +15607,33 @@ static arrow_ipc_status aipc_gather_converted(aipc_appender *to, const arrow_ipc
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_gather_member(aipc_appender *to, const arrow_ipc_member *member,
-                                           aipc_column *column, const uint8_t *rows, size_t step,
-                                           size_t count);
-
-static arrow_ipc_status aipc_gather_structs(aipc_appender *to, const arrow_ipc_member *members,
+static arrow_ipc_status aipc_collect_member(aipc_appender *to, const arrow_ipc_member *member,
                                             aipc_column *column, const uint8_t *rows, size_t step,
-                                            size_t count) {
+                                            size_t count);
+
+static arrow_ipc_status aipc_collect_structs(aipc_appender *to, const arrow_ipc_member *members,
+                                             aipc_column *column, const uint8_t *rows, size_t step,
+                                             size_t count) {
     for (int i = 0; i < column->array->child_count; i++) {
         aipc_column *child = &column->children[i];
-        arrow_ipc_status status = aipc_gather_member(to, &members[i], child, rows, step, count);
+        arrow_ipc_status status = aipc_collect_member(to, &members[i], child, rows, step, count);
         if (status) return aipc_say_field(to->error, child->field, status);
     }
     return ARROW_IPC_OK;
 }
 
 /* Takes `each` items from every step. It is 1 unless they are raw. */
-static arrow_ipc_status aipc_gather_items(aipc_appender *to, const arrow_ipc_member *member,
-                                          aipc_column *column, const uint8_t *items, size_t step,
-                                          size_t count, size_t each) {
+static arrow_ipc_status aipc_collect_items(aipc_appender *to, const arrow_ipc_member *member,
+                                           aipc_column *column, const uint8_t *items, size_t step,
+                                           size_t count, size_t each) {
     int shape = column->layout->shape;
     if (shape == AIPC_SHAPE_BITS) {
         AIPC_TRY(
-            aipc_gather_bits(to, &column->buffers[1], column->array->length, items, step, count));
+            aipc_collect_bits(to, &column->buffers[1], column->array->length, items, step, count));
     } else if (shape == AIPC_SHAPE_STRING) {
-        AIPC_TRY(aipc_gather_strings(to, member, column, items, step, count));
+        AIPC_TRY(aipc_collect_strings(to, member, column, items, step, count));
     } else if (shape == AIPC_SHAPE_STRUCT) {
-        AIPC_TRY(aipc_gather_structs(to, aipc_members_of(member), column, items, step, count));
+        AIPC_TRY(aipc_collect_structs(to, aipc_members_of(member), column, items, step, count));
     } else if (count) {
         size_t width = each * aipc_item_width(column->field, column->layout, 1);
         uint8_t *out = (uint8_t *)aipc_vector_add(&to->core->memory, &column->buffers[1],
@@ -15569,14 +15644,14 @@ static arrow_ipc_status aipc_gather_items(aipc_appender *to, const arrow_ipc_mem
         else if (aipc_member_is_raw(member))
             aipc_copy_strided(out, width, items, step, count, width);
         else
-            AIPC_TRY(aipc_gather_converted(to, member, column, out, items, step, count));
+            AIPC_TRY(aipc_collect_converted(to, member, column, out, items, step, count));
     }
     column->array->length += (int64_t)(count * each);
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_gather_list(aipc_appender *to, const arrow_ipc_member *member,
-                                         aipc_column *column, const uint8_t *row) {
+static arrow_ipc_status aipc_collect_list(aipc_appender *to, const arrow_ipc_member *member,
+                                          aipc_column *column, const uint8_t *row) {
     const uint8_t *items = row ? row + member->offset : NULL;
     uint64_t length = member->capacity;
     if (member->place != ARROW_IPC_PLACE_ARRAY) {
@@ -15589,21 +15664,21 @@ static arrow_ipc_status aipc_gather_list(aipc_appender *to, const arrow_ipc_memb
                              inside ? "the array is shorter" : "the items are NULL");
         AIPC_TRY(aipc_slot_offset(to, column, column->children->array->length, length));
     }
-    return aipc_gather_items(to, member, column->children, items, member->size, (size_t)length, 1);
+    return aipc_collect_items(to, member, column->children, items, member->size, (size_t)length, 1);
 }
 
 /* Takes a member's values, whatever its flags say. */
-static arrow_ipc_status aipc_gather_values(aipc_appender *to, const arrow_ipc_member *member,
-                                           aipc_column *column, const uint8_t *rows, size_t step,
-                                           size_t count) {
+static arrow_ipc_status aipc_collect_values(aipc_appender *to, const arrow_ipc_member *member,
+                                            aipc_column *column, const uint8_t *rows, size_t step,
+                                            size_t count) {
     const uint8_t *items = rows ? rows + member->offset : NULL;
-    if (!member->place) return aipc_gather_items(to, member, column, items, step, count, 1);
+    if (!member->place) return aipc_collect_items(to, member, column, items, step, count, 1);
     bool at_once = member->place == ARROW_IPC_PLACE_ARRAY && aipc_member_is_raw(member);
     if (at_once)
         AIPC_TRY(
-            aipc_gather_items(to, member, column->children, items, step, count, member->capacity));
+            aipc_collect_items(to, member, column->children, items, step, count, member->capacity));
     for (size_t i = 0; !at_once && i < count; i++)
-        AIPC_TRY(aipc_gather_list(to, member, column, rows ? rows + i * step : NULL));
+        AIPC_TRY(aipc_collect_list(to, member, column, rows ? rows + i * step : NULL));
     column->array->length += (int64_t)count;
     return ARROW_IPC_OK;
 }
@@ -15617,14 +15692,14 @@ AIPC_INLINE void aipc_mask_each(uint8_t *out, const uint8_t *items, const uint8_
                             (0 - (uint64_t) !!flags[i * step]));
 }
 
-static arrow_ipc_status aipc_gather_member(aipc_appender *to, const arrow_ipc_member *member,
-                                           aipc_column *column, const uint8_t *rows, size_t step,
-                                           size_t count) {
+static arrow_ipc_status aipc_collect_member(aipc_appender *to, const arrow_ipc_member *member,
+                                            aipc_column *column, const uint8_t *rows, size_t step,
+                                            size_t count) {
     const uint8_t *flags = rows && member->flag_end ? rows + member->flag_end - 1 : NULL;
     size_t width = member->size;
     if (member->flag_end)
-        AIPC_TRY(aipc_gather_bits(to, column->buffers, column->array->length, flags, step, count));
-    if (!flags || !count) return aipc_gather_values(to, member, column, rows, step, count);
+        AIPC_TRY(aipc_collect_bits(to, column->buffers, column->array->length, flags, step, count));
+    if (!flags || !count) return aipc_collect_values(to, member, column, rows, step, count);
     if (AIPC_FOR_SPEED && !member->place && aipc_member_is_raw(member) &&
         (width == 4 || width == 8)) {
         uint8_t *out = (uint8_t *)aipc_vector_add(&to->core->memory, &column->buffers[1],
@@ -15636,16 +15711,16 @@ static arrow_ipc_status aipc_gather_member(aipc_appender *to, const arrow_ipc_me
     }
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count && flags[end * step] == flags[start * step]) end++;
-        AIPC_TRY(aipc_gather_values(to, member, column,
-                                    flags[start * step] ? rows + start * step : NULL, step,
-                                    end - start));
+        AIPC_TRY(aipc_collect_values(to, member, column,
+                                     flags[start * step] ? rows + start * step : NULL, step,
+                                     end - start));
     }
     return ARROW_IPC_OK;
 }
 
 /* Gives an enum's column its names as a dictionary, or checks that it has them. */
-static arrow_ipc_status aipc_gather_names(arrow_ipc_writer *writer, const arrow_ipc_member *member,
-                                          aipc_column *column, arrow_ipc_error *error) {
+static arrow_ipc_status aipc_collect_names(arrow_ipc_writer *writer, const arrow_ipc_member *member,
+                                           aipc_column *column, arrow_ipc_error *error) {
     const char *const *names = (const char *const *)member->detail;
     size_t count = 0, size = 0;
     while (names[count]) size += aipc_text_size(names[count++]);
@@ -15675,8 +15750,8 @@ static arrow_ipc_status aipc_gather_names(arrow_ipc_writer *writer, const arrow_
         "an enum needs distinct names in UTF-8 that fit its index type and never change");
 }
 
-static arrow_ipc_status aipc_gather_match(arrow_ipc_writer *writer, const arrow_ipc_member *member,
-                                          aipc_column *parent, arrow_ipc_error *error) {
+static arrow_ipc_status aipc_collect_match(arrow_ipc_writer *writer, const arrow_ipc_member *member,
+                                           aipc_column *parent, arrow_ipc_error *error) {
     for (int i = 0; i < parent->array->child_count; i++, member++) {
         aipc_column *column = &parent->children[i], *items = column;
         const arrow_ipc_field *field = column->field;
@@ -15692,16 +15767,16 @@ static arrow_ipc_status aipc_gather_match(arrow_ipc_writer *writer, const arrow_
             aipc_is_enum(member) == !items->field->index_type)
             status = AIPC_FAIL(error, MISMATCH, "member \"%s\" has another type", member->name);
         else if (aipc_is_enum(member))
-            status = aipc_gather_names(writer, member, items, error);
+            status = aipc_collect_names(writer, member, items, error);
         else if (member->type == ARROW_IPC_STRUCT)
-            status = aipc_gather_match(writer, aipc_members_of(member), items, error);
+            status = aipc_collect_match(writer, aipc_members_of(member), items, error);
         if (status) return aipc_say_field(error, field, status);
     }
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_gather_flush(arrow_ipc_writer *writer, arrow_ipc_error *error) {
-    aipc_gathered *held = (aipc_gathered *)writer->extension;
+static arrow_ipc_status aipc_collect_flush(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    aipc_collected *held = (aipc_collected *)writer->extension;
     if (!held->array.length) return ARROW_IPC_OK;
     aipc_column_show_all(&held->root);
     AIPC_TRY(aipc_write_columns(writer, &held->array, NULL, false, error));
@@ -15709,49 +15784,49 @@ static arrow_ipc_status aipc_gather_flush(arrow_ipc_writer *writer, arrow_ipc_er
     return ARROW_IPC_OK;
 }
 
-static void aipc_gather_close(arrow_ipc_writer *writer) {
-    aipc_column_free(&writer->core.memory, &((aipc_gathered *)writer->extension)->root);
+static void aipc_collect_close(arrow_ipc_writer *writer) {
+    aipc_column_free(&writer->core.memory, &((aipc_collected *)writer->extension)->root);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_gather_bind(arrow_ipc_writer *writer,
-                                                const arrow_ipc_binding *binding,
-                                                arrow_ipc_error *error) {
-    aipc_gathered *held = (aipc_gathered *)writer->extension;
+AIPC_NOINLINE arrow_ipc_status aipc_collect_bind(arrow_ipc_writer *writer,
+                                                 const arrow_ipc_binding *binding,
+                                                 arrow_ipc_error *error) {
+    aipc_collected *held = (aipc_collected *)writer->extension;
     AIPC_TRY(aipc_check_binding(binding, error));
     if (binding->schema.field_count != writer->schema.root.child_count)
         return AIPC_FAIL(error, MISMATCH, "the binding has %d members, but the schema %d columns",
                          binding->schema.field_count, writer->schema.root.child_count);
     if (!held) {
-        writer->extension = held = (aipc_gathered *)aipc_arena_zeroed(
+        writer->extension = held = (aipc_collected *)aipc_arena_zeroed(
             &writer->core.memory, &writer->arena, 1, sizeof *held, error);
         if (!held) return ARROW_IPC_NO_MEMORY;
-        writer->flush_extension = aipc_gather_flush;
-        writer->close_extension = aipc_gather_close;
+        writer->flush_extension = aipc_collect_flush;
+        writer->close_extension = aipc_collect_close;
         held->most_run = 1;
         AIPC_TRY(aipc_column_init(&writer->core, &writer->arena, &held->root, &held->array,
                                   &writer->schema.root, false, error));
     }
-    held->binding = binding;
-    return aipc_gather_match(writer, binding->schema.members, &held->root, error);
+    held->print = aipc_binding_print(binding);
+    return aipc_collect_match(writer, binding->schema.members, &held->root, error);
 }
 
 /* After a run has failed, takes its rows singly to name the one at fault, and writes all before it.
  * What a failure leaves in the columns lies past the rows that are counted. */
-AIPC_COLD arrow_ipc_status aipc_gather_blame(arrow_ipc_writer *writer, aipc_appender *to,
-                                             const uint8_t *rows, size_t count) {
-    aipc_gathered *held = (aipc_gathered *)writer->extension;
+AIPC_COLD arrow_ipc_status aipc_collect_blame(arrow_ipc_writer *writer, aipc_appender *to,
+                                              const uint8_t *rows, size_t count) {
+    aipc_collected *held = (aipc_collected *)writer->extension;
     const arrow_ipc_binding *binding = held->binding;
     arrow_ipc_status status = to->error->status;
     if (status == ARROW_IPC_NO_MEMORY) return status;
-    AIPC_TRY(aipc_gather_flush(writer, to->error));
+    AIPC_TRY(aipc_collect_flush(writer, to->error));
     aipc_column_reset(&held->root);
-    for (; count && !aipc_gather_structs(to, binding->schema.members, &held->root, rows, 0, 1);
+    for (; count && !aipc_collect_structs(to, binding->schema.members, &held->root, rows, 0, 1);
          count--) {
         rows += binding->size;
         held->array.length++;
     }
     if (count) aipc_say_place(to->error, "row", held->rows + held->array.length);
-    AIPC_TRY(aipc_gather_flush(writer, to->error));
+    AIPC_TRY(aipc_collect_flush(writer, to->error));
     return to->error->status;
 }
 
@@ -15762,11 +15837,12 @@ static uint64_t aipc_column_bytes(const aipc_column *column) {
     return size;
 }
 
-static arrow_ipc_status aipc_gather_rows(arrow_ipc_writer *writer, const uint8_t *rows,
-                                         size_t count, arrow_ipc_error *error) {
-    aipc_gathered *held = (aipc_gathered *)writer->extension;
+static arrow_ipc_status aipc_collect_rows(arrow_ipc_writer *writer,
+                                          const arrow_ipc_binding *binding, const uint8_t *rows,
+                                          size_t count, arrow_ipc_error *error) {
+    aipc_collected *held = (aipc_collected *)writer->extension;
     aipc_appender to = {&writer->core, error, NULL, NULL, NULL, false, !writer->options.trusted};
-    size_t size = held->binding->size;
+    size_t size = (held->binding = binding)->size;
     bool chosen = writer->options.batch_rows > 0;
     int64_t full = writer->core.memory.block ? AIPC_BLOCK_BATCH_ROWS : AIPC_BATCH_ROWS;
     if (chosen) full = writer->options.batch_rows;
@@ -15774,15 +15850,15 @@ static arrow_ipc_status aipc_gather_rows(arrow_ipc_writer *writer, const uint8_t
         run = AIPC_MIN(count, held->most_run);
         if ((int64_t)run > full - held->array.length) run = (size_t)(full - held->array.length);
         arrow_ipc_status status =
-            aipc_gather_structs(&to, held->binding->schema.members, &held->root, rows, size, run);
-        if (status) return aipc_gather_blame(writer, &to, rows, run);
+            aipc_collect_structs(&to, held->binding->schema.members, &held->root, rows, size, run);
+        if (status) return aipc_collect_blame(writer, &to, rows, run);
         held->rows += (int64_t)run;
         held->array.length += (int64_t)run;
         if (run == held->most_run)
             held->most_run = AIPC_MIN(2 * run, aipc_run_length(held->binding));
         bool heavy = !chosen && aipc_column_bytes(&held->root) >> 24;
         if (heavy) held->most_run = 1;
-        if (heavy || held->array.length == full) AIPC_TRY(aipc_gather_flush(writer, error));
+        if (heavy || held->array.length == full) AIPC_TRY(aipc_collect_flush(writer, error));
     }
     return ARROW_IPC_OK;
 }
@@ -15794,10 +15870,11 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_write_rows(arrow_ipc_writer *writer,
     AIPC_TRY(aipc_core_status(writer ? &writer->core : NULL));
     if (!binding || (count && !rows))
         return aipc_misuse(&writer->core, "the binding or rows are NULL");
-    const aipc_gathered *held = (const aipc_gathered *)writer->extension;
-    arrow_ipc_status status =
-        held && held->binding == binding ? ARROW_IPC_OK : aipc_gather_bind(writer, binding, &error);
-    if (!status) status = aipc_gather_rows(writer, (const uint8_t *)rows, count, &error);
+    const aipc_collected *held = (const aipc_collected *)writer->extension;
+    arrow_ipc_status status = held && held->print == aipc_binding_print(binding)
+                                  ? ARROW_IPC_OK
+                                  : aipc_collect_bind(writer, binding, &error);
+    if (!status) status = aipc_collect_rows(writer, binding, (const uint8_t *)rows, count, &error);
     return aipc_core_settle(&writer->core, status, &error);
 }
 
@@ -15872,22 +15949,25 @@ static bool aipc_exact_store(const aipc_layout *layout, uint8_t *at, aipc_exact 
 }
 
 /* == reading rows ==============================================================================
- * Scattering columns into structs.  Uses: reader, struct members, exact numbers.
- * aipc_scatter takes any array. It hands the others ranges that are plain: without nulls, and not
+ * Filling structs from columns.  Uses: reader, struct members, exact numbers.
+ * aipc_fill takes any array. It hands the others ranges that are plain: without nulls, and not
  * behind a dictionary, runs or a union.
  */
 
 typedef struct {
-    const arrow_ipc_binding *binding; /* these two gave `columns` */
+    const arrow_ipc_binding *binding; /* of the call in progress */
+    size_t print;                     /* this binding and this selection gave `columns` */
     const aipc_selection *selection;
     int *columns; /* each member's or -1, and then the `found` that are not -1 */
     int found, most_members;
+    int depth;        /* of the struct being filled */
+    bool from_pandas; /* which saves NaN as null, and nanoseconds inside structs as int64 */
     int64_t rows;     /* handed out so far */
     aipc_arena lists; /* converted items of the last read, with how many more bytes it may take */
     uint64_t room;
     aipc_memory *memory;
     arrow_ipc_error *error;
-} aipc_scattering;
+} aipc_filling;
 
 /* Slots of an array, and where they go: to structs, or if `items` to the items of a list. */
 typedef struct {
@@ -15899,7 +15979,7 @@ typedef struct {
     bool items;
 } aipc_transfer;
 
-static arrow_ipc_status aipc_scatter(aipc_scattering *job, const aipc_transfer *range);
+static arrow_ipc_status aipc_fill(aipc_filling *job, const aipc_transfer *range);
 
 AIPC_INLINE uint8_t *aipc_transfer_target(const aipc_transfer *range) {
     return range->items ? range->out : range->out + range->member->offset;
@@ -15910,13 +15990,13 @@ AIPC_INLINE size_t aipc_transfer_start(const aipc_transfer *range) {
 }
 
 /* Whether the items of an array can be copied into a member's as they are. */
-AIPC_INLINE bool aipc_scatters_raw(const arrow_ipc_member *member, const arrow_ipc_array *array) {
+AIPC_INLINE bool aipc_fills_raw(const arrow_ipc_member *member, const arrow_ipc_array *array) {
     return aipc_member_is_raw(member) && !array->dictionary &&
            aipc_member_has_type(member, array->field);
 }
 
-AIPC_COLD arrow_ipc_status aipc_scatter_refuse(aipc_scattering *job, const aipc_transfer *range,
-                                               bool right_kind) {
+AIPC_COLD arrow_ipc_status aipc_fill_refuse(aipc_filling *job, const aipc_transfer *range,
+                                            bool right_kind) {
     const arrow_ipc_member *member = range->member;
     return AIPC_FAIL(job->error, MISMATCH, "this %s %s the member's %s",
                      aipc_type_name(range->array->stored_type),
@@ -15930,8 +16010,8 @@ AIPC_INLINE int aipc_kind_family(int kind) {
     return kind == ARROW_IPC_KIND_DATE ? (int)ARROW_IPC_KIND_TIMESTAMP : kind;
 }
 
-static bool aipc_scatter_time(const arrow_ipc_member *member, const arrow_ipc_field *from,
-                              int64_t ticks, uint8_t *out) {
+static bool aipc_fill_time(const arrow_ipc_member *member, const arrow_ipc_field *from,
+                           int64_t ticks, uint8_t *out) {
     arrow_ipc_field to;
     aipc_item_field(member, &to);
     if (!aipc_convert_ticks(&ticks, aipc_unit_of(from), aipc_unit_of(&to))) return false;
@@ -15940,8 +16020,8 @@ static bool aipc_scatter_time(const arrow_ipc_member *member, const arrow_ipc_fi
 }
 
 /* Converts one value of fixed width, of the member's family. Returns whether that is exact. */
-static bool aipc_scatter_value(const arrow_ipc_member *member, const arrow_ipc_value *value,
-                               uint8_t *out) {
+static bool aipc_fill_value(const arrow_ipc_member *member, const arrow_ipc_value *value,
+                            uint8_t *out) {
     const aipc_layout *layout = aipc_layout_of(value->array);
     const arrow_ipc_field *field = value->array->field;
     size_t width;
@@ -15956,14 +16036,14 @@ static bool aipc_scatter_value(const arrow_ipc_member *member, const arrow_ipc_v
                true; /* whose words are not in the host's order */
     }
     if (layout->kind != ARROW_IPC_KIND_INTERVAL)
-        return aipc_scatter_time(member, field, aipc_int_at(at, 0, width), out);
+        return aipc_fill_time(member, field, aipc_int_at(at, 0, width), out);
     arrow_ipc_interval interval = arrow_ipc_get_interval(value->array, value->slot);
     memcpy(out, &interval, member->size);
     return member->size == sizeof interval || (!interval.days && !interval.nanoseconds);
 }
 
-static arrow_ipc_status aipc_scatter_name(aipc_scattering *job, const arrow_ipc_member *member,
-                                          arrow_ipc_bytes text, uint8_t *out) {
+static arrow_ipc_status aipc_fill_name(aipc_filling *job, const arrow_ipc_member *member,
+                                       arrow_ipc_bytes text, uint8_t *out) {
     size_t index = aipc_enum_index(member, text);
     aipc_set_int_at(out, 0, member->size, index);
     if (index != SIZE_MAX && aipc_uint_at(out, 0, member->size) == index) return ARROW_IPC_OK;
@@ -15972,7 +16052,7 @@ static arrow_ipc_status aipc_scatter_name(aipc_scattering *job, const arrow_ipc_
 }
 
 /* The short cut for char arrays from text with offsets. Returns how many it filled. */
-AIPC_INLINE size_t aipc_scatter_chars(const aipc_transfer *range, size_t width) {
+AIPC_INLINE size_t aipc_fill_chars(const aipc_transfer *range, size_t width) {
     const uint8_t *offsets = aipc_items(range->array, 1) + aipc_transfer_start(range) * width;
     const uint8_t *text = aipc_items(range->array, 2);
     uint8_t *out = aipc_transfer_target(range);
@@ -15989,13 +16069,12 @@ AIPC_INLINE size_t aipc_scatter_chars(const aipc_transfer *range, size_t width) 
     return i;
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_scatter_strings(aipc_scattering *job,
-                                                    const aipc_transfer *range) {
+AIPC_NOINLINE arrow_ipc_status aipc_fill_strings(aipc_filling *job, const aipc_transfer *range) {
     const arrow_ipc_member *member = range->member;
     const aipc_layout *layout = aipc_layout_of(range->array);
     size_t at = aipc_transfer_start(range), i = 0;
     if (AIPC_FOR_SPEED && member->chars && layout->shape == AIPC_SHAPE_STRING)
-        i = layout->width == 4 ? aipc_scatter_chars(range, 4) : aipc_scatter_chars(range, 8);
+        i = layout->width == 4 ? aipc_fill_chars(range, 4) : aipc_fill_chars(range, 8);
     for (uint8_t *target = aipc_transfer_target(range); i < range->count; i++) {
         arrow_ipc_bytes text = aipc_bytes_at(range->array->field, layout, range->array, at + i);
         uint8_t *out = target + i * range->step;
@@ -16008,13 +16087,13 @@ AIPC_NOINLINE arrow_ipc_status aipc_scatter_strings(aipc_scattering *job,
                 return AIPC_FAIL(job->error, MISMATCH, "the text has a NUL in it");
             memcpy(memset(out, 0, member->size), text.data, text.size);
         } else if (aipc_is_enum(member)) {
-            AIPC_TRY(aipc_scatter_name(job, member, text, out));
+            AIPC_TRY(aipc_fill_name(job, member, text, out));
         } else if (member->type != ARROW_IPC_FIXED_BINARY) {
             AIPC_COPY(out, &text, sizeof text);
         } else if (text.size == member->size) {
             memcpy(out, text.data, text.size);
         } else {
-            return aipc_scatter_refuse(job, range, true);
+            return aipc_fill_refuse(job, range, true);
         }
     }
     return ARROW_IPC_OK;
@@ -16026,7 +16105,7 @@ AIPC_INLINE arrow_ipc_status aipc_excuse_missing(const arrow_ipc_member *member,
     return status == ARROW_IPC_MISMATCH && index < 0 && member->flag_end ? ARROW_IPC_OK : status;
 }
 
-static arrow_ipc_status aipc_scatter_structs(aipc_scattering *job, const aipc_transfer *range) {
+static arrow_ipc_status aipc_fill_structs(aipc_filling *job, const aipc_transfer *range) {
     const arrow_ipc_array *array = range->array;
     aipc_transfer part = {aipc_members_of(range->member),
                           NULL,
@@ -16041,14 +16120,17 @@ static arrow_ipc_status aipc_scatter_structs(aipc_scattering *job, const aipc_tr
             aipc_find_child(array->field, "member", part.member->name, &index, job->error);
         AIPC_TRY(aipc_excuse_missing(part.member, status, index));
         part.array = index < 0 ? NULL : &array->children[index];
-        AIPC_TRY(aipc_scatter(job, &part));
+        job->depth++;
+        status = aipc_fill(job, &part);
+        job->depth--;
+        AIPC_TRY(status);
     }
     return ARROW_IPC_OK;
 }
 
 /* Fills the member of one struct with a list. If `raw`, its items need no converting. */
-static arrow_ipc_status aipc_scatter_list(aipc_scattering *job, const arrow_ipc_member *member,
-                                          const arrow_ipc_list *list, bool raw, uint8_t *row) {
+static arrow_ipc_status aipc_fill_list(aipc_filling *job, const arrow_ipc_member *member,
+                                       const arrow_ipc_list *list, bool raw, uint8_t *row) {
     uint64_t length = (uint64_t)list->length, size = aipc_times(length, member->size);
     bool borrowed = member->place == ARROW_IPC_PLACE_LIST, fits = length == member->capacity;
     if (member->place != ARROW_IPC_PLACE_ARRAY) {
@@ -16077,16 +16159,16 @@ static arrow_ipc_status aipc_scatter_list(aipc_scattering *job, const arrow_ipc_
     else if (length < member->capacity)
         memset(items.out + size, 0, aipc_member_extent(member) - (size_t)size);
     if (raw && !borrowed && length) aipc_copy_short(items.out, stored, (size_t)size);
-    return raw || !length ? ARROW_IPC_OK : aipc_scatter(job, &items);
+    return raw || !length ? ARROW_IPC_OK : aipc_fill(job, &items);
 }
 
-static arrow_ipc_status aipc_scatter_lists(aipc_scattering *job, const aipc_transfer *range) {
+static arrow_ipc_status aipc_fill_lists(aipc_filling *job, const aipc_transfer *range) {
     const arrow_ipc_member *member = range->member;
     const arrow_ipc_array *array = range->array, *items = array->children;
     const aipc_layout *layout = aipc_layout_of(array);
     if (layout->kind != ARROW_IPC_KIND_LIST && layout->kind != ARROW_IPC_KIND_MAP)
-        return aipc_scatter_refuse(job, range, false);
-    bool raw = aipc_scatters_raw(member, items) && !items->buffers[0].data;
+        return aipc_fill_refuse(job, range, false);
+    bool raw = aipc_fills_raw(member, items) && !items->buffers[0].data;
     int64_t at = array->offset + range->slot;
     if (AIPC_FOR_SPEED && raw && member->place == ARROW_IPC_PLACE_ARRAY &&
         (uint32_t)array->field->size == member->capacity) {
@@ -16099,18 +16181,21 @@ static arrow_ipc_status aipc_scatter_lists(aipc_scattering *job, const aipc_tran
     }
     for (size_t i = 0; i < range->count; i++) {
         arrow_ipc_list list = aipc_list_at(array->field, layout, array, at + (int64_t)i);
-        AIPC_TRY(aipc_scatter_list(job, member, &list, raw, range->out + i * range->step));
+        AIPC_TRY(aipc_fill_list(job, member, &list, raw, range->out + i * range->step));
     }
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_scatter_plain(aipc_scattering *job, const aipc_transfer *range) {
+static arrow_ipc_status aipc_fill_plain(aipc_filling *job, const aipc_transfer *range) {
     const arrow_ipc_member *member = range->member;
     const arrow_ipc_array *array = range->array;
-    if (member->place && !range->items) return aipc_scatter_lists(job, range);
+    if (member->place && !range->items) return aipc_fill_lists(job, range);
     uint8_t *out = aipc_transfer_target(range);
     size_t at = aipc_transfer_start(range), count = range->count, step = range->step;
-    if (aipc_scatters_raw(member, array)) {
+    bool bare_ticks = job->from_pandas && job->depth && array->stored_type == ARROW_IPC_INT64 &&
+                      (member->type == ARROW_IPC_TIMESTAMP || member->type == ARROW_IPC_DURATION) &&
+                      member->parameter == ARROW_IPC_NANOSECONDS;
+    if (bare_ticks || aipc_fills_raw(member, array)) {
         aipc_copy_strided(out, step, aipc_items(array, 1) + at * member->size, member->size, count,
                           member->size);
         return ARROW_IPC_OK;
@@ -16118,23 +16203,23 @@ static arrow_ipc_status aipc_scatter_plain(aipc_scattering *job, const aipc_tran
     int kind = aipc_layout_of(array)->kind, wanted = aipc_layouts[member->type].kind;
     if (aipc_kind_family(kind) != aipc_kind_family(wanted) &&
         (kind != ARROW_IPC_KIND_TEXT || wanted != ARROW_IPC_KIND_BINARY))
-        return aipc_scatter_refuse(job, range, false);
-    if (kind == ARROW_IPC_KIND_STRUCT) return aipc_scatter_structs(job, range);
-    if (kind >= ARROW_IPC_KIND_TEXT) return aipc_scatter_strings(job, range);
+        return aipc_fill_refuse(job, range, false);
+    if (kind == ARROW_IPC_KIND_STRUCT) return aipc_fill_structs(job, range);
+    if (kind >= ARROW_IPC_KIND_TEXT) return aipc_fill_strings(job, range);
     const uint8_t *bits = aipc_items(array, 1);
     for (size_t i = 0; kind == ARROW_IPC_KIND_BOOL && i < count; i++)
         out[i * step] = aipc_bit(bits, at + i);
     for (size_t i = 0; kind != ARROW_IPC_KIND_BOOL && i < count; i++) {
         arrow_ipc_value value = {array, range->slot + (int64_t)i, ARROW_IPC_KIND_NULL};
-        if (!aipc_scatter_value(member, &value, out + i * step))
-            return aipc_scatter_refuse(job, range, true);
+        if (!aipc_fill_value(member, &value, out + i * step))
+            return aipc_fill_refuse(job, range, true);
     }
     return ARROW_IPC_OK;
 }
 
 /* A short cut for an enum without nulls: its dictionary is looked up, and not each of its slots.
  * Returns false if they must be taken one by one after all. */
-AIPC_NOINLINE bool aipc_scatter_indices(const aipc_transfer *range) {
+AIPC_NOINLINE bool aipc_fill_indices(const aipc_transfer *range) {
     const arrow_ipc_array *names = range->array->dictionary;
     size_t width = aipc_layout_of(range->array)->width, size = range->member->size;
     size_t count = range->count, step = range->step;
@@ -16158,7 +16243,7 @@ AIPC_NOINLINE bool aipc_scatter_indices(const aipc_transfer *range) {
 }
 
 /* The short cut for optional numbers, which are masked as nulls come at random. */
-AIPC_INLINE void aipc_scatter_masked(const aipc_transfer *range, size_t width) {
+AIPC_INLINE void aipc_fill_masked(const aipc_transfer *range, size_t width) {
     const uint8_t *bits = aipc_items(range->array, 0), *items = aipc_items(range->array, 1);
     uint8_t *out = aipc_transfer_target(range), *flags = range->out + range->member->flag_end - 1;
     size_t at = aipc_transfer_start(range), end = at + range->count, step = range->step;
@@ -16174,7 +16259,7 @@ AIPC_INLINE void aipc_scatter_masked(const aipc_transfer *range, size_t width) {
 }
 
 /* Takes a range slot by slot. Without an array, all are null. */
-static arrow_ipc_status aipc_scatter_slots(aipc_scattering *job, const aipc_transfer *range) {
+static arrow_ipc_status aipc_fill_slots(aipc_filling *job, const aipc_transfer *range) {
     const arrow_ipc_member *member = range->member;
     bool optional = member->flag_end && !range->items;
     aipc_transfer one = *range;
@@ -16186,7 +16271,14 @@ static arrow_ipc_status aipc_scatter_slots(aipc_scattering *job, const aipc_tran
         one.out = range->out + i * range->step;
         if (optional) one.out[member->flag_end - 1] = value.kind != ARROW_IPC_KIND_NULL;
         if (value.kind) {
-            AIPC_TRY(aipc_scatter_plain(job, &one));
+            AIPC_TRY(aipc_fill_plain(job, &one));
+            continue;
+        }
+        const aipc_layout *layout = &aipc_layouts[member->type];
+        if (!optional && job->from_pandas && layout->kind == ARROW_IPC_KIND_FLOAT &&
+            (range->items || !member->place)) {
+            static const aipc_exact not_a_number = {1, 0, false, false};
+            aipc_exact_store(layout, aipc_transfer_target(&one), not_a_number);
             continue;
         }
         if (!optional) return AIPC_FAIL(job->error, MISMATCH, "it is null, and not optional");
@@ -16197,47 +16289,56 @@ static arrow_ipc_status aipc_scatter_slots(aipc_scattering *job, const aipc_tran
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_scatter(aipc_scattering *job, const aipc_transfer *range) {
+static arrow_ipc_status aipc_fill(aipc_filling *job, const aipc_transfer *range) {
     const arrow_ipc_member *member = range->member;
     const arrow_ipc_array *array = range->array;
-    if (!AIPC_FOR_SPEED || !array || (unsigned)array->stored_type - 1 >= ARROW_IPC_STRUCT) {
-        arrow_ipc_status status = aipc_scatter_slots(job, range);
+    bool has_validity = array && array->stored_type && array->stored_type <= ARROW_IPC_STRUCT;
+    if (!AIPC_FOR_SPEED || !has_validity) {
+        arrow_ipc_status status = aipc_fill_slots(job, range);
         return status && array ? aipc_say_field(job->error, array->field, status) : status;
     }
     bool optional = member->flag_end && !range->items, single = !member->place || range->items;
-    bool masked = optional && single && array->buffers[0].data && aipc_scatters_raw(member, array);
-    if (masked && member->size == 4) return aipc_scatter_masked(range, 4), ARROW_IPC_OK;
-    if (masked && member->size == 8) return aipc_scatter_masked(range, 8), ARROW_IPC_OK;
+    bool masked = optional && single && array->buffers[0].data && aipc_fills_raw(member, array);
+    if (masked && member->size == 4) return aipc_fill_masked(range, 4), ARROW_IPC_OK;
+    if (masked && member->size == 8) return aipc_fill_masked(range, 8), ARROW_IPC_OK;
     bool whole = !aipc_count_nulls(array, array->offset + range->slot, (int64_t)range->count);
     static const uint8_t present = 1;
     if (whole && optional)
         aipc_copy_strided(range->out + member->flag_end - 1, range->step, &present, 0, range->count,
                           1);
-    if (whole && single && array->dictionary && aipc_is_enum(member) && aipc_scatter_indices(range))
+    if (whole && single && array->dictionary && aipc_is_enum(member) && aipc_fill_indices(range))
         return ARROW_IPC_OK;
-    arrow_ipc_status status = whole && !array->dictionary ? aipc_scatter_plain(job, range)
-                                                          : aipc_scatter_slots(job, range);
+    arrow_ipc_status status =
+        whole && !array->dictionary ? aipc_fill_plain(job, range) : aipc_fill_slots(job, range);
     return status ? aipc_say_field(job->error, array->field, status) : status;
 }
 
-static void aipc_scatter_close(arrow_ipc_reader *reader) {
-    aipc_arena_free(&reader->core.memory, &((aipc_scattering *)reader->extension)->lists);
+static void aipc_fill_close(arrow_ipc_reader *reader) {
+    aipc_arena_free(&reader->core.memory, &((aipc_filling *)reader->extension)->lists);
+}
+
+static bool aipc_is_from_pandas(arrow_ipc_metadata metadata) {
+    for (int i = 0; i < metadata.count; i++)
+        if (metadata.pairs[i].key.size == 6 && !memcmp(metadata.pairs[i].key.data, "pandas", 6))
+            return true;
+    return false;
 }
 
 /* Finds the column of each member. */
-AIPC_NOINLINE arrow_ipc_status aipc_scatter_bind(arrow_ipc_reader *reader,
-                                                 const arrow_ipc_binding *binding,
-                                                 arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_fill_bind(arrow_ipc_reader *reader,
+                                              const arrow_ipc_binding *binding,
+                                              arrow_ipc_error *error) {
     aipc_memory *memory = &reader->core.memory;
     AIPC_TRY(aipc_check_binding(binding, error));
     if (!reader->extension)
         reader->extension =
-            aipc_arena_zeroed(memory, &reader->arena, 1, sizeof(aipc_scattering), error);
-    aipc_scattering *job = (aipc_scattering *)reader->extension;
+            aipc_arena_zeroed(memory, &reader->arena, 1, sizeof(aipc_filling), error);
+    aipc_filling *job = (aipc_filling *)reader->extension;
     if (!job) return ARROW_IPC_NO_MEMORY;
-    reader->close_extension = aipc_scatter_close;
+    reader->close_extension = aipc_fill_close;
     job->memory = memory;
-    job->binding = binding;
+    job->print = aipc_binding_print(binding);
+    job->from_pandas = aipc_is_from_pandas(reader->selection->shown->metadata);
     job->selection = reader->selection;
     job->found = 0;
     int count = binding->schema.field_count;
@@ -16258,8 +16359,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_scatter_bind(arrow_ipc_reader *reader,
 }
 
 /* Fills `count` structs, `run` at a time, from loaded columns. Returns how many before a failure. */
-static size_t aipc_scatter_batch(aipc_scattering *job, const arrow_ipc_batch *batch, uint8_t *rows,
-                                 size_t count, size_t run) {
+static size_t aipc_fill_batch(aipc_filling *job, const arrow_ipc_batch *batch, uint8_t *rows,
+                              size_t count, size_t run) {
     const arrow_ipc_schema *schema = &job->binding->schema;
     uint64_t limit = batch->reader->options.max_decompressed;
     size_t size = job->binding->size;
@@ -16276,7 +16377,7 @@ static size_t aipc_scatter_batch(aipc_scattering *job, const arrow_ipc_batch *ba
         for (int i = 0; i < schema->field_count; i++, range.member++) {
             int column = job->columns[i];
             range.array = column < 0 ? NULL : &batch->root.children[column];
-            if (aipc_scatter(job, &range)) return done;
+            if (aipc_fill(job, &range)) return done;
         }
     }
     return count;
@@ -16287,19 +16388,20 @@ AIPC_NOINLINE arrow_ipc_status aipc_read_rows(arrow_ipc_reader *reader, arrow_ip
                                               const arrow_ipc_binding *binding, uint8_t *rows,
                                               size_t capacity, size_t *count,
                                               arrow_ipc_error *error) {
-    aipc_scattering *job = (aipc_scattering *)reader->extension;
-    if (!job || job->binding != binding || job->selection != reader->selection)
-        AIPC_TRY(aipc_scatter_bind(reader, binding, error));
+    aipc_filling *job = (aipc_filling *)reader->extension;
+    if (!job || job->print != aipc_binding_print(binding) || job->selection != reader->selection)
+        AIPC_TRY(aipc_fill_bind(reader, binding, error));
     if (!batch) return ARROW_IPC_OK;
-    job = (aipc_scattering *)reader->extension;
+    job = (aipc_filling *)reader->extension;
+    job->binding = binding;
     job->error = error;
     AIPC_TRY(
         aipc_load_columns(batch, job->columns + binding->schema.field_count, job->found, error));
     size_t wanted =
         AIPC_MIN(capacity, aipc_clamp_size((uint64_t)(batch->root.length - batch->rows_taken)));
     size_t run = AIPC_FOR_SPEED ? aipc_run_length(binding) : 1;
-    *count = aipc_scatter_batch(job, batch, rows, wanted, run);
-    if (*count < wanted && run > 1) *count = aipc_scatter_batch(job, batch, rows, wanted, 1);
+    *count = aipc_fill_batch(job, batch, rows, wanted, run);
+    if (*count < wanted && run > 1) *count = aipc_fill_batch(job, batch, rows, wanted, 1);
     batch->rows_taken += (int64_t)*count;
     job->rows += (int64_t)*count;
     /* A row whose lists found no room may find it in the next read. */
