@@ -324,6 +324,43 @@ static void only_an_ordered_dictionary_outlives_a_reset(void) {
     WORKS(close_table());
 }
 
+static void a_column_can_take_its_own_bytes(void) {
+    static const char *const types[] = {"x: utf8", "x: utf8_view", "x: fixed_binary(16)",
+                                        "x: dictionary<utf8>"};
+    FOR_EACH(i, COUNT(types)) {
+        arrow_ipc_builder *x = open_text(types[i]);
+        arrow_ipc_append_text(x, "sixteen letters!");
+        for (int row = 0; row < 99; row++) {
+            size_t size = i == 2 ? 16 : 16 - (size_t)row % 9;
+            arrow_ipc_append_bytes(x, arrow_ipc_get_bytes(first_column(), 0).data, size);
+            CHECK(same_bytes(arrow_ipc_get_bytes(first_column(), row + 1),
+                             (arrow_ipc_bytes){"sixteen letters!", size}));
+        }
+        WORKS(close_table());
+    }
+}
+
+/* Rebatching must not copy and send a dictionary again for each batch, nor pile up replaced ones. */
+static void a_copied_dictionary_outlives_a_reset_until_another_comes(void) {
+    arrow_ipc_array indices = numbers(1, "0 1");
+    WORKS(SAVE(indexed(PLAIN(INT32), ARROW_IPC_INT8), NULL, encoded(indices, counting(4, 0, 100)),
+               encoded(indices, counting(4, 0, 100)), encoded(indices, counting(4, 500, 100))));
+    arrow_ipc_reader *reader = reopen(NULL);
+    arrow_ipc_builder *x = open_text("x: dictionary<int32>(int8)");
+    uint64_t versions[3];
+    for (int i = 0; i < 3; i++) {
+        arrow_ipc_append_array(table, arrow_ipc_all_columns(arrow_ipc_next_batch(reader)));
+        CHECK_TEXT(first_column_text(), i < 2 ? "0 1 " : "500 501 ");
+        versions[i] = first_column()->dictionary->version;
+        arrow_ipc_builder_reset(table);
+    }
+    CHECK(versions[0] == versions[1] && versions[1] != versions[2]);
+    arrow_ipc_append_int64(x, 7);
+    CHECK_INT(first_column()->dictionary->length, 1);
+    WORKS(close_table());
+    WORKS(done(reader));
+}
+
 /* -- refusals -- */
 
 static void full_indices_and_run_ends_are_errors(void) {
@@ -443,7 +480,14 @@ static void bad_arrays_and_names_are_refused(void) {
     arrow_ipc_array rows = OVER(validity("1 _"), numbers(1, "1 2"));
     open_text("x: int8");
     arrow_ipc_append_array(table, &rows);
-    FAILS(close_table(), MISMATCH, "a whole row cannot be null");
+    FAILS(close_table(), MISMATCH, "cannot be null");
+    FOR_EACH(whole_rows, 2) {
+        arrow_ipc_array holed = with(numbers(1, "1 2"), 0, validity("1 _").buffers[0]);
+        arrow_ipc_array row_of_holed = COLUMNS(holed);
+        x = open_text("x: int8 not null");
+        arrow_ipc_append_array(whole_rows ? table : x, whole_rows ? &row_of_holed : &holed);
+        FAILS(close_table(), MISMATCH, "column \"x\": a row or a required field cannot be null");
+    }
 
     x = open_text("x: int8");
     CHECK(arrow_ipc_builder_child(table, "x") == x);
@@ -470,6 +514,8 @@ int main(void) {
     RUN(dictionaries_hold_each_value_once);
     RUN(encoded_columns_take_plain_arrays);
     RUN(only_an_ordered_dictionary_outlives_a_reset);
+    RUN(a_column_can_take_its_own_bytes);
+    RUN(a_copied_dictionary_outlives_a_reset_until_another_comes);
     RUN(full_indices_and_run_ends_are_errors);
     RUN(full_offsets_are_errors);
     RUN(values_that_do_not_fit_are_refused);

@@ -31,6 +31,7 @@ standards="c:c99 c:gnu11"
 compiles -x c++ 2>/dev/null && standards="$standards c++:c++11 c++:gnu++17"
 cat >use.c <<'END'
 #include <errno.h>
+#include <sys/stat.h>
 #include "row.h"
 int main(void) { return row_binding.size != sizeof(struct row); }
 END
@@ -54,7 +55,7 @@ check [ ! -s notes ]
 schema='a: struct<b_c: struct<x: int8>, b: struct<c: struct<x: int8>>>, list: list<int8>'
 long=aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa
 for name in '' _ __ 1st x X x_2 has_x 'x\n' list_count int int_ class NULL errno linux stdin size_t \
-    int8_t row row_a row_members arrow_ipc_bytes ARROW_IPC_H '*/' '/*' '??/' "\\\\" '\"' é è \
+    int8_t st_mtime row row_a row_members arrow_ipc_bytes ARROW_IPC_H '*/' '/*' '??/' "\\\\" '\"' é è \
     '\x1b[2J' %s%n "${long}1" "${long}2"; do
     schema="$schema, \"$name\": int8"
 done
@@ -78,12 +79,13 @@ check diff expected notes
 check [ "$(grep -c '^/\* column .* has no C form: .* \*/$' row.h)" = 8 ]
 check refused "$ARROWIPC" gen 'n: null' >/dev/null
 
-# The macros check sizes: each of these differs from a table that compiles in one word.
-generates 'x: int32, y: fixed_list<float32>(3) not null'
+# The macros check sizes, and that arrays are no pointers: each change spoils a good table.
+generates 'x: int32, y: fixed_list<float32>(2) not null, z: fixed_binary(8)'
 cp row.h good.h
-for change in 's/INT32/INT64/' 's/FLOAT32/FLOAT64/' 's/bool has_x/int has_x/' 's/INT32/UTF8/'; do
+for change in 's/INT32/INT64/' 's/FLOAT32/FLOAT64/' 's/bool has_x/int has_x/' 's/INT32/UTF8/' \
+    's/y\[2]/*y/' 's/z\[8]/*z/' 's/z\[8]/*z/;s/FIXED_BINARY/CHARS/'; do
     sed "$change" good.h >row.h
-    check refused compiles -x c
+    check refused compiles -x c -w
 done
 
 echo "$passed passed, $failed failed"

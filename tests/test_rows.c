@@ -482,6 +482,43 @@ static void only_optional_members_may_be_null_or_missing(void) {
           "row 0, column \"x\": no member \"part\"");
 }
 
+static void only_pandas_is_excused_its_habits(void) {
+    typedef struct {
+        int64_t at;
+    } stamp;
+    static const arrow_ipc_member stamp_members[] = {ARROW_IPC_MEMBER(stamp, at, TIMESTAMP_NS)};
+    FOR_EACH(pandas, 2) {
+        build(pandas ? "x: float32, metadata {\"pandas\": \"\"}" : "x: float32");
+        arrow_ipc_append_null(x);
+        CHECK_INT(!load(AS(ONE(as.f64), FLOAT64)) && isnan(cells->as.f64), pandas);
+        FAILS(load(AS(ONE(as.i32), INT32)), MISMATCH, "it is null");
+        build(pandas ? "x: struct<at: int64>, metadata {\"pandas\": \"\"}"
+                     : "x: struct<at: int64>");
+        arrow_ipc_append_int64(arrow_ipc_builder_child_at(x, 0), 9);
+        arrow_ipc_append_nested(x);
+        CHECK_INT(!load(AS(ONE(as.i64), STRUCT(stamp_members))) && cells->as.i64 == 9, pandas);
+    }
+}
+
+static void a_binding_may_change_in_place(void) {
+    arrow_ipc_member member = ARROW_IPC_COLUMN(cell, "x", ONE(as.i32), INT32);
+    const arrow_ipc_binding *binding = binding_of(&member);
+    build("x: int32, y: int32");
+    for (int i = 0; i < 4; i++) arrow_ipc_append_int64(arrow_ipc_builder_child_at(built, i % 2), i);
+    save_built();
+    arrow_ipc_reader *reader = reopen(NULL);
+    CHECK(arrow_ipc_read_rows(reader, binding, cells, 1) && cells->as.i32 == 0);
+    member.name = "y";
+    CHECK(arrow_ipc_read_rows(reader, binding, cells, 1) && cells->as.i32 == 3);
+    WORKS(done(reader));
+
+    arrow_ipc_writer *writer = saving(&binding->schema, NULL);
+    CHECK(!arrow_ipc_write_rows(writer, binding, cells, 1));
+    member.type = ARROW_IPC_FLOAT32;
+    arrow_ipc_write_rows(writer, binding, cells, 1);
+    FAILS(finish(writer), MISMATCH, "another type");
+}
+
 static void other_columns_are_never_decoded(void) {
     build("x: int32, broken: utf8");
     arrow_ipc_append_int64(x, 7);
@@ -598,6 +635,8 @@ int main(void) {
     RUN(text_loads_from_every_layout_and_is_never_cut);
     RUN(lists_load_from_every_layout_if_they_fit);
     RUN(only_optional_members_may_be_null_or_missing);
+    RUN(only_pandas_is_excused_its_habits);
+    RUN(a_binding_may_change_in_place);
     RUN(other_columns_are_never_decoded);
     RUN(bad_members_fail_the_writer_with_their_row);
     RUN(the_rows_before_a_bad_one_are_written);

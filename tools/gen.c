@@ -35,7 +35,10 @@ static bool is_reserved(const char *name) {
         " reinterpret_cast requires restrict return short signed sizeof small sparc static"
         " static_assert static_cast std stderr stdin stdout struct sun switch template this"
         " thread_local throw true try typedef typeid typename typeof typeof_unqual union unix"
-        " unsigned using va_list virtual void volatile while xor xor_eq ";
+        " unsigned using va_list virtual void volatile while xor xor_eq d_fileno h_addr "
+        "math_errhandling"
+        " s6_addr sa_handler sa_sigaction sched_priority si_addr si_pid si_status si_uid si_value"
+        " st_atime st_birthtime st_ctime st_mtime ";
     char padded[NAME_ROOM + 2];
     size_t size = strlen(name);
     snprintf(padded, sizeof padded, " %s ", name);

@@ -97,6 +97,14 @@ def test_an_edit_that_would_be_lost_is_named(
     assert cause in done.stderr.decode()
 
 
+def test_nan_survives_pandas(run, telemetry, recording, tmp_path):
+    frame = pd.read_feather(recording)
+    frame["pos"] = [[float("nan"), 1.0, 2.0]] * len(frame)
+    frame.to_feather(tmp_path / "again")
+    assert load(tmp_path / "again")["pos"][0].as_py() == [None, 1.0, 2.0]
+    assert run(telemetry, "replay", tmp_path / "again").stdout.count(b"at nan 1.0 2.0") == 1000
+
+
 def mixed_table():
     moment = datetime.datetime(2024, 2, 29, 13, 5, 0, 250000)
     columns = {
