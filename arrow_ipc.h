@@ -677,14 +677,14 @@ ARROW_IPC_API void arrow_ipc_pool_close(arrow_ipc_jobs *pool);
 
 typedef struct arrow_ipc_builder arrow_ipc_builder;
 
-typedef struct arrow_ipc_build_options {
+typedef struct arrow_ipc_builder_options {
     void *memory; /* one block to work in, instead of an allocator */
     size_t memory_size;
     arrow_ipc_allocator allocator;
-} arrow_ipc_build_options;
+} arrow_ipc_builder_options;
 
 ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *schema,
-                                                        const arrow_ipc_build_options *options,
+                                                        const arrow_ipc_builder_options *options,
                                                         arrow_ipc_error *error);
 
 /* A column, a member of a struct or union, or at index 0 the items of a list or map. It lives as
@@ -11323,13 +11323,17 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_index(arrow_ipc_builder *node, int64
     return aipc_builder_slot(node, true);
 }
 
+/* The work allowed on hashing and comparing the values of an array, or of none. */
+static int64_t aipc_builder_budget(const arrow_ipc_array *values) {
+    return (values ? 32 * (int64_t)aipc_array_size(values) : 0) + (1 << 20);
+}
+
 /* Makes a store's table ready for one more value. A small one is kept sparse, as most lookups then
  * end at their first entry. */
 AIPC_NOINLINE arrow_ipc_status aipc_builder_table(aipc_appender *to, aipc_store *store) {
     const arrow_ipc_array *values = store->values.array;
-    int64_t budget = 1 << 20,
-            spare = AIPC_FOR_SPEED && values->length < 1024 ? 3 * values->length : 0;
-    if (store->hashed < values->length) budget += 32 * (int64_t)aipc_array_size(values);
+    int64_t budget = aipc_builder_budget(store->hashed < values->length ? values : NULL);
+    int64_t spare = AIPC_FOR_SPEED && values->length < 1024 ? 3 * values->length : 0;
     return aipc_store_index(to, store, 1 + spare, &budget);
 }
 
@@ -11375,7 +11379,7 @@ static arrow_ipc_status aipc_builder_encode(arrow_ipc_builder *node) {
     const arrow_ipc_array *value = inner->column->array;
     AIPC_TRY(aipc_builder_check_whole(inner));
     aipc_column_show_all(inner->column);
-    int64_t budget = 32 * (int64_t)aipc_array_size(value) + (1 << 20);
+    int64_t budget = aipc_builder_budget(value);
     AIPC_TRY(node->column->array->dictionary ? aipc_builder_entry(node, value, budget)
                                              : aipc_builder_run(node, value, budget));
     aipc_builder_settle(inner, true);
@@ -11541,9 +11545,9 @@ static void aipc_builder_finish(aipc_core *core) {
 }
 
 ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *schema,
-                                                        const arrow_ipc_build_options *options,
+                                                        const arrow_ipc_builder_options *options,
                                                         arrow_ipc_error *error) {
-    static const arrow_ipc_build_options defaults = {NULL, 0, {NULL, NULL}};
+    static const arrow_ipc_builder_options defaults = {NULL, 0, {NULL, NULL}};
     if (!options) options = &defaults;
     aipc_core *core = aipc_core_open(sizeof(aipc_building), options->memory, options->memory_size,
                                      options->allocator, error);
