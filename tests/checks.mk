@@ -57,19 +57,20 @@ compiler/%: FORCE
 
 THREADED_TESTS := $(basename $(notdir $(shell grep -lE 'ARROW_IPC_THREADS|--threads' tests/test_*)))
 SANITIZED = $(MAKE) --no-print-directory test BUILD=$(BUILD)/$@ CC=clang
-SANITIZE := -O1 -gline-tables-only -fno-sanitize-recover=all -fsanitize
+# Optimising the instrumented header for each test takes longer than it saves.
+SANITIZE := -O0 -gline-tables-only -fno-sanitize-recover=all -fsanitize
 
 .PHONY: sanitize asan msan tsan
 sanitize: asan msan tsan ## the tests under ASan with UBSan, MSan and TSan
 
 asan:
-	$(SANITIZED) CFLAGS="$(SANITIZE)=address,undefined"
+	+$(SANITIZED) CFLAGS="$(SANITIZE)=address,undefined"
 
 msan:
-	$(SANITIZED) CFLAGS="$(SANITIZE)=memory"
+	+$(SANITIZED) CFLAGS="$(SANITIZE)=memory"
 
 tsan:
-	$(SANITIZED) CFLAGS="$(SANITIZE)=thread" TESTS="$(THREADED_TESTS)"
+	+$(SANITIZED) CFLAGS="$(SANITIZE)=thread" TESTS="$(THREADED_TESTS)"
 
 # -- coverage --
 

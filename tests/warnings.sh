@@ -5,10 +5,11 @@ set -u
 compiler=$1
 root=$(dirname "$0")/..
 status=0
+program='#include "arrow_ipc.h"'
 
 check() {
     # shellcheck disable=SC2086 # the arguments are lists of flags
-    echo '#include "arrow_ipc.h"' | "$compiler" -I"$root" -Wall -Wextra -Wpedantic -Wconversion \
+    echo "$program" | "$compiler" -I"$root" -Wall -Wextra -Wpedantic -Wconversion \
         -Wshadow -Wcast-align -Wvla -Wundef -Werror $1 $2 -S - -o /dev/null && return
     echo "FAIL $compiler $1 $2"
     status=1
@@ -39,4 +40,14 @@ case ${compiler##*/} in *gcc*)
     check "$c=c99 -Os" "$bare"
     ;;
 esac
+
+# The implementation takes only some of the intrinsics, which must not cost its user the rest.
+program='#include "arrow_ipc.h"
+#ifdef __x86_64__
+#include <immintrin.h>
+__attribute__((target("avx512f"))) static inline __m512i zero(void) { return _mm512_setzero_si512(); }
+__m512i (*user_code)(void) = zero;
+#endif'
+check "$c=c99" "$body"
+check "$cxx=c++11" "$body"
 exit $status
