@@ -158,5 +158,5 @@ def test_a_built_table_opens_in_pyarrow_and_polars(run, build_program, tmp_path)
         {"id": 2, "city": None, "price": Decimal("4.00"), "items": ["tea"]},
         {"id": 3, "city": "Oslo", "price": Decimal("0.00"), "items": []},
     ]
-    assert load(tmp_path / "orders.arrow").select(list(rows[0])).to_pylist() == rows
-    assert pl.read_ipc(tmp_path / "orders.arrow").select(list(rows[0])).to_dicts() == rows
+    assert load(tmp_path / "orders.arrow").to_pylist() == rows
+    assert pl.read_ipc(tmp_path / "orders.arrow").to_dicts() == rows
