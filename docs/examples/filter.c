@@ -2,10 +2,9 @@
  *
  * $ builder orders.arrow
  * $ filter orders.arrow price 3.5 paid.arrow
- * $ arrowipc cat paid.arrow --format csv --columns id,price
- * id,price
- * 1,12.50
- * 2,4.00
+ * $ arrowipc cat paid.arrow --format jsonl --columns id,price
+ * {"id":1,"price":"12.50"}
+ * {"id":2,"price":"4.00"}
  */
 #define ARROW_IPC_IMPLEMENTATION
 #include "arrow_ipc.h"
