@@ -779,8 +779,8 @@ ARROW_IPC_API ARROW_IPC_CHECKED arrow_ipc_status arrow_ipc_builder_close(arrow_i
 #define ARROW_IPC_MEMBER_ARRAY(type, member, what) \
     AIPC_MEMBER(type, #member, AIPC_AT_ARRAY(member), AIPC_AS_##what, 0)
 
-/* `member` points at borrowed items, and the member `length` counts them. That is taken as unsigned,
- * as an enum is. The items of a list or array cannot be null, or be lists. */
+/* `member` points at borrowed items, and the integer member `length` counts them. The items of a
+ * list or array cannot be null, or be lists. */
 #define ARROW_IPC_MEMBER_LIST(type, member, what, length) \
     AIPC_MEMBER(type, #member, AIPC_AT_LIST(member, length), AIPC_AS_##what, 0)
 
@@ -813,8 +813,9 @@ typedef struct arrow_ipc_member {
     arrow_ipc_place place;
     uint32_t offset, size, capacity;     /* `size` is one item's; `capacity` is N, or else 1 */
     uint32_t length_offset, length_size; /* of the member that counts a list */
-    uint32_t flag_end;                   /* the flag's offset plus 1, or 0 without one */
-    arrow_ipc_type type;                 /* of an item's column */
+    bool length_signed;
+    uint32_t flag_end;   /* the flag's offset plus 1, or 0 without one */
+    arrow_ipc_type type; /* of an item's column */
     bool chars;
     int32_t parameter, scale; /* a unit, a precision or a count of members; a decimal's scale */
     const void *detail;       /* a time zone, an enum's names or a struct's members */
@@ -855,7 +856,8 @@ ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_i
      offsetof(type, AIPC_AT_1 place AIPC_AT_5 place(AIPC_AS_FIRST what)), \
      AIPC_SIZED(AIPC_SIZE(type, AIPC_AT_2 place), AIPC_AS_MASK what), \
      AIPC_SIZE(type, AIPC_AT_3 place) / (AIPC_SIZE(type, AIPC_AT_2 place)), \
-     offsetof(type, AIPC_AT_4 place), AIPC_SIZE(type, AIPC_AT_4 place), flag_end, AIPC_AS_REST what}
+     offsetof(type, AIPC_AT_4 place), AIPC_SIZE(type, AIPC_AT_4 place), \
+     AIPC_AT_SIGN place(type, AIPC_AT_4 place), flag_end, AIPC_AS_REST what}
 #define AIPC_LENGTH(items) (sizeof(items) / sizeof((items)[0]))
 #define AIPC_SIZE(type, member) sizeof(((type *)0)->member)
 #define AIPC_SIZED(size, mask) \
@@ -865,6 +867,17 @@ ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_i
 #define AIPC_AT_1(kind, member, item, items, length, use) member
 #define AIPC_AT_2(kind, member, item, items, length, use) item
 #define AIPC_AT_3(kind, member, item, items, length, use) items
+#if defined(__GNUC__) || defined(__clang__) || defined(__TINYC__)
+#define AIPC_IS_SIGNED(type, member) ((__typeof__(((type *)0)->member))-1 < 1)
+#else
+#define AIPC_IS_SIGNED(type, member) true /* the safe guess */
+#endif
+#define AIPC_NOT_SIGNED(type, member) false
+#define AIPC_SIGN_ARROW_IPC_PLACE_ONE AIPC_NOT_SIGNED
+#define AIPC_SIGN_ARROW_IPC_PLACE_ARRAY AIPC_NOT_SIGNED
+#define AIPC_SIGN_ARROW_IPC_PLACE_LIST AIPC_IS_SIGNED
+#define AIPC_SIGN_ARROW_IPC_PLACE_UP_TO AIPC_IS_SIGNED
+#define AIPC_AT_SIGN(kind, member, item, items, length, use) AIPC_SIGN_##kind
 #define AIPC_AT_4(kind, member, item, items, length, use) length
 #define AIPC_AT_5(kind, member, item, items, length, use) use
 #define AIPC_KEEP(subscript) subscript
@@ -10724,6 +10737,11 @@ static bool aipc_same_start(const arrow_ipc_array *a, const arrow_ipc_array *b, 
     return !size || !memcmp(a->buffers[2].data, b->buffers[2].data, size);
 }
 
+/* The steps that hashing and comparing may take over `values`, which may be NULL. */
+static int64_t aipc_store_budget(const arrow_ipc_array *values) {
+    return (values ? 32 * (int64_t)aipc_array_size(values) : 0) + (1 << 20);
+}
+
 /* The seed differs between runs, so input cannot be made to collide. No output depends on it. */
 AIPC_INLINE uint64_t aipc_store_seed(const aipc_store *store) {
     return aipc_mix((uintptr_t)store, 0);
@@ -10760,7 +10778,7 @@ static arrow_ipc_status aipc_store_index(aipc_appender *to, aipc_store *store, i
         if (!aipc_vector_add(&to->core->memory, &store->table, size, to->error))
             return ARROW_IPC_NO_MEMORY;
         memset(store->table.data, 0, size);
-        *budget += 32 * (int64_t)aipc_array_size(values);
+        *budget += aipc_store_budget(values);
     }
     for (; store->hashed < values->length; store->hashed++) {
         aipc_store_entry *entry = aipc_store_find(store, values, store->hashed, budget);
@@ -10834,7 +10852,7 @@ static arrow_ipc_status aipc_store_receive(const aipc_appender *to, aipc_store *
     aipc_appender lend = *to;
     lend.borrow = true;
     AIPC_TRY(aipc_append(&lend, &store->incoming, source, start, source->length - start));
-    *budget = 32 * (int64_t)aipc_array_size(store->incoming.array) + (1 << 20);
+    *budget = aipc_store_budget(store->incoming.array);
     return ARROW_IPC_OK;
 }
 
@@ -10875,7 +10893,7 @@ static arrow_ipc_status aipc_store_take_whole(aipc_appender *to, aipc_store *sto
         return aipc_store_add(to, store, incoming, 0, incoming->length);
     }
     if (same) return aipc_store_add(to, store, incoming, common, incoming->length - common);
-    return aipc_store_merge(to, store, 0, budget + 32 * (int64_t)aipc_array_size(values));
+    return aipc_store_merge(to, store, 0, budget + aipc_store_budget(values));
 }
 
 /* Makes the store hold all of `source`, and says in `remap` where. */
@@ -11323,16 +11341,11 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_index(arrow_ipc_builder *node, int64
     return aipc_builder_slot(node, true);
 }
 
-/* The work allowed on hashing and comparing the values of an array, or of none. */
-static int64_t aipc_builder_budget(const arrow_ipc_array *values) {
-    return (values ? 32 * (int64_t)aipc_array_size(values) : 0) + (1 << 20);
-}
-
 /* Makes a store's table ready for one more value. A small one is kept sparse, as most lookups then
  * end at their first entry. */
 AIPC_NOINLINE arrow_ipc_status aipc_builder_table(aipc_appender *to, aipc_store *store) {
     const arrow_ipc_array *values = store->values.array;
-    int64_t budget = aipc_builder_budget(store->hashed < values->length ? values : NULL);
+    int64_t budget = aipc_store_budget(store->hashed < values->length ? values : NULL);
     int64_t spare = AIPC_FOR_SPEED && values->length < 1024 ? 3 * values->length : 0;
     return aipc_store_index(to, store, 1 + spare, &budget);
 }
@@ -11379,7 +11392,7 @@ static arrow_ipc_status aipc_builder_encode(arrow_ipc_builder *node) {
     const arrow_ipc_array *value = inner->column->array;
     AIPC_TRY(aipc_builder_check_whole(inner));
     aipc_column_show_all(inner->column);
-    int64_t budget = aipc_builder_budget(value);
+    int64_t budget = aipc_store_budget(value);
     AIPC_TRY(node->column->array->dictionary ? aipc_builder_entry(node, value, budget)
                                              : aipc_builder_run(node, value, budget));
     aipc_builder_settle(inner, true);
@@ -16139,7 +16152,7 @@ static arrow_ipc_status aipc_fill_list(aipc_filling *job, const arrow_ipc_member
     bool borrowed = member->place == ARROW_IPC_PLACE_LIST, fits = length == member->capacity;
     if (member->place != ARROW_IPC_PLACE_ARRAY) {
         aipc_set_int_at(row + member->length_offset, 0, member->length_size, length);
-        fits = aipc_uint_at(row + member->length_offset, 0, member->length_size) == length &&
+        fits = !(length >> (8 * member->length_size - member->length_signed - 1) >> 1) &&
                (borrowed || length <= member->capacity);
     }
     if (!fits)
