@@ -567,6 +567,36 @@ static void the_rows_before_a_bad_one_are_written(void) {
     }
 }
 
+static void a_signed_length_does_not_wrap(void) {
+    typedef struct {
+        uint8_t *items;
+        uint8_t count;
+    } roomy;
+    typedef struct {
+        uint8_t *items;
+        int8_t count;
+    } tight;
+    static const arrow_ipc_member roomy_members[] = {
+        ARROW_IPC_MEMBER_LIST(roomy, items, UINT8, count)};
+    static const arrow_ipc_member tight_members[] = {
+        ARROW_IPC_MEMBER_LIST(tight, items, UINT8, count)};
+    static const arrow_ipc_binding roomy_binding = ARROW_IPC_BINDING(roomy, roomy_members);
+    static const arrow_ipc_binding tight_binding = ARROW_IPC_BINDING(tight, tight_members);
+    uint8_t items[128] = {0};
+    roomy saved[] = {{items, 127}, {items, 128}};
+    tight loaded[2] = {{NULL, 0}, {NULL, 0}};
+    arrow_ipc_memory output = {NULL, 0, 0};
+    arrow_ipc_writer *writer =
+        arrow_ipc_writer_to_memory(&output, &roomy_binding.schema, NULL, NULL);
+    arrow_ipc_write_rows(writer, &roomy_binding, saved, 2);
+    CHECK_INT(arrow_ipc_writer_close(writer, NULL), ARROW_IPC_OK);
+    arrow_ipc_reader *reader = arrow_ipc_reader_from_memory(output.data, output.size, NULL, NULL);
+    CHECK_INT(arrow_ipc_read_rows(reader, &tight_binding, loaded, 2), 1);
+    CHECK_INT(loaded[0].count, 127);
+    CHECK_INT(arrow_ipc_reader_close(reader, NULL), ARROW_IPC_MISMATCH);
+    free(output.data);
+}
+
 static void bad_bindings_are_refused(void) {
     static const char *const twins[] = {"a", "a", NULL}, *const none[] = {NULL};
     FAILS(store(AS(ONE(as.u8), ENUM(twins)), 0), MISUSE, "distinct names");
@@ -640,6 +670,7 @@ int main(void) {
     RUN(other_columns_are_never_decoded);
     RUN(bad_members_fail_the_writer_with_their_row);
     RUN(the_rows_before_a_bad_one_are_written);
+    RUN(a_signed_length_does_not_wrap);
     RUN(bad_bindings_are_refused);
     RUN(rows_keep_their_order_among_flushes_and_batches);
     RUN(large_rows_make_smaller_batches);
