@@ -124,6 +124,8 @@ END
 "'<TAB>x"
 a=b
 "a,b"
+"x;=1"
+"'＝1"
 "say ""hi"""
 "a<LF>b"
 END
@@ -235,6 +237,10 @@ test_repair() {
     ends 1 'arrowipc repair' validate open.arrow
     ends 0 'kept 5 rows in 2 batches' repair open.arrow open.arrow
     check "a file that was never closed comes back" same_rows trips.arrow open.arrow
+    ends 1 'would lose 20 bytes' repair cut.arrows cut.arrows
+    { cat trips.arrows && echo 'some other bytes'; } >trailing.arrows
+    ends 0 '17 bytes after the end marker' validate trailing.arrows
+    ends 1 'would lose 17 bytes' convert trailing.arrows trailing.arrows
 }
 
 test_inspect() {
@@ -288,6 +294,13 @@ test_inspect_damage() {
     damaged trips.arrow "$(($(wc -c <trips.arrow) - 7))"
     ends 1 "damage starts at byte $(offset_of trips.arrow footer)" inspect damaged
     shows 'damage: .*footer'
+    at=$(offset_of trips.arrow dictionary) worst=0
+    for step in $(awk 'BEGIN { for (i = 8; i < 200; i += 4) print i }'); do
+        damaged trips.arrow $((at + step))
+        tool inspect damaged >actual 2>&1
+        [ $? -le 1 ] || worst=$step
+    done
+    check "inspect survives a damaged dictionary" [ "$worst" = 0 ]
     # A long footer's blocks are checked late. This overwrites one in the middle.
     tool convert numbers.arrows many.arrow --batch-rows 50
     first_bytes $(($(wc -c <many.arrow) - 24000)) many.arrow >damaged

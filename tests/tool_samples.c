@@ -133,7 +133,7 @@ int main(void) {
     write_trips("trips.arrows");
     write_texts("formulas.arrow", "\"=name\": utf8",
                 (const char *const[]){"=1+1", "+1", "-1", "@A1", " =A1", "\tx", "a=b", "a,b",
-                                      "say \"hi\"", "a\nb", NULL});
+                                      "x;=1", "＝1", "say \"hi\"", "a\nb", NULL});
     write_texts("controls.arrow", "\"a\\x1b[2J,b\": utf8_view",
                 (const char *const[]){"\33]0;title\a", "\xC2\x9B\x7F", "e\xCC\x81", " x", NULL});
     write_texts("long.arrow", "text: utf8",

@@ -104,7 +104,7 @@ bool anatomy_of_column(arrow_ipc_batch *batch, int column, const anatomy_visitor
                        start->buffers, start->views, {.column = column}};
     if (batch->old_version) walk.buffer += start->old_bitmaps;
     if (batch->view_starts) walk.buffer += batch->view_starts[start->views];
-    bool sound = aipc_load_columns(batch, &column, 1, damage) == ARROW_IPC_OK;
+    bool sound = batch->loaded[column] || aipc_load_column(batch, column, damage) == ARROW_IPC_OK;
     walk_field(&walk, &batch->reader->schema.root.children[column],
                sound ? &batch->arrays[column] : NULL, 0);
     return sound;
@@ -284,6 +284,15 @@ static void walk_file(part_walk *walk) {
     free(extents);
 }
 
+/* Says why the footer was passed over at opening. */
+static void explain_footer(part_walk *walk) {
+    const uint8_t *bytes;
+    uint32_t size;
+    if (!aipc_find_footer(walk->reader, &bytes, &size, &walk->error))
+        (void)AIPC_FAIL(&walk->error, MALFORMED,
+                        "the footer is damaged, or does not match the messages");
+}
+
 /* Also serves a file whose footer is missing or damaged. */
 static void walk_stream(part_walk *walk) {
     arrow_ipc_reader *reader = walk->reader;
@@ -303,8 +312,10 @@ static void walk_stream(part_walk *walk) {
             walk_message(walk, &message, -1);
     }
     int64_t end = reader->at;
-    if (!damaged && reader->is_file)
-        damaged = aipc_open_footer(reader, &walk->error) != ARROW_IPC_OK;
+    if (!damaged && reader->is_file) {
+        damaged = true;
+        explain_footer(walk);
+    }
     if (damaged || reader->source.size >= 0)
         report_part(walk,
                     bare_part(damaged ? PART_UNREADABLE : PART_SKIPPED, end, reader->source.size),

@@ -52,6 +52,24 @@ static void complain_of_writer(const char *path, const arrow_ipc_error *error) {
         complain("%s: %s", path, error->message);
 }
 
+static void mention_lost_metadata(const arrow_ipc_schema *schema, const char *path,
+                                  arrow_ipc_format format) {
+    const char *suffix = strrchr(path, '.');
+    bool named_stream = !strcmp(path, "-") || (suffix && !strcmp(suffix, ".arrows"));
+    if (schema->footer_metadata.count &&
+        (format ? format == ARROW_IPC_FORMAT_STREAM : named_stream))
+        complain("the footer's metadata is left out, as a stream has no footer");
+}
+
+/* Bytes that were not read may hold sound batches behind damage, so their only copy stays. */
+static void protect_input(const request *asked, input *in) {
+    int64_t unread =
+        arrow_ipc_reader_state(in->reader).dropped_bytes + reader_ignored_bytes(in->reader);
+    if (unread > 8 && !in->is_stdin && same_file(asked->files[0], asked->files[1]))
+        input_fail(in, "replacing it would lose %s that could not be read; name another OUT",
+                   count_phrase(unread, "byte", "bytes").text);
+}
+
 static bool write_output(const request *asked, input *in) {
     const char *path = asked->files[1];
     const arrow_ipc_schema *schema =
@@ -63,8 +81,10 @@ static bool write_output(const request *asked, input *in) {
     arrow_ipc_writer *writer = to_stdout
                                    ? arrow_ipc_writer_to_stdio(stdout, schema, &options, &error)
                                    : arrow_ipc_writer_to_path(path, schema, &options, &error);
+    if (writer && schema) mention_lost_metadata(schema, path, options.format);
     if (writer && !schema) copy_tensors(in, writer);
     if (writer && schema) copy_batches(in, writer, asked->number[OPTION_BATCH_ROWS]);
+    if (input_is_sound(in)) protect_input(asked, in);
     if (interrupted() || !input_is_sound(in)) {
         arrow_ipc_writer_abort(writer);
         return false;

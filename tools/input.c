@@ -98,9 +98,12 @@ bool input_open(input *in, const request *asked, const char *path, bool recover)
         input_fail(in, "it is a terminal; name a file, or pipe one in");
         return false;
     }
+    bool lone = asked->file_count == asked->chosen->least_files; /* no other input needs stdin */
+    if (!is_stdin && lone) in->is_stdin = is_stdin = adopt_pipe(path);
     int threads = (int)asked->number[OPTION_THREADS];
     arrow_ipc_read_options options = read_options_of(asked);
     options.recover = recover;
+    in->first_stream = options.first_stream;
     options.jobs = in->pool = shared_pool(threads);
     in->reader = is_stdin ? arrow_ipc_reader_from_stdio(stdin, &options, &in->error)
                           : arrow_ipc_reader_from_path(path, &options, &in->error);
@@ -150,6 +153,10 @@ static void complain_of_reader(const input *in, bool opened) {
 int input_close(input *in) {
     progress_clear();
     bool opened = in->reader != NULL;
+    int64_t ignored = input_is_sound(in) ? reader_ignored_bytes(in->reader) : 0;
+    if (ignored >= 8 && !in->first_stream)
+        complain("%s: %s after the end marker were ignored", in->name,
+                 count_phrase(ignored, "byte", "bytes").text);
     bool closed = arrow_ipc_reader_close(in->reader, &in->error) == ARROW_IPC_OK;
 
     if (!in->failed && !(opened && closed)) complain_of_reader(in, opened);

@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *name; /* for messages */
-    bool is_stdin;
+    bool is_stdin, first_stream;
     bool quiet;  /* show no progress */
     bool failed; /* the tool, not the reader, has found and reported a fault */
     arrow_ipc_reader *reader;

@@ -36,6 +36,8 @@ static void inspect_batch(const request *asked, input *in) {
     int column = name ? input_find_column(in, name) : -1;
     if (in->failed) return;
     arrow_ipc_batch *batch = arrow_ipc_batch_at(in->reader, asked->number[OPTION_BATCH]);
+    if (!batch && arrow_ipc_reader_state(in->reader).dropped_bytes)
+        complain("%s: the input is cut off", in->name);
     if (!batch) return;
     if (!asked->text[OPTION_SLOT]) {
         inspect_buffers(standard_output(), in, batch, column);

@@ -9,6 +9,11 @@ size_t utf8_size(arrow_ipc_bytes text) {
     return aipc_character_size((const uint8_t *)text.data, text.size);
 }
 
+int64_t reader_ignored_bytes(const arrow_ipc_reader *reader) {
+    if (reader->is_file || reader->state != AIPC_AT_END || reader->dropped) return 0;
+    return AIPC_MAX(reader->source.size - reader->at, 0);
+}
+
 int core_count(void) { return aipc_thread_cores(); }
 
 void advise_huge_pages(void *start, size_t size) { aipc_advise_huge(start, size); }

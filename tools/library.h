@@ -46,6 +46,9 @@ size_t utf8_size(arrow_ipc_bytes text);
 /* How much of its input a reader has behind it: 0 to 1, or -1 if unknown. */
 double reader_share(const arrow_ipc_reader *reader);
 
+/* What a stream that has been read to its end has behind that, if its size is known. */
+int64_t reader_ignored_bytes(const arrow_ipc_reader *reader);
+
 int core_count(void);
 void advise_huge_pages(void *start, size_t size);
 

@@ -53,7 +53,7 @@ static const command commands[] = {
     {"repair", run_repair, "IN OUT", 2, 2, READING | WRITING,
      "keep every whole batch of a cut-off file or stream",
      "Copies every whole batch of a file or stream that was cut off, and says how many\n"
-     "bytes it dropped. OUT appears only when it is complete, and may be IN.\n",
+     "bytes it dropped. OUT appears only when it is complete.\n",
      "  arrowipc repair crashed.arrow saved.arrow\n"},
     {"gen", run_gen, "FILE", 1, 1, SCHEMA_LIMITS | OPTION_BIT(COLUMNS) | OPTION_BIT(NAME),
      "print a C struct and its member table",

@@ -136,20 +136,23 @@ static char *render_verbatim(const row_printer *printer, char *at, arrow_ipc_byt
     return printer->out->at;
 }
 
-/* Spreadsheets skip blanks before they decide that a cell is a formula. */
+/* Spreadsheets skip blanks before they decide that a cell is a formula, and some take the
+ * full-width signs for the plain ones. */
 static bool looks_like_formula(arrow_ipc_bytes text) {
-    for (size_t i = 0; i < text.size; i++) {
-        char letter = text.data[i];
-        if (letter == '=' || letter == '+' || letter == '-' || letter == '@') return true;
-        if (!i && (letter == '\t' || letter == '\r')) return true;
-        if ((uint8_t)letter > ' ') break;
+    if (text.size && (text.data[0] == '\t' || text.data[0] == '\r')) return true;
+    for (character next; text.size; text.data += next.size, text.size -= next.size) {
+        uint32_t code = (next = character_at(text)).code;
+        if (code > 0xFF00 && code <= 0xFF20) code -= 0xFF00 - ' ';
+        if (code == '=' || code == '+' || code == '-' || code == '@') return true;
+        if (code > ' ' && code != 0xA0 && code != 0xFEFF && code != 0x3000) break;
     }
     return false;
 }
 
 static bool needs_csv_quotes(arrow_ipc_bytes text) {
     char last[BLOCK] = {0};
-    if (!text.size) return true; /* to differ from null */
+    if (!text.size) return true;                        /* to differ from null */
+    if (memchr(text.data, ';', text.size)) return true; /* the separator in many locales */
     for (; text.size > BLOCK; text.data += BLOCK, text.size -= BLOCK)
         if (block_is_special(text.data, BLOCK, ',')) return true;
     memcpy(last, text.data, text.size);
@@ -189,7 +192,9 @@ AIPC_INLINE char *render_text(const row_printer *printer, char *at, arrow_ipc_by
                  !block_is_special(text.data, text.size, as == AS_CSV ? ',' : '\\');
     if (quick && as == AS_CSV) {
         unsigned first = (uint8_t)text.data[0];
-        quick = text.size && !((first == '@') | ((first < 64) & (formula_starts >> (first & 63))));
+        quick = text.size && !block_is_special(text.data, text.size, ';') &&
+                !((first == '@') | (first == 0xC2) | (first == 0xE3) | (first == 0xEF) |
+                  ((first < 64) & (formula_starts >> (first & 63))));
     }
     if (AIPC_UNLIKELY(!quick)) return render_any_text(printer, at, text, as, printer->careful);
     at = render_quote(at, as);

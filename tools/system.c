@@ -1,9 +1,11 @@
 #define _POSIX_C_SOURCE 200809L /* NOLINT: the name is the system's */
 #define _DARWIN_C_SOURCE        /* NOLINT */
+#define _FILE_OFFSET_BITS 64
 #include "system.h"
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum { USUAL_WIDTH = 80 };
@@ -52,6 +54,13 @@ bool would_wait(FILE *stream) {
     return PeekNamedPipe(handle_of(stream), NULL, 0, NULL, &ready, NULL) && !ready;
 }
 
+bool adopt_pipe(const char *path) {
+    (void)path;
+    return false;
+}
+
+bool same_file(const char *a, const char *b) { return !_stricmp(a, b); }
+
 double seconds_now(void) { return (double)clock() / CLOCKS_PER_SEC; }
 
 void survive_closed_pipe(void) {}
@@ -61,6 +70,7 @@ static void note_signal(int number) { pending_signal = number; }
 #else
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 char **system_start(int *count, char **arguments) { /* NOLINT: Windows changes the count */
@@ -79,6 +89,17 @@ int terminal_width(FILE *stream) {
 bool would_wait(FILE *stream) {
     struct pollfd source = {.fd = fileno(stream), .events = POLLIN};
     return poll(&source, 1, 0) == 0;
+}
+
+bool adopt_pipe(const char *path) {
+    struct stat facts;
+    return !stat(path, &facts) && S_ISFIFO(facts.st_mode) && freopen(path, "rb", stdin);
+}
+
+bool same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 double seconds_now(void) {

@@ -14,6 +14,11 @@ int terminal_width(FILE *stream);
 /* Whether reading from `stream` would have to wait for its writer. */
 bool would_wait(FILE *stream);
 
+/* Makes `path` standard input if it is a named pipe, so that waiting on it can be seen and ended. */
+bool adopt_pipe(const char *path);
+
+bool same_file(const char *a, const char *b);
+
 double seconds_now(void);
 
 /* A closed pipe normally ends the process. After this it is a write that fails with EPIPE. */

@@ -88,8 +88,9 @@ static int64_t total_width(const table *self, int most) {
 static bool lay_out(table *self) {
     int most = widest_cell(self), shown_before = self->shown_count;
     if (self->width) {
-        while (self->shown_count > 1 && total_width(self, NARROWEST_CELL) > self->width)
-            self->shown_count--;
+        int64_t total = total_width(self, NARROWEST_CELL);
+        while (self->shown_count > 1 && total > self->width)
+            total -= GAP + width_within(&self->columns[--self->shown_count], NARROWEST_CELL);
         while (most > NARROWEST_CELL && total_width(self, most) > self->width) most--;
     }
     bool changed = self->shown_count != shown_before;
@@ -153,6 +154,12 @@ static cell gather_cell(table *self, column *of, const arrow_ipc_array *array, i
     output into = output_into(self->text + self->text_size, room);
     put_cell(&into, array, slot);
     arrow_ipc_bytes text = output_text(&into);
+    if (into.full) {
+        do text.size--;
+        while ((text.data[text.size] & 0xC0) == 0x80);
+        memcpy(into.data + text.size, "…", sizeof "…");
+        text.size += sizeof "…" - 1;
+    }
     int width = shown_width(text, of->keep_whole ? WIDEST_NUMBER : widest_cell(self));
     of->value_width = LARGER(of->value_width, width);
     cell gathered = {self->text_size, text.size, same_bytes(text, bytes_of("null"))};

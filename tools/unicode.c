@@ -104,7 +104,7 @@ int character_width(uint32_t code) {
 /* Controls, line and paragraph separators, and the marks that reorder the rest of a line. */
 static bool steers(uint32_t code) {
     return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
-           (code >= 0x2066 && code <= 0x2069);
+           (code >= 0x2066 && code <= 0x2069) || code == 0x200E || code == 0x200F || code == 0x061C;
 }
 
 character character_at(arrow_ipc_bytes text) {
