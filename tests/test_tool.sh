@@ -294,8 +294,8 @@ test_inspect_damage() {
     damaged trips.arrow "$(($(wc -c <trips.arrow) - 7))"
     ends 1 "damage starts at byte $(offset_of trips.arrow footer)" inspect damaged
     shows 'damage: .*footer'
-    at=$(offset_of trips.arrow dictionary) worst=0
-    for step in $(awk 'BEGIN { for (i = 8; i < 200; i += 4) print i }'); do
+    at=$(offset_of trips.arrow dictionary) worst=0 step=4
+    while [ $((step += 4)) -lt 200 ]; do
         damaged trips.arrow $((at + step))
         tool inspect damaged >actual 2>&1
         [ $? -le 1 ] || worst=$step
