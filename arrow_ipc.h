@@ -5663,14 +5663,14 @@ AIPC_INLINE bool aipc_zstd_copy_wide(aipc_zstd_sequences *z, aipc_zstd_cursor *a
     if (AIPC_UNLIKELY(offset > (size_t)(out - z->history))) return false;
     aipc_copy32(at->out, at->literals);
     if (AIPC_UNLIKELY(literals > 32)) {
-        if (z->wide_room < AIPC_COPY_SLACK - AIPC_ZSTD_PLAIN_SLACK) return false;
+        if (z->wide_room < (int)AIPC_COPY_SLACK - AIPC_ZSTD_PLAIN_SLACK) return false;
         aipc_copy_wide(at->out, at->literals, literals);
     }
     if (aipc_copy_is_plain(offset, match)) {
         aipc_copy32(out, out - offset);
     } else {
         if (!offset || match >= AIPC_COPY_LONG) return false;
-        if (z->wide_room < AIPC_COPY_SLACK - AIPC_ZSTD_PLAIN_SLACK) return false;
+        if (z->wide_room < (int)AIPC_COPY_SLACK - AIPC_ZSTD_PLAIN_SLACK) return false;
         aipc_copy_match_wide(out, offset, match);
     }
     at->literals += literals;
