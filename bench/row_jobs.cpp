@@ -14,7 +14,8 @@ class Structs {
     explicit Structs(const std::string &input)
         : kind_(input.starts_with("point") ? point_case : event_case),
           count_(std::stoul(input.substr(input.find('-') + 1))), size_(kind_.binding->size),
-          rows_(count_ * size_), loaded_(rows_), room_(ready_memory(int64_t(rows_.size()) + 4096)) {
+          rows_(count_ * size_), loaded_(rows_),
+          room_(ready_memory(int64_t(rows_.size()) + 65536)) {
         for (size_t i = 0; i < count_; i++) kind_.make(&rows_[i * size_], uint32_t(i));
     }
     Bytes write(bool by_hand) {

@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-enum { HAND_BATCH_ROWS = 65536 };
+enum { HAND_BATCH_ROWS = 16384 }; /* as arrow_ipc_write_rows gathers by default */
 
 typedef struct {
     const arrow_ipc_binding *binding;
