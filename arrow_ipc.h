@@ -1559,8 +1559,10 @@ AIPC_SHARED size_t aipc_character_size(const uint8_t *text, size_t size) {
 AIPC_SHARED size_t aipc_printable_size(const uint8_t *at, size_t size) {
     size = aipc_character_size(at, size);
     if (size == 1) return at[0] >= 0x20 && at[0] != 0x7F;
-    if (size == 2) return at[0] == 0xC2 && at[1] < 0xA0 ? 0 : 2;
+    if (size == 2)
+        return (at[0] == 0xC2 && at[1] < 0xA0) || (at[0] == 0xD8 && at[1] == 0x9C) ? 0 : 2;
     unsigned code = size == 3 ? (at[0] & 15u) << 12 | (at[1] & 63u) << 6 | (at[2] & 63u) : 0;
+    if (code == 0x200E || code == 0x200F) return 0;
     return (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ? 0 : size;
 }
 
@@ -16996,8 +16998,12 @@ static const char aipc_formats[][5] = {
 /* clang-format on */
 static const char aipc_unit_letters[] = "smun";
 
-/* Streams fail with errno values. These are the same on every system, and need no header. */
+/* Streams fail with errno values. These need no header, and differ only on WebAssembly. */
+#if defined(__wasi__) || defined(__EMSCRIPTEN__)
+enum { AIPC_EIO = 29, AIPC_ENOMEM = 48, AIPC_EINVAL = 28 };
+#else
 enum { AIPC_EIO = 5, AIPC_ENOMEM = 12, AIPC_EINVAL = 22 };
+#endif
 
 static arrow_ipc_status aipc_check_exportable(const aipc_core *core, arrow_ipc_error *error) {
     if (!core->memory.block) return ARROW_IPC_OK;
