@@ -335,10 +335,10 @@ static arrow_ipc_status store(const arrow_ipc_member *member, size_t count) {
 
 /* The compiler's conversions are the reference: a value is exact if it survives the way back. */
 static void numbers_convert_only_exactly(void) {
-    static const double edges[] = {0,       -0.0,   0.5,      127,      128,      -128,     -129,
-                                   255,     256,    2049,     65504,    65536,    16777217, 0x1p63,
-                                   -0x1p63, 0x1p64, 0x1p-24,  0x1p-25,  0x1p-149, 0x1p-150, 0x1p127,
-                                   0x1p128, 5e-324, HUGE_VAL, -HUGE_VAL};
+    const double edges[] = {0,       -0.0,   0.5,      127,      128,      -128,     -129,
+                            255,     256,    2049,     65504,    65536,    16777217, 0x1p63,
+                            -0x1p63, 0x1p64, 0x1p-24,  0x1p-25,  0x1p-149, 0x1p-150, 0x1p127,
+                            0x1p128, 5e-324, HUGE_VAL, -HUGE_VAL};
     FOR_EACH(i, 400) {
         double number = ldexp(pick(&scratch, 4001) - 2000, i % 2 ? 0 : pick(&scratch, 90) - 30);
         if (i < COUNT(edges)) number = edges[i];
@@ -603,7 +603,9 @@ static void bad_bindings_are_refused(void) {
     FAILS(store(AS(ONE(as.u8), ENUM(none)), 0), MISUSE, "distinct names");
     FAILS(store(AS(ONE(as.i32), DECIMAL(0, 0)), 0), MISUSE, "precision");
     FAILS(store(AS(ONE(as.i32), STRUCT(hit_members)), 0), MISUSE, "does not fit its struct");
-    FAILS(store(AS(LIST(as.items, as.inner), INT32), 0), MISUSE, "does not fit its struct");
+    arrow_ipc_member odd_length = *AS(LIST(as.items, count), INT32);
+    odd_length.length_size = 3;
+    FAILS(store(&odd_length, 0), MISUSE, "does not fit its struct");
     const arrow_ipc_member *others[] = {AS(ONE(as.i32), UINT32), AS(ARRAY(as.pair), INT32),
                                         AS(ONE(as.i32), ENUM(states))};
     FOR_EACH(i, COUNT(others)) {
