@@ -1,14 +1,13 @@
 # The libFuzzer targets, under ASan and UBSan. Needs clang, liblz4 and libzstd.
 #
-#   make fuzz                              every target, briefly
-#   make fuzz/stream FUZZ_SECONDS=1800     one, for longer
+#   make fuzz                              every target, on 2,500 inputs from a fixed seed
+#   make fuzz/stream FUZZ_SECONDS=1800     one, for a time, with a fresh seed
 #
-# Each target keeps its corpus, its log and any finding in $(BUILD)/fuzz/NAME.work, and the next run
-# goes on from there. `$(BUILD)/fuzz/NAME FILE` replays a finding.
+# Each target keeps its corpus, its log and any finding in $(BUILD)/fuzz/NAME.work, and the next timed
+# run goes on from there. `$(BUILD)/fuzz/NAME FILE` replays a finding.
 
 FUZZ := $(BUILD)/fuzz
 FUZZ_TARGETS := $(patsubst fuzz/fuzz_%.c,%,$(wildcard fuzz/fuzz_*.c))
-FUZZ_SECONDS ?= 5
 FUZZ_HEADERS := $(wildcard fuzz/*.h) $(TEST_HEADERS)
 FUZZ_COMPILE = clang -std=c99 $(WARNINGS) $(CPPFLAGS) -I. -O1 -gline-tables-only \
     -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -18,7 +17,7 @@ FUZZ_CODECS := $(addprefix $(FUZZ)/,encode lz4_decode zstd_decode)
 FUZZ_READERS := $(filter-out $(FUZZ_CODECS),$(FUZZ_TARGETS:%=$(FUZZ)/%))
 
 .PHONY: fuzz fuzz-build
-fuzz: $(FUZZ_TARGETS:%=fuzz/%) ## run every fuzz target for FUZZ_SECONDS
+fuzz: $(FUZZ_TARGETS:%=fuzz/%) ## run every fuzz target briefly, or for FUZZ_SECONDS
 
 fuzz-build: $(FUZZ_TARGETS:%=$(FUZZ)/%) $(FUZZ)/seeds
 
