@@ -243,7 +243,8 @@ static void failures_cross_the_interface(void) {
     array.release(&array);
     CHECK(stream.get_next(&stream, &array) == EIO && !array.release &&
           stream.get_next(&stream, &array) == EIO);
-    FAILS(read_rows(arrow_ipc_import_stream(&stream, NULL, &error)), IO, "failed with code 5: ");
+    FAILS(read_rows(arrow_ipc_import_stream(&stream, NULL, &error)), IO, "failed with code ");
+    CHECK_INT(strtol(strstr(error.message, "code ") + 5, NULL, 10), EIO);
     CHECK(AIPC_ENOMEM == ENOMEM && AIPC_EINVAL == EINVAL);
     stream = exported(reopen(NULL));
     FAILS(arrow_ipc_write_stream_to_path("kept.arrows", &stream, NULL, &error), IO,

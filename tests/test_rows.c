@@ -583,16 +583,16 @@ static void a_signed_length_does_not_wrap(void) {
     static const arrow_ipc_binding roomy_binding = ARROW_IPC_BINDING(roomy, roomy_members);
     static const arrow_ipc_binding tight_binding = ARROW_IPC_BINDING(tight, tight_members);
     uint8_t items[128] = {0};
-    roomy saved[] = {{items, 127}, {items, 128}};
-    tight loaded[2] = {{NULL, 0}, {NULL, 0}};
+    roomy lists[] = {{items, 127}, {items, 128}};
+    tight narrow[2] = {{NULL, 0}, {NULL, 0}};
     arrow_ipc_memory output = {NULL, 0, 0};
     arrow_ipc_writer *writer =
         arrow_ipc_writer_to_memory(&output, &roomy_binding.schema, NULL, NULL);
-    arrow_ipc_write_rows(writer, &roomy_binding, saved, 2);
+    arrow_ipc_write_rows(writer, &roomy_binding, lists, 2);
     CHECK_INT(arrow_ipc_writer_close(writer, NULL), ARROW_IPC_OK);
     arrow_ipc_reader *reader = arrow_ipc_reader_from_memory(output.data, output.size, NULL, NULL);
-    CHECK_INT(arrow_ipc_read_rows(reader, &tight_binding, loaded, 2), 1);
-    CHECK_INT(loaded[0].count, 127);
+    CHECK_INT(arrow_ipc_read_rows(reader, &tight_binding, narrow, 2), 1);
+    CHECK_INT(narrow[0].count, 127);
     CHECK_INT(arrow_ipc_reader_close(reader, NULL), ARROW_IPC_MISMATCH);
     free(output.data);
 }

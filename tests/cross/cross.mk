@@ -62,9 +62,12 @@ M4_SWITCHES = $(BARE) $(if $(findstring plain,$*),$(NO_CODECS)) \
     $(if $(findstring terse,$*),-DARROW_IPC_NO_MESSAGES)
 M4_JOBS := tests/cross/jobs.c tests/cross/jobs.h
 
-.PHONY: size
+.PHONY: size size-held
 size: $(M4)/empty $(M4_BUILDS:=/read_job) $(M4_BUILDS:=/stack.txt) ## flash and stack on a Cortex-M4
 	@sh tests/cross/size.sh $(M4)
+
+size-held: $(M4)/empty $(M4_BUILDS:=/read_job) $(M4_BUILDS:=/stack.txt) ## the same; a missed target fails only on growth
+	@sh tests/cross/size.sh $(M4) held
 
 $(M4_BUILDS:=/arrow_ipc.o): $(M4)/%/arrow_ipc.o: arrow_ipc.h
 	@mkdir -p $(@D)

@@ -1,22 +1,27 @@
 #!/bin/sh
-# size.sh FOLDER: prints what `make size` built and measured there, and fails above a target.
+# size.sh FOLDER [held]: prints what `make size` built and measured there, and fails above a target.
+# With "held", a row whose target is not reached yet fails only if it has grown past its ceiling.
 set -eu
 cd "$1"
-missed=0
+missed=0 held=${2:-}
 
 flash() { arm-none-eabi-size "$1" | awk 'NR == 2 { print $1 + $2 }'; }
 
-# row LABEL WITHOUT_MESSAGES WITH_MESSAGES [TARGET]
+# row LABEL WITHOUT_MESSAGES WITH_MESSAGES [TARGET [CEILING]]
 row() {
     verdict=${4:-}
-    if [ "$2" -gt "${4:-$2}" ]; then missed=1 verdict="$4, MISSED"; fi
+    if [ "$2" -gt "${4:-$2}" ]; then
+        verdict="$4, MISSED"
+        [ -n "$held" ] && [ "$2" -le "${5:-0}" ] || missed=1
+    fi
     printf '%-46s %11s %9s   %s\n' "$1" "$2" "$3" "$verdict"
 }
 
-# flash_row LABEL CODECS JOB [TARGET]
+# flash_row LABEL CODECS JOB [TARGET [CEILING]]
 flash_row() {
     empty=$(flash empty)
-    row "flash: $1" $(($(flash "$2-terse/$3") - empty)) $(($(flash "$2-wordy/$3") - empty)) "${4:-}"
+    row "flash: $1" $(($(flash "$2-terse/$3") - empty)) $(($(flash "$2-wordy/$3") - empty)) \
+        "${4:-}" "${5:-}"
 }
 
 # stack_row LABEL NAME [TARGET]
@@ -27,11 +32,11 @@ stack_row() {
 
 echo "Cortex-M4 at -Os, in bytes, with $(arm-none-eabi-gcc --version | head -n 1)"
 printf '%-46s %11s %9s   %s\n' "" "no messages" messages target
-flash_row "reader" plain read_job 16384
-flash_row "writer" plain write_job 12288
+flash_row "reader" plain read_job 16384 31500
+flash_row "writer" plain write_job 12288 23200
 flash_row "reader of pushed struct rows" plain receive_job
 flash_row "writer of struct rows" plain send_job
-flash_row "reader with both decoders" codecs read_job 32768
+flash_row "reader with both decoders" codecs read_job 32768 39900
 flash_row "writer with both encoders" codecs write_job
 for job in read write; do
     stack_row "$job a flat table" ${job}_flat 1024
