@@ -22,7 +22,7 @@ prints_as_shown() {
     sh "$1.command" >"$1.output" 2>&1
     cut=$(sed -n '/^\.\.\.$/{=;q;}' "$1.expected")
     sed "${cut:+$cut,\$d}" "$1.expected" >"$1.wanted"
-    sed "s/ *\$//;${cut:+$cut,\$d}" "$1.output" | diff "$1.wanted" -
+    sed "s/[[:space:]]*\$//;${cut:+$cut,\$d}" "$1.output" | diff "$1.wanted" -
 }
 
 run_steps() {
