@@ -8222,8 +8222,9 @@ AIPC_INLINE uint32_t aipc_flat_slot(aipc_flat *flat, const aipc_table *table, ui
     if (6 + 2 * slot > table->vtable_size) return 0;
     uint32_t offset = aipc_load16(flat->data + table->vtable + 4 + 2 * slot);
     if (!offset) return 0;
-    if (table->at + offset + width > flat->size) return flat->damaged = true, 0;
-    return table->at + offset;
+    if (AIPC_LIKELY(table->at + offset + width <= flat->size)) return table->at + offset;
+    flat->damaged = true;
+    return 0;
 }
 
 /* A signed number of 2, 4 or 8 bytes, or an unsigned byte. */
@@ -9388,7 +9389,8 @@ static uint64_t aipc_long_view_bytes(const aipc_span *span) {
     uint64_t total = 0;
     for (size_t i = 0; i < (size_t)span->count; i++) {
         uint32_t size = aipc_host32(views + 16 * i);
-        total += size & (0u - ((size > AIPC_VIEW_INLINE_MAX) & aipc_span_is_set(span, i)));
+        total +=
+            size & (0u - (unsigned)((size > AIPC_VIEW_INLINE_MAX) & aipc_span_is_set(span, i)));
     }
     return total;
 }
@@ -16242,7 +16244,8 @@ AIPC_NOINLINE bool aipc_fill_indices(const aipc_transfer *range) {
     const arrow_ipc_array *names = range->array->dictionary;
     size_t width = aipc_layout_of(range->array)->width, size = range->member->size;
     size_t count = range->count, step = range->step;
-    uint8_t known[256], seen = 0, *out = aipc_transfer_target(range);
+    uint8_t known[256], *out = aipc_transfer_target(range);
+    unsigned seen = 0;
     if (aipc_layout_of(names)->kind != ARROW_IPC_KIND_TEXT ||
         (uint64_t)names->length > AIPC_MIN(count, sizeof known))
         return false;
