@@ -29,10 +29,11 @@ def peer_memory(peer: Callable[[], None]) -> int:
     return max(peak_resident_size() - before, 0)
 
 
-def our_memory(command: list[str]) -> int:
+def our_memory(command: list[str], output: Path) -> int:
     """GNU time starts it, as a child of ours would inherit this process's peak."""
     timed = ["time", "-f", "%M", *command]
-    done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    with output.open("wb") as file:
+        done = subprocess.run(timed, stdout=file, stderr=subprocess.PIPE, check=True)
     return 1024 * int(done.stderr.split()[-1])
 
 
@@ -56,7 +57,7 @@ def race(
     command: list[str], peer: Callable[[], None], outputs: list[Path], clock: int, seconds: float
 ) -> list[Side]:
     """Our standard output goes to the first of `outputs`. Each run finds none of them."""
-    memory = [our_memory(command), peer_memory(peer)]
+    memory = [our_memory(command, outputs[0]), peer_memory(peer)]
     times: list[list[float]] = [[], []]
     end = time.monotonic() + seconds
     while len(times[0]) < FEWEST_ROUNDS or time.monotonic() < end:
