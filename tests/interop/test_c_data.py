@@ -89,6 +89,8 @@ def header(build_library):
     yield header
     header.release_unused_streams()
     gc.collect(1)
+    if pa.total_allocated_bytes() > before[1]:
+        gc.collect()  # slow, but a cycle may have reached the oldest generation
     assert header.library.live_bytes() == before[0]
     assert pa.total_allocated_bytes() <= before[1]
 
