@@ -92,12 +92,12 @@ bool would_wait(FILE *stream) {
 }
 
 bool adopt_pipe(const char *path) {
-    struct stat facts;
+    struct stat facts = {0}; /* MemorySanitizer does not see stat64 fill it */
     return !stat(path, &facts) && S_ISFIFO(facts.st_mode) && freopen(path, "rb", stdin);
 }
 
 bool same_file(const char *a, const char *b) {
-    struct stat first, second;
+    struct stat first = {0}, second = {0};
     return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
 }
