@@ -12345,12 +12345,16 @@ static arrow_ipc_batch *aipc_batch_new(arrow_ipc_reader *reader, size_t nodes, s
                                        arrow_ipc_error *error) {
     size_t size = aipc_add_sizes(sizeof(arrow_ipc_batch) + columns,
                                  aipc_size_of(nodes, sizeof(arrow_ipc_array)));
+    aipc_memory *memory = &reader->core.memory;
+    /* It may fit the spare bytes that came with the reader. */
+    bool inside = AIPC_FOR_SPEED && !reader->arena.first && size <= reader->arena.left;
     arrow_ipc_batch *batch =
-        (arrow_ipc_batch *)aipc_resize(&reader->core.memory, NULL, 0, size, error);
+        (arrow_ipc_batch *)(inside ? aipc_arena_take(memory, &reader->arena, size, error)
+                                   : aipc_resize(memory, NULL, 0, size, error));
     if (!batch) return NULL;
     aipc_zero(batch, sizeof *batch);
     batch->reader = reader;
-    batch->size = size;
+    batch->size = inside ? 0 : size;
     batch->references = 1;
     batch->root.children = batch->arrays = (arrow_ipc_array *)(void *)(batch + 1);
     batch->root.child_count = (int)columns;
@@ -12377,7 +12381,7 @@ static void aipc_batch_release(arrow_ipc_batch *batch) {
     aipc_batch_drop_held(batch);
     if (batch->inbox.data) aipc_vector_free(&core->memory, &batch->inbox);
     if (batch->arena.first) aipc_arena_free(&core->memory, &batch->arena);
-    aipc_free(&core->memory, batch, batch->size);
+    if (batch->size) aipc_free(&core->memory, batch, batch->size);
     if (frozen) aipc_core_release(core);
 }
 
@@ -13731,7 +13735,7 @@ static arrow_ipc_status aipc_reader_start(arrow_ipc_reader *reader, arrow_ipc_er
     AIPC_TRY(aipc_reader_ask(reader, 0, 6, error));
     size_t has = aipc_source_has(source, 0);
     if (has < 6 && source->open_ended) return reader->needs_more = true, ARROW_IPC_OK;
-    if (has && !memcmp(source->window, AIPC_MAGIC, AIPC_MIN(has, 6)))
+    if (has && source->window[0] == 'A' && !memcmp(source->window, AIPC_MAGIC, AIPC_MIN(has, 6)))
         return aipc_open_file(reader, error);
     if (has < 4 || aipc_load32(source->window) == AIPC_CONTINUATION)
         return aipc_open_stream(reader, error);
@@ -13758,7 +13762,8 @@ static arrow_ipc_reader *aipc_reader_new(const arrow_ipc_read_options *options,
                                          arrow_ipc_error *error) {
     arrow_ipc_read_options defaults;
     if (!options) options = (const arrow_ipc_read_options *)aipc_zero(&defaults, sizeof defaults);
-    size_t spare = AIPC_FOR_SPEED && !options->memory ? 2048 : 0; /* for a small schema */
+    size_t spare =
+        AIPC_FOR_SPEED && !options->memory ? 2048 : 0; /* for a small schema and its batch */
     arrow_ipc_reader *reader = (arrow_ipc_reader *)(void *)aipc_core_open_roomy(
         sizeof *reader, spare, options->memory, options->memory_size, options->allocator, error);
     if (!reader) return NULL;
