@@ -8052,11 +8052,11 @@ AIPC_SHARED size_t aipc_zstd_encode(const uint8_t *src, size_t size, uint8_t *ds
 #if !defined(ARROW_IPC_NO_LZ4) && !defined(ARROW_IPC_NO_ZSTD)
 #define AIPC_BY_CODEC(codec, lz4, zstd) ((codec) == ARROW_IPC_CODEC_LZ4 ? (lz4) : (zstd))
 #elif !defined(ARROW_IPC_NO_LZ4)
-#define AIPC_BY_CODEC(codec, lz4, zstd) ((void)(codec), (lz4))
+#define AIPC_BY_CODEC(codec, lz4, zstd) (lz4)
 #elif !defined(ARROW_IPC_NO_ZSTD)
-#define AIPC_BY_CODEC(codec, lz4, zstd) ((void)(codec), (zstd))
+#define AIPC_BY_CODEC(codec, lz4, zstd) (zstd)
 #else
-#define AIPC_BY_CODEC(codec, lz4, zstd) ((void)(codec), ARROW_IPC_OK)
+#define AIPC_BY_CODEC(codec, lz4, zstd) ARROW_IPC_OK
 #endif
 
 #if defined(ARROW_IPC_NO_LZ4) && defined(ARROW_IPC_NO_ZSTD)
@@ -8079,18 +8079,19 @@ static arrow_ipc_status aipc_codec_check(arrow_ipc_codec codec, arrow_ipc_error 
 }
 
 AIPC_SHARED size_t aipc_decoder_size(arrow_ipc_codec codec) {
+    (void)codec;
     return aipc_pad8(AIPC_BY_CODEC(codec, 0, sizeof(aipc_zstd_decoder)));
 }
 
 AIPC_SHARED void aipc_decoder_init(arrow_ipc_codec codec, void *scratch) {
-    (void)scratch;
+    (void)codec, (void)scratch;
     (void)AIPC_BY_CODEC(codec, 0, (aipc_zstd_decoder_init((aipc_zstd_decoder *)scratch), 0));
 }
 
 AIPC_SHARED arrow_ipc_status aipc_decode(arrow_ipc_codec codec, void *scratch, const uint8_t *src,
                                          size_t size, uint8_t *dst, size_t capacity,
                                          size_t *written, arrow_ipc_error *error) {
-    (void)scratch, (void)src, (void)size, (void)dst, (void)capacity, (void)error;
+    (void)codec, (void)scratch, (void)src, (void)size, (void)dst, (void)capacity, (void)error;
     *written = 0;
     return AIPC_BY_CODEC(
         codec, aipc_lz4_decode(src, size, dst, capacity, written, error),
@@ -8098,7 +8099,7 @@ AIPC_SHARED arrow_ipc_status aipc_decode(arrow_ipc_codec codec, void *scratch, c
 }
 
 AIPC_SHARED size_t aipc_encoder_size(arrow_ipc_codec codec, const aipc_encoding *how, size_t size) {
-    (void)how, (void)size;
+    (void)codec, (void)how, (void)size;
     return aipc_pad8(
         AIPC_BY_CODEC(codec, aipc_lz4_scratch_size(how, size), aipc_zstd_scratch_size(how, size)));
 }
@@ -8106,7 +8107,7 @@ AIPC_SHARED size_t aipc_encoder_size(arrow_ipc_codec codec, const aipc_encoding 
 /* Returns the frame's size, or 0 if it does not fit. */
 AIPC_SHARED size_t aipc_encode(arrow_ipc_codec codec, void *scratch, const aipc_encoding *how,
                                const uint8_t *src, size_t size, uint8_t *dst, size_t capacity) {
-    (void)scratch, (void)how, (void)src, (void)size, (void)dst, (void)capacity;
+    (void)codec, (void)scratch, (void)how, (void)src, (void)size, (void)dst, (void)capacity;
     return AIPC_BY_CODEC(codec, aipc_lz4_encode(src, size, dst, capacity, how, scratch),
                          aipc_zstd_encode(src, size, dst, capacity, how, scratch));
 }
