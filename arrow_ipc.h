@@ -2091,8 +2091,7 @@ AIPC_SHARED arrow_ipc_status aipc_core_charge(aipc_core *core, uint64_t size, ui
     if (size > backed)
         core->unbacked = aipc_add_sizes(core->unbacked, aipc_clamp_size(size - backed));
     if (core->unbacked <= AIPC_SLACK) return ARROW_IPC_OK;
-    return AIPC_FAIL(error, LIMIT,
-                     "the copy would be over 256 MiB larger than its source can explain");
+    return AIPC_FAIL(error, LIMIT, "the copy would be far larger than its source can explain");
 }
 
 /* Copies out the first failure. A NULL handle leaves the one that its constructor gave. */
@@ -10272,13 +10271,14 @@ static arrow_ipc_status aipc_append_validity(aipc_appender *to, aipc_column *col
     arrow_ipc_array *array = column->array;
     int64_t nulls = aipc_count_nulls(span->array, span->start, span->count);
     if (!nulls && !array->null_count) return ARROW_IPC_OK;
-    /* The slots that get a bit only now may have taken no bytes at all. */
+    /* The slots that get a bit only now may have taken no bytes at all. A few bytes of input can
+     * claim any number of those, so their bitmap counts 16 times. */
     uint64_t ones = (uint64_t)(!array->null_count             ? array->length
                                : span->array->buffers[0].data ? 0
                                                               : span->count);
     if (ones > 4096)
-        AIPC_TRY(aipc_core_charge(to->core, ones / 8,
-                                  aipc_array_size(array->null_count ? span->array : array),
+        AIPC_TRY(aipc_core_charge(to->core, 2 * ones,
+                                  16 * aipc_array_size(array->null_count ? span->array : array),
                                   to->error));
     if (!array->null_count && array->length)
         AIPC_TRY(aipc_append_bits(to, column, 0, 0, NULL, 0, array->length));
