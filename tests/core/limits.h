@@ -296,12 +296,14 @@ static void takes_huge_arrays_that_have_no_bytes(void) {
     }
 }
 
-/* Joining a null to slots that have no bytes takes a bitmap for all of them: here of 4 GiB. */
+/* Joining a null to slots that have no bytes takes a bitmap for all of them: 4 GiB, or 32 MiB. */
 static void limits_the_bitmaps_that_joining_invents(void) {
-    arrow_ipc_array many = slots(((int64_t)1 << 35) - 1), null = validity("_");
+    arrow_ipc_array null = validity("_");
     bool refused = false;
     const arrow_ipc_read_options *options = READING(.allocator = {refuse_large, &refused});
-    FOR_EACH(null_first, 2) {
+    FOR_EACH(variant, 4) {
+        bool null_first = variant % 2;
+        arrow_ipc_array many = slots(((int64_t)1 << (variant < 2 ? 35 : 28)) - 1);
         WORKS(SAVE(PLAIN(STRUCT), NULL, null_first ? null : many, null_first ? many : null));
         arrow_ipc_reader *reader = reopen(options);
         CHECK(!arrow_ipc_read_all(reader));
