@@ -10319,37 +10319,29 @@ static arrow_ipc_status aipc_append_offsets(aipc_appender *to, aipc_column *colu
                              (size_t)size);
 }
 
-/* Adds `size` bytes of view data to the last window, or to a `fresh` one. Returns that window. */
-static arrow_ipc_buffer *aipc_append_view_data(aipc_appender *to, aipc_column *column,
-                                               const void *bytes, size_t size, bool fresh) {
+/* Adds `size` bytes of view data, above 0, to the last window or to a new one. Stores at `place`
+ * their window and offset, as a view has them. */
+static arrow_ipc_status aipc_place_view_data(aipc_appender *to, aipc_column *column,
+                                             const void *bytes, size_t size, uint8_t *place) {
     aipc_vector *data = &column->buffers[2];
     size_t count = column->windows.size / sizeof(arrow_ipc_buffer), capacity = data->capacity;
     arrow_ipc_buffer *windows = AIPC_ITEMS(arrow_ipc_buffer, column->windows);
-    if (fresh || !count || (uint64_t)windows[count - 1].size + size > INT32_MAX) {
-        if (!aipc_append_room(to, &column->windows, sizeof *windows)) return NULL;
+    if (!count || (uint64_t)windows[count - 1].size + size > INT32_MAX) {
+        if (!aipc_append_room(to, &column->windows, sizeof *windows)) return ARROW_IPC_NO_MEMORY;
         column->array->view_buffers = windows = AIPC_ITEMS(arrow_ipc_buffer, column->windows);
         windows[count].data = data->data ? data->data + data->size : NULL;
         windows[count].size = 0;
         column->array->view_buffer_count = (int)++count;
     }
-    if (!size) return &windows[count - 1];
     uint8_t *at = aipc_append_room(to, data, size);
-    if (!at) return NULL;
+    if (!at) return ARROW_IPC_NO_MEMORY;
     memcpy(at, bytes, size);
+    aipc_set_host32(place, (uint32_t)count - 1);
+    aipc_set_host32(place + 4, (uint32_t)windows[count - 1].size);
     windows[count - 1].size += size;
     for (size_t i = 0, start = 0; capacity != data->capacity && i < count;
          start += windows[i++].size)
         windows[i].data = data->data + start;
-    return &windows[count - 1];
-}
-
-/* Adds view data, and stores at `place` its window and offset as a view has them. */
-static arrow_ipc_status aipc_place_view_data(aipc_appender *to, aipc_column *column,
-                                             const void *bytes, size_t size, uint8_t *place) {
-    const arrow_ipc_buffer *window = aipc_append_view_data(to, column, bytes, size, false);
-    if (!window) return ARROW_IPC_NO_MEMORY;
-    aipc_set_host32(place, (uint32_t)column->array->view_buffer_count - 1);
-    aipc_set_host32(place + 4, (uint32_t)(window->size - size));
     return ARROW_IPC_OK;
 }
 
