@@ -128,6 +128,13 @@ typedef struct arrow_ipc_allocator {
     void *user;
 } arrow_ipc_allocator;
 
+/* The options of calls that have nothing else to choose. */
+typedef struct arrow_ipc_memory_options {
+    void *memory; /* one block to work in, instead of an allocator */
+    size_t memory_size;
+    arrow_ipc_allocator allocator;
+} arrow_ipc_memory_options;
+
 /* A scheduler. `run` calls job(context, i) once for each i from 0 to count - 1, on any threads
  * and in any order, and returns when all have ended. Jobs never wait for each other or allocate. */
 typedef void (*arrow_ipc_job_fn)(void *context, int index);
@@ -357,7 +364,7 @@ ARROW_IPC_API arrow_ipc_interval arrow_ipc_get_interval(const arrow_ipc_array *a
 /* Text or binary. `data` is never NULL. */
 ARROW_IPC_API arrow_ipc_bytes arrow_ipc_get_bytes(const arrow_ipc_array *array, int64_t slot);
 
-/* A list of any layout, or a map, whose items are structs with the key first and the value second. */
+/* A list of any layout, or a map, whose items are structs of a key and then a value. */
 ARROW_IPC_API arrow_ipc_list arrow_ipc_get_list(const arrow_ipc_array *array, int64_t slot);
 
 /* One member of a struct. Every member of a null struct is null. */
@@ -489,7 +496,7 @@ ARROW_IPC_API arrow_ipc_batch *arrow_ipc_read_all(arrow_ipc_reader *reader);
 ARROW_IPC_API int64_t arrow_ipc_batch_length(const arrow_ipc_batch *batch);
 ARROW_IPC_API arrow_ipc_metadata arrow_ipc_batch_metadata(const arrow_ipc_batch *batch);
 
-/* Never NULL: a column that is missing, damaged or shares its name is empty, and fails the reader. */
+/* Never NULL: a column that is missing, damaged or ambiguous is empty, and fails the reader. */
 ARROW_IPC_API const arrow_ipc_array *arrow_ipc_column(arrow_ipc_batch *batch, const char *name);
 ARROW_IPC_API const arrow_ipc_array *arrow_ipc_column_at(arrow_ipc_batch *batch, int index);
 
@@ -620,8 +627,8 @@ typedef struct arrow_ipc_writer_info {
 ARROW_IPC_API arrow_ipc_writer_info arrow_ipc_writer_state(const arrow_ipc_writer *writer);
 
 /* Finishes the output, frees the writer and returns its first failure. A failed writer ends as an
- * aborted one does, with one exception: when a batch was refused because the `memory` block had no
- * room for its footer entry, a file written in place is still finished with the batches before it. */
+ * aborted one does, with one exception: when a `memory` block had no room for a batch's footer
+ * entry, a file written in place is still finished with the batches before it. */
 ARROW_IPC_API ARROW_IPC_CHECKED arrow_ipc_status arrow_ipc_writer_close(arrow_ipc_writer *writer,
                                                                         arrow_ipc_error *error);
 
@@ -677,14 +684,8 @@ ARROW_IPC_API void arrow_ipc_pool_close(arrow_ipc_jobs *pool);
 
 typedef struct arrow_ipc_builder arrow_ipc_builder;
 
-typedef struct arrow_ipc_builder_options {
-    void *memory; /* one block to work in, instead of an allocator */
-    size_t memory_size;
-    arrow_ipc_allocator allocator;
-} arrow_ipc_builder_options;
-
 ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *schema,
-                                                        const arrow_ipc_builder_options *options,
+                                                        const arrow_ipc_memory_options *options,
                                                         arrow_ipc_error *error);
 
 /* A column, a member of a struct or union, or at index 0 the items of a list or map. It lives as
@@ -724,7 +725,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bytes(arrow_ipc_builder *builder
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_text(arrow_ipc_builder *builder, const char *text);
 
 /* Makes one slot of what the children were given since the last: the items of a list or map, one
- * value for each member of a struct, or one value for one member of a union. Rows need no such call. */
+ * value for each member of a struct, or one for one member of a union. Rows need no such call. */
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_nested(arrow_ipc_builder *builder);
 
 /* Checks and copies all slots of an array of the same type, such as a result of arrow_ipc_slice;
@@ -797,7 +798,7 @@ ARROW_IPC_API ARROW_IPC_CHECKED arrow_ipc_status arrow_ipc_builder_close(arrow_i
 
 /* clang-format off */
 #define ARROW_IPC_BINDING(type, members) \
-    {{AIPC_LENGTH(members), NULL, {0, NULL}, {0, NULL}, members}, sizeof(type)}
+    {{AIPC_COUNT(members), NULL, {0, NULL}, {0, NULL}, members}, sizeof(type)}
 /* clang-format on */
 
 typedef enum arrow_ipc_place {
@@ -858,7 +859,7 @@ ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_i
      AIPC_SIZE(type, AIPC_AT_3 place) / (AIPC_SIZE(type, AIPC_AT_2 place)), \
      offsetof(type, AIPC_AT_4 place), AIPC_SIZE(type, AIPC_AT_4 place), \
      AIPC_AT_SIGN place(type, AIPC_AT_4 place), flag_end, AIPC_AS_REST what}
-#define AIPC_LENGTH(items) (sizeof(items) / sizeof((items)[0]))
+#define AIPC_COUNT(items) (sizeof(items) / sizeof((items)[0]))
 #define AIPC_SIZE(type, member) sizeof(((type *)0)->member)
 #define AIPC_SIZED(size, mask) \
     sizeof(char[!(mask) || ((size) & (mask) && !((size) & ((size) - 1))) ? (int)(size) : -1])
@@ -927,7 +928,7 @@ ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_i
 #define AIPC_AS_UTF8 AIPC_AS(sizeof(arrow_ipc_bytes), UTF8)
 #define AIPC_AS_BINARY AIPC_AS(sizeof(arrow_ipc_bytes), BINARY)
 #define AIPC_AS_ENUM(names) (1 | 2 | 4 | 8, , ARROW_IPC_UTF8, false, 0, 0, names)
-#define AIPC_AS_STRUCT(members) (0, , ARROW_IPC_STRUCT, false, AIPC_LENGTH(members), 0, members)
+#define AIPC_AS_STRUCT(members) (0, , ARROW_IPC_STRUCT, false, AIPC_COUNT(members), 0, members)
 /* clang-format on */
 
 /* -- schema text ----------------------------------------------------------------------------
@@ -945,15 +946,9 @@ ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_i
  * columns may stand `metadata {"key": "value"}` and `footer_metadata {...}`.
  */
 
-typedef struct arrow_ipc_schema_options {
-    void *memory; /* one block to work in, instead of an allocator */
-    size_t memory_size;
-    arrow_ipc_allocator allocator;
-} arrow_ipc_schema_options;
-
 /* NULL on failure, with the line and position in the message and the byte in `offset`. */
 ARROW_IPC_API arrow_ipc_schema *arrow_ipc_schema_from_text(const char *text,
-                                                           const arrow_ipc_schema_options *options,
+                                                           const arrow_ipc_memory_options *options,
                                                            arrow_ipc_error *error);
 
 /* Writes one line that is safe to print and parses back to the same schema. As with snprintf, it
@@ -1022,11 +1017,11 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_export_batch(arrow_ipc_batch *batch,
  * follows a NUL in a name. */
 ARROW_IPC_API arrow_ipc_status arrow_ipc_export_schema(const arrow_ipc_schema *schema,
                                                        struct ArrowSchema *out,
-                                                       const arrow_ipc_schema_options *options,
+                                                       const arrow_ipc_memory_options *options,
                                                        arrow_ipc_error *error);
 
 /* Imports take over their arguments, even when they fail. The interface gives no buffer sizes,
- * so the reader is `trusted`; a writer still checks what it is given. Columns keep their `offset`. */
+ * so the reader is `trusted`; a writer still checks its input. Columns keep their `offset`. */
 ARROW_IPC_API arrow_ipc_reader *arrow_ipc_import_stream(struct ArrowArrayStream *stream,
                                                         const arrow_ipc_read_options *options,
                                                         arrow_ipc_error *error);
@@ -1053,7 +1048,7 @@ arrow_ipc_write_stream_to_path(const char *path, struct ArrowArrayStream *stream
 typedef enum arrow_ipc_tensor_layout {
     ARROW_IPC_TENSOR_DENSE,
     ARROW_IPC_TENSOR_COO, /* indices[0]: `rank` coordinates for each entry */
-    ARROW_IPC_TENSOR_CSR, /* pointers[0]: each row's first entry, then `count`; indices[0]: columns */
+    ARROW_IPC_TENSOR_CSR, /* pointers[0]: where each row starts, then `count`; indices[0]: columns */
     ARROW_IPC_TENSOR_CSC, /* the same, with rows and columns exchanged */
     /* A tree. indices[k] has the coordinates of level k's nodes along dimension axis_order[k], and
      * the children of node i are those from pointers[k][i] up to pointers[k][i + 1]. */
@@ -1201,7 +1196,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_handshake(arrow_ipc_exchange *
                                                             arrow_ipc_error *error);
 
 /* Copies one frame, given in pieces, to the end of those under `ticket`. Of their IPC messages the
- * first, and no other, must be a schema. The PutResult's app metadata counts the frames, in decimal. */
+ * first, and no other, must be a schema. The PutResult's app metadata counts the frames, as text. */
 ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_put(arrow_ipc_exchange *exchange,
                                                       arrow_ipc_bytes ticket,
                                                       const arrow_ipc_buffer *pieces, size_t count,
@@ -1274,6 +1269,20 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
 #define AIPC_INLINE static inline
 #endif
 
+/* Lets loops in the implementation's own file take a getter's first lines inline. */
+#if defined(__cplusplus) || !AIPC_GNU || defined(__clang__)
+#define AIPC_HOT ARROW_IPC_API
+#else
+#define AIPC_HOT ARROW_IPC_API inline
+#endif
+
+/* Stays compiled for speed, though only cold code calls it. */
+#if AIPC_GNU
+#define AIPC_WARM static __attribute__((noinline, hot))
+#else
+#define AIPC_WARM static
+#endif
+
 #if defined(__BYTE_ORDER__) && defined(__ORDER_BIG_ENDIAN__) && \
     __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
 #define AIPC_BIG_ENDIAN 1
@@ -1320,7 +1329,6 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
 
 #define AIPC_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define AIPC_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define AIPC_COUNT(items) (sizeof(items) / sizeof((items)[0]))
 
 /* aipc_atomic_add returns the value before. A target without atomics has no threads either. */
 #if defined(__GCC_ATOMIC_POINTER_LOCK_FREE) && __GCC_ATOMIC_POINTER_LOCK_FREE == 2
@@ -1505,6 +1513,8 @@ AIPC_INLINE void aipc_set_int_at(void *items, size_t index, size_t width, uint64
 /* The largest signed integer of `width` bytes. */
 AIPC_INLINE int64_t aipc_int_max(size_t width) { return INT64_MAX >> (64 - 8 * width); }
 
+AIPC_INLINE uint64_t aipc_magnitude(int64_t x) { return x < 0 ? 0 - (uint64_t)x : (uint64_t)x; }
+
 AIPC_INLINE bool aipc_bit(const void *bits, uint64_t index) {
     return ((const uint8_t *)bits)[index >> 3] >> (index & 7) & 1;
 }
@@ -1519,6 +1529,10 @@ AIPC_INLINE size_t aipc_clamp_size(uint64_t size) {
 AIPC_INLINE uint64_t aipc_times(uint64_t count, uint32_t width) {
     uint64_t low = (count & 0xFFFFFFFFu) * width, high = (count >> 32) * width + (low >> 32);
     return high >> 32 ? UINT64_MAX : count * width;
+}
+
+AIPC_INLINE uint64_t aipc_product(uint64_t a, uint64_t b) {
+    return AIPC_MIN(a, b) >> 32 ? UINT64_MAX : aipc_times(AIPC_MAX(a, b), (uint32_t)AIPC_MIN(a, b));
 }
 
 AIPC_SHARED size_t aipc_text_size(const char *text) {
@@ -1578,6 +1592,12 @@ AIPC_SHARED void aipc_text_put(aipc_text *out, const void *bytes, size_t size) {
     out->size += size;
 }
 
+/* Ends the text of a public call, whose buffer has `room` bytes, as snprintf would. */
+AIPC_INLINE size_t aipc_text_end(const aipc_text *out, size_t room) {
+    if (room) out->data[AIPC_MIN(out->size, out->capacity)] = 0;
+    return out->size;
+}
+
 AIPC_SHARED void aipc_text_put_number(aipc_text *out, uint64_t value, unsigned base) {
     char digits[20];
     size_t at = sizeof digits;
@@ -1588,7 +1608,7 @@ AIPC_SHARED void aipc_text_put_number(aipc_text *out, uint64_t value, unsigned b
 
 AIPC_SHARED void aipc_text_put_signed(aipc_text *out, int64_t value) {
     if (value < 0) aipc_text_put(out, "-", 1);
-    aipc_text_put_number(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, 10);
+    aipc_text_put_number(out, aipc_magnitude(value), 10);
 }
 
 AIPC_SHARED arrow_ipc_status aipc_set_error(arrow_ipc_error *error, arrow_ipc_status status) {
@@ -2054,9 +2074,12 @@ static aipc_core *aipc_core_open_roomy(size_t size, size_t spare, void *block, s
     return core;
 }
 
-AIPC_INLINE aipc_core *aipc_core_open(size_t size, void *block, size_t block_size,
-                                      arrow_ipc_allocator allocator, arrow_ipc_error *error) {
-    return aipc_core_open_roomy(size, 0, block, block_size, allocator, error);
+AIPC_INLINE aipc_core *aipc_core_open(size_t size, const arrow_ipc_memory_options *options,
+                                      arrow_ipc_error *error) {
+    static const arrow_ipc_memory_options defaults = {NULL, 0, {NULL, NULL}};
+    if (!options) options = &defaults;
+    return aipc_core_open_roomy(size, 0, options->memory, options->memory_size, options->allocator,
+                                error);
 }
 
 AIPC_INLINE arrow_ipc_status aipc_core_status(const aipc_core *core) {
@@ -2119,7 +2142,7 @@ static void aipc_core_release(aipc_core *core) {
 
 typedef bool (*aipc_before_fn)(const void *a, const void *b);
 
-static void aipc_exchange(uint8_t *a, uint8_t *b, size_t width) {
+static void aipc_trade_places(uint8_t *a, uint8_t *b, size_t width) {
     for (size_t i = 0; i < width; i += 4) {
         uint32_t kept = aipc_host32(a + i);
         aipc_set_host32(a + i, aipc_host32(b + i));
@@ -2134,11 +2157,11 @@ AIPC_SHARED void aipc_sort(void *items, size_t count, size_t width, aipc_before_
         if (unheaped)
             unheaped--;
         else
-            aipc_exchange(at, at + --count * width, width);
+            aipc_trade_places(at, at + --count * width, width);
         for (size_t parent = unheaped, child; (child = 2 * parent + 1) < count; parent = child) {
             child += child + 1 < count && before(at + child * width, at + (child + 1) * width);
             if (!before(at + parent * width, at + child * width)) break;
-            aipc_exchange(at + parent * width, at + child * width, width);
+            aipc_trade_places(at + parent * width, at + child * width, width);
         }
     }
 }
@@ -2181,7 +2204,7 @@ AIPC_SHARED arrow_ipc_status aipc_tasks_run(const arrow_ipc_jobs *jobs, size_t w
 }
 
 /* == vectors ===================================================================================
- * The few operations that the kernels need, on AVX2 or on NEON, so that each is written once.
+ * The few operations that the kernels, which are the next three sections, need on AVX2 or NEON.
  * Uses: platform.  Off: ARROW_IPC_NO_SIMD.  Only for use when aipc_has_vectors().
  * Sums and differences are of 64-bit lanes; a lookup picks bytes from each 16 of its table.
  */
@@ -2731,10 +2754,6 @@ AIPC_INLINE int aipc_number_bits(uint64_t x) {
 }
 #endif
 
-AIPC_INLINE uint64_t aipc_number_magnitude(int64_t x) {
-    return x < 0 ? 0 - (uint64_t)x : (uint64_t)x;
-}
-
 static const uint64_t aipc_powers_of_5[28] = {1u,
                                               5u,
                                               25u,
@@ -2821,7 +2840,7 @@ AIPC_INLINE char *aipc_put_minus_if(char *out, bool negative) {
 }
 
 AIPC_INLINE char *aipc_put_int(char *out, int64_t x) {
-    return aipc_put_uint(aipc_put_minus_if(out, x < 0), aipc_number_magnitude(x));
+    return aipc_put_uint(aipc_put_minus_if(out, x < 0), aipc_magnitude(x));
 }
 
 /* The leading 128 bits of 10^exponent, rounded up, for exponents from -297 to 350. The table has
@@ -2960,7 +2979,7 @@ AIPC_INLINE char *aipc_float_lay_out(char *out, aipc_float_digits digits) {
     out[0] = (char)digits.first;
     out[1] = '.';
     out += digits.count + (digits.count > 1);
-    uint32_t exponent = (uint32_t)aipc_number_magnitude(point - 1);
+    uint32_t exponent = (uint32_t)aipc_magnitude(point - 1);
     memcpy(out, point > 0 ? "e+" : "e-", 2);
     return aipc_put_padded(out + 2, exponent, exponent < 100 ? 2 : 3);
 }
@@ -3027,7 +3046,7 @@ AIPC_SHARED char *aipc_put_date(char *out, int64_t days) {
     uint32_t century = quarters / cycle, of_century = (uint32_t)(years >> 32) + next_year;
     if (AIPC_UNLIKELY(cycles || of_century == 100)) {
         int64_t year = 400 * cycles + 100 * century + of_century;
-        uint64_t size = aipc_number_magnitude(year);
+        uint64_t size = aipc_magnitude(year);
         if (year < 0 || year > 9999) *out++ = year < 0 ? '-' : '+';
         if (size > 9999) out = aipc_put_uint(out, size / 10000);
         century = (uint32_t)(size / 100 % 100), of_century = (uint32_t)(size % 100);
@@ -3055,7 +3074,7 @@ AIPC_INLINE char *aipc_put_clock(char *out, uint32_t seconds, uint32_t fraction,
 /* Values outside one day are not wrapped: 24:00:00, -00:00:01. */
 AIPC_SHARED char *aipc_put_time(char *out, int64_t ticks, int fraction_digits) {
     const uint32_t hundred_hours = 360000;
-    uint64_t size = aipc_number_magnitude(ticks), seconds = aipc_seconds_in(size, fraction_digits);
+    uint64_t size = aipc_magnitude(ticks), seconds = aipc_seconds_in(size, fraction_digits);
     uint32_t fraction = (uint32_t)(size - seconds * aipc_power_of_10(fraction_digits));
     out = aipc_put_minus_if(out, ticks < 0);
     if (seconds >= hundred_hours) out = aipc_put_uint(out, seconds / hundred_hours);
@@ -3187,7 +3206,7 @@ AIPC_SHARED bool aipc_wide_rescale(aipc_wide *x, int64_t by) {
     bool negative = aipc_wide_negative(x);
     aipc_wide scaled = {{0, 0, 0, 0}};
     if (AIPC_FOR_SPEED && by > 0 && by <= 19 && aipc_wide_fits(x, 8)) {
-        uint64_t size = aipc_number_magnitude((int64_t)x->words[0]);
+        uint64_t size = aipc_magnitude((int64_t)x->words[0]);
         aipc_uint128 product = aipc_number_product(size, aipc_power_of_10((int)by));
         scaled.words[0] = product.low, scaled.words[1] = product.high;
     } else {
@@ -3206,7 +3225,7 @@ AIPC_SHARED bool aipc_wide_rescale(aipc_wide *x, int64_t by) {
 AIPC_SHARED bool aipc_wide_has_precision(aipc_wide x, int digits) {
     digits = AIPC_MIN(AIPC_MAX(digits, 0), 77);
     if (aipc_wide_fits(&x, 8))
-        return digits > 19 || aipc_number_magnitude((int64_t)x.words[0]) < aipc_power_of_10(digits);
+        return digits > 19 || aipc_magnitude((int64_t)x.words[0]) < aipc_power_of_10(digits);
     aipc_big big;
     aipc_big_set_magnitude(&big, x);
     if (aipc_big_bits(&big) <= aipc_log2_of_power_of_10(digits)) return true;
@@ -3255,7 +3274,7 @@ static uint64_t aipc_big_to_double(aipc_big *big, int scale) {
 AIPC_SHARED double aipc_wide_to_double(aipc_wide x, int32_t scale) {
     int64_t small = (int64_t)x.words[0];
     if (AIPC_FOR_SPEED && AIPC_DOUBLES_ROUND_ONCE && scale >= 0 && scale <= 22 &&
-        aipc_wide_fits(&x, 8) && aipc_number_magnitude(small) >> 53 == 0)
+        aipc_wide_fits(&x, 8) && aipc_magnitude(small) >> 53 == 0)
         return (double)small / ((double)(int64_t)aipc_powers_of_5[scale] * ((int32_t)1 << scale));
     aipc_big big;
     aipc_big_set_magnitude(&big, x);
@@ -3268,8 +3287,7 @@ AIPC_SHARED double aipc_wide_to_double(aipc_wide x, int32_t scale) {
 
 /* Writes the digits of the magnitude. */
 static char *aipc_put_wide(char *out, const aipc_wide *x) {
-    if (aipc_wide_fits(x, 8))
-        return aipc_put_uint(out, aipc_number_magnitude((int64_t)x->words[0]));
+    if (aipc_wide_fits(x, 8)) return aipc_put_uint(out, aipc_magnitude((int64_t)x->words[0]));
     uint32_t groups[10];
     int count = 0;
     aipc_big big;
@@ -3292,7 +3310,7 @@ AIPC_SHARED void aipc_text_put_decimal(aipc_text *out, aipc_wide x, int32_t scal
     char text[2 * AIPC_NUMBER_ROOM];
     char *digits = aipc_put_minus_if(text, aipc_wide_negative(&x)),
          *end = aipc_put_wide(digits, &x);
-    size_t count = (size_t)(end - digits), places = (size_t)aipc_number_magnitude(scale);
+    size_t count = (size_t)(end - digits), places = (size_t)aipc_magnitude(scale);
     if (places > 1000) {
         memcpy(end, scale < 0 ? "e+" : "e-", 2);
         aipc_text_put(out, text, (size_t)(aipc_put_uint(end + 2, places) - text));
@@ -3496,7 +3514,7 @@ static ptrdiff_t aipc_os_read(aipc_handle file, int64_t at, void *dst, size_t si
     return aipc_windows_did(done) ? (ptrdiff_t)got : -1;
 }
 
-/* Writes some of `first` and of the pieces that follow. Small ones are joined, since each call costs microseconds. */
+/* Writes some of `first` and of the pieces that follow. Calls are slow, so small ones are joined. */
 static ptrdiff_t aipc_os_write(aipc_handle file, arrow_ipc_buffer first,
                                const arrow_ipc_buffer *more, size_t count) {
     char joined[16384];
@@ -8419,6 +8437,29 @@ AIPC_INLINE bool aipc_is_integer(arrow_ipc_type type) {
     return type >= ARROW_IPC_INT8 && type <= ARROW_IPC_UINT64;
 }
 
+AIPC_INLINE bool aipc_has_unit(arrow_ipc_type type) {
+    return type >= ARROW_IPC_TIME32 && type <= ARROW_IPC_DURATION;
+}
+
+AIPC_INLINE bool aipc_has_size(arrow_ipc_type type) {
+    return type == ARROW_IPC_FIXED_BINARY || type == ARROW_IPC_FIXED_LIST;
+}
+
+AIPC_INLINE bool aipc_is_union(arrow_ipc_type type) {
+    return type == ARROW_IPC_SPARSE_UNION || type == ARROW_IPC_DENSE_UNION;
+}
+
+/* The largest integer of `type`, as far as int64_t goes. */
+AIPC_INLINE int64_t aipc_largest(arrow_ipc_type type) {
+    size_t width = aipc_layouts[type].width;
+    return type >= ARROW_IPC_UINT8 && width < 8 ? 2 * aipc_int_max(width) + 1 : aipc_int_max(width);
+}
+
+/* Integers of `type`, read as unsigned, are from 0 to size - 1 if they are below this. */
+AIPC_INLINE uint64_t aipc_index_limit(arrow_ipc_type type, uint64_t size) {
+    return AIPC_MIN(size, (uint64_t)aipc_largest(type) + 1);
+}
+
 /* What a field's own buffers hold. A dictionary's `values` have the field but not its indices. */
 AIPC_INLINE arrow_ipc_type aipc_stored_type(const arrow_ipc_field *field, bool values) {
     return field->index_type && !values ? field->index_type : field->type;
@@ -8459,6 +8500,13 @@ AIPC_INLINE const uint8_t *aipc_items(const arrow_ipc_array *array, int buffer) 
     return (const uint8_t *)array->buffers[buffer].data;
 }
 
+/* An array without slots still has one offset. */
+AIPC_INLINE void aipc_show_lone_offset(arrow_ipc_array *array, const aipc_layout *layout) {
+    if (layout->roles[0] != AIPC_ROLE_OFFSETS) return;
+    array->buffers[1].data = aipc_zeros;
+    array->buffers[1].size = layout->width;
+}
+
 /* Whether item `at`, which counts the array's offset, has its validity bit. */
 AIPC_INLINE bool aipc_is_set(const arrow_ipc_array *array, int64_t at) {
     return !array->buffers[0].data || aipc_bit(array->buffers[0].data, (uint64_t)at);
@@ -8473,12 +8521,27 @@ AIPC_INLINE arrow_ipc_bytes aipc_view_bytes(const arrow_ipc_array *array, const 
     return bytes;
 }
 
+AIPC_INLINE uint8_t aipc_union_id(const arrow_ipc_field *field, int child) {
+    return (uint8_t)(field->type_ids ? field->type_ids[child] : child);
+}
+
+/* An id out of range becomes one that aipc_check_field refuses. */
+AIPC_INLINE int8_t aipc_narrow_union_id(int32_t id) {
+    return (int8_t)(id >= 0 && id < 128 ? id : -1);
+}
+
 /* The child of a union that has this type id, or -1. */
 AIPC_INLINE int aipc_union_child(const arrow_ipc_field *field, int id) {
     if (!field->type_ids) return id >= 0 && id < field->child_count ? id : -1;
     int child = field->child_count - 1;
     while (child >= 0 && field->type_ids[child] != id) child--;
     return child;
+}
+
+/* Fills children[id] with the child of each type id, or 255. */
+static void aipc_map_union(const arrow_ipc_field *field, uint8_t children[128]) {
+    memset(children, 255, 128);
+    for (int i = 0; i < field->child_count; i++) children[aipc_union_id(field, i)] = (uint8_t)i;
 }
 
 AIPC_INLINE int64_t aipc_run_end(const arrow_ipc_field *field, const arrow_ipc_array *array,
@@ -8645,8 +8708,7 @@ static arrow_ipc_status aipc_check_union(const arrow_ipc_field *field, arrow_ipc
 static arrow_ipc_status aipc_check_children(const arrow_ipc_field *field, arrow_ipc_error *error) {
     int shape = aipc_layouts[field->type].shape;
     if (shape == AIPC_SHAPE_STRUCT) return ARROW_IPC_OK;
-    if (shape == AIPC_SHAPE_SPARSE || shape == AIPC_SHAPE_DENSE)
-        return aipc_check_union(field, error);
+    if (aipc_is_union(field->type)) return aipc_check_union(field, error);
     int wanted = shape == AIPC_SHAPE_RUNS ? 2 : shape >= AIPC_SHAPE_LIST;
     if (field->child_count != wanted)
         return AIPC_FAIL(error, MALFORMED, "%s takes %d children, not %d",
@@ -8725,7 +8787,7 @@ AIPC_INLINE bool aipc_same_parameters(const arrow_ipc_field *a, const arrow_ipc_
         a->size != b->size || a->precision != b->precision || a->scale != b->scale)
         return false;
     for (int i = 0; (a->type_ids || b->type_ids) && i < a->child_count; i++)
-        if ((a->type_ids ? a->type_ids[i] : i) != (b->type_ids ? b->type_ids[i] : i)) return false;
+        if (aipc_union_id(a, i) != aipc_union_id(b, i)) return false;
     return a->time_zone == b->time_zone || aipc_same_text(a->time_zone, b->time_zone);
 }
 
@@ -8829,12 +8891,10 @@ AIPC_NOINLINE arrow_ipc_status aipc_copy_members(aipc_schema_work *work,
     if (from->index_type && !aipc_is_integer(from->index_type))
         return AIPC_FAIL(work->error, MISUSE, "the index type of a dictionary must be an integer");
     const aipc_layout *layout = &aipc_layouts[to->type = from->type];
-    if (layout->kind >= ARROW_IPC_KIND_TIME && layout->kind <= ARROW_IPC_KIND_DURATION)
-        to->unit = from->unit;
+    if (aipc_has_unit(to->type)) to->unit = from->unit;
     if ((unsigned)to->unit > ARROW_IPC_NANOSECONDS)
         return AIPC_FAIL(work->error, MISUSE, "the unit must be s, ms, us or ns");
-    if (to->type == ARROW_IPC_FIXED_BINARY || to->type == ARROW_IPC_FIXED_LIST)
-        to->size = from->size;
+    if (aipc_has_size(to->type)) to->size = from->size;
     if (layout->kind == ARROW_IPC_KIND_DECIMAL)
         to->precision = from->precision, to->scale = from->scale;
     to->required = from->required;
@@ -8846,8 +8906,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_copy_members(aipc_schema_work *work,
     if (to->type == ARROW_IPC_TIMESTAMP && from->time_zone && from->time_zone[0] &&
         !(to->time_zone = aipc_copy_text(work, from->time_zone, aipc_text_size(from->time_zone))))
         return ARROW_IPC_NO_MEMORY;
-    if ((layout->shape == AIPC_SHAPE_SPARSE || layout->shape == AIPC_SHAPE_DENSE) &&
-        from->type_ids && from->child_count > 0) {
+    if (aipc_is_union(to->type) && from->type_ids && from->child_count > 0) {
         size_t count = (size_t)AIPC_MIN(from->child_count, 128);
         to->type_ids = (const int8_t *)aipc_copy_text(work, from->type_ids, count);
         if (!to->type_ids) return ARROW_IPC_NO_MEMORY;
@@ -9031,17 +9090,17 @@ AIPC_INLINE arrow_ipc_status aipc_wire_metadata(aipc_wire *wire, const aipc_tabl
 
 /* Types that share a tag follow each other. Returns which of `count` doubling widths `bits` is. */
 static int aipc_wire_width(int64_t bits, int least, int count) {
-    while (--count >= 0 && bits != least << count) {
-    }
+    while (--count >= 0 && bits != least << count) continue;
     return count;
 }
 
 /* Sets a field's type and its parameters, but for those of timestamps and unions that point. */
 static arrow_ipc_status aipc_wire_type(aipc_flat *flat, int tag, const aipc_table *table,
                                        arrow_ipc_field *field, arrow_ipc_error *error) {
+    /* The search starts late for two common types that stand far down. */
     int first = tag == AIPC_TAG_UTF8    ? ARROW_IPC_UTF8
                 : tag == AIPC_TAG_FLOAT ? ARROW_IPC_FLOAT16
-                                        : 0; /* common, and far down */
+                                        : 0;
     while (first <= ARROW_IPC_RUN_END && aipc_layouts[first].tag != tag) first++;
     if (first > ARROW_IPC_RUN_END)
         return AIPC_FAIL(error, UNSUPPORTED, "type id %d is not an Arrow type known here", tag);
@@ -9100,7 +9159,7 @@ static arrow_ipc_status aipc_wire_type_ids(aipc_wire *wire, const aipc_table *ty
     if (!ids) return ARROW_IPC_NO_MEMORY;
     for (uint32_t i = 0; i < list.count; i++) {
         uint32_t id = aipc_load32(list.items + 4 * (size_t)i);
-        ids[i] = (int8_t)(id > 127 ? -1 : (int)id);
+        ids[i] = aipc_narrow_union_id((int32_t)id);
         if (id != i) field->type_ids = ids;
     }
     return ARROW_IPC_OK;
@@ -9223,7 +9282,7 @@ AIPC_NOINLINE void aipc_compose_type(aipc_flat_builder *out, size_t from, arrow_
     if (layout->tag != AIPC_TAG_UNION) return;
     size_t count = (size_t)field->child_count, ids = aipc_flat_add_vector(out, slots[1], count, 4);
     for (size_t i = 0; i < count; i++)
-        aipc_flat_store(out, ids + 4 * i, 4, field->type_ids ? (uint8_t)field->type_ids[i] : i);
+        aipc_flat_store(out, ids + 4 * i, 4, aipc_union_id(field, (int)i));
 }
 
 /* Adds a Field table, all but its children, and returns the slot for them. */
@@ -9298,6 +9357,12 @@ AIPC_COLD arrow_ipc_status aipc_short_buffer(arrow_ipc_error *error, int role, s
                      : role == AIPC_ROLE_OFFSETS ? "offsets"
                                                  : "values",
                      size, (unsigned long long)slots, (unsigned long long)needed);
+}
+
+AIPC_INLINE arrow_ipc_status aipc_check_range(int64_t offset, int64_t length,
+                                              arrow_ipc_error *error) {
+    if (AIPC_LIKELY((offset | length) >= 0 && length <= INT64_MAX - offset)) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MALFORMED, "the length or offset is negative or too large");
 }
 
 static arrow_ipc_status aipc_check_child_lengths(const arrow_ipc_field *field, int shape,
@@ -9471,19 +9536,12 @@ static arrow_ipc_status aipc_check_list_views(const aipc_span *span, arrow_ipc_e
     return ARROW_IPC_OK;
 }
 
-/* Fills children[id] with the child of each type id, or 255. */
-static void aipc_map_union(const arrow_ipc_field *field, uint8_t children[128]) {
-    memset(children, 255, 128);
-    for (int i = 0; i < field->child_count; i++)
-        children[field->type_ids ? field->type_ids[i] : i] = (uint8_t)i;
-}
-
 AIPC_NOINLINE bool aipc_dense_union_is_sound(const aipc_span *span) {
     const uint8_t *ids = aipc_span_items(span, 1, 1), *offsets = aipc_span_items(span, 2, 4);
     int64_t last[256], bad = 0; /* the highest offset for each id: a higher one leaves a sign bit */
     memset(last, 255, sizeof last);
     for (int i = 0; i < span->field->child_count; i++)
-        last[span->field->type_ids ? span->field->type_ids[i] : i] =
+        last[aipc_union_id(span->field, i)] =
             AIPC_MIN(AIPC_MAX(span->array->children[i].length, 0) - 1, INT32_MAX);
     size_t i = 0, count = (size_t)span->count;
 #define AIPC_ROOM_AT(k) (last[ids[k]] - aipc_host32(offsets + 4 * (k)))
@@ -9547,8 +9605,7 @@ static arrow_ipc_status aipc_check_indices(const aipc_span *span, int64_t length
     size_t width = span->layout->width, count = (size_t)span->count;
     const uint8_t *indices = aipc_span_items(span, 1, width);
     bool is_signed = span->layout->kind == ARROW_IPC_KIND_INT;
-    uint64_t limit = (uint64_t)length;
-    if (is_signed) limit = AIPC_MIN(limit, (uint64_t)aipc_int_max(width) + 1);
+    uint64_t limit = aipc_index_limit(span->field->index_type, (uint64_t)length);
     size_t i = AIPC_FOR_SPEED ? aipc_find_not_below(indices, count, width, limit) : 0;
     for (; i < count; i++) /* nulls may hold anything, and come at random: no branch on them */
         if ((aipc_uint_at(indices, i, width) >= limit) + aipc_span_is_set(span, i) == 2) break;
@@ -9610,7 +9667,7 @@ static const char *aipc_fault_of_slot(const aipc_span *span, size_t i) {
 static arrow_ipc_status aipc_check_union_order(const aipc_span *span, arrow_ipc_error *error) {
     const uint8_t *ids = aipc_span_items(span, 1, 1), *offsets = aipc_span_items(span, 2, 4);
     for (int child = 0; child < span->field->child_count; child++) {
-        int id = span->field->type_ids ? span->field->type_ids[child] : child;
+        int id = aipc_union_id(span->field, child);
         uint32_t before = 0;
         for (size_t i = 0; i < (size_t)span->count; i++) {
             if (ids[i] != id) continue;
@@ -9622,13 +9679,16 @@ static arrow_ipc_status aipc_check_union_order(const aipc_span *span, arrow_ipc_
     return ARROW_IPC_OK;
 }
 
+/* For a map whose nulls are counted. */
+AIPC_INLINE arrow_ipc_status aipc_check_keys(const arrow_ipc_array *map, arrow_ipc_error *error) {
+    if (!map->children->null_count && !map->children->children->null_count) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, MALFORMED, "a map has a null key");
+}
+
 /* The checks of the `strict` option, on a whole array that is safe to use, as are its children. */
 AIPC_NOINLINE arrow_ipc_status aipc_check_meaning(const aipc_span *span, arrow_ipc_error *error) {
     const aipc_layout *layout = span->layout;
-    const arrow_ipc_array *entries = span->array->children;
-    if (layout->kind == ARROW_IPC_KIND_MAP &&
-        (entries->null_count || entries->children->null_count))
-        return AIPC_FAIL(error, MALFORMED, "a map has a null key");
+    if (layout->kind == ARROW_IPC_KIND_MAP) return aipc_check_keys(span->array, error);
     if (layout->shape == AIPC_SHAPE_DENSE) return aipc_check_union_order(span, error);
     if (layout->shape != AIPC_SHAPE_VIEW && layout->kind != ARROW_IPC_KIND_DECIMAL &&
         layout->kind != ARROW_IPC_KIND_TIME && layout != &aipc_layouts[ARROW_IPC_DATE64])
@@ -9640,8 +9700,80 @@ AIPC_NOINLINE arrow_ipc_status aipc_check_meaning(const aipc_span *span, arrow_i
     return ARROW_IPC_OK;
 }
 
+/* == exact numbers =============================================================================
+ * Converting among integers and floats of all widths when nothing is lost.
+ * Uses: number text, layouts.
+ * It is done on the bits, so that firmware links no library for doubles.
+ */
+
+/* The magnitude is digits * 2^exponent. Unless `finite`, it is NaN if it has digits. */
+typedef struct {
+    uint64_t digits;
+    int exponent;
+    bool negative, finite;
+} aipc_exact;
+
+AIPC_INLINE int aipc_fraction_bits(size_t width) { return width == 8 ? 52 : width == 4 ? 23 : 10; }
+AIPC_INLINE int aipc_float_bias(size_t width) { return width == 8 ? 1023 : width == 4 ? 127 : 15; }
+
+static aipc_exact aipc_exact_load(const aipc_layout *layout, const uint8_t *at) {
+    uint64_t bits = aipc_uint_at(at, 0, layout->width),
+             sign = (uint64_t)1 << (8 * layout->width - 1);
+    aipc_exact x = {bits, 0, layout->kind != ARROW_IPC_KIND_UINT && (bits & sign) != 0, true};
+    if (layout->kind != ARROW_IPC_KIND_FLOAT) {
+        if (x.negative) x.digits = 2 * sign - bits;
+        return x;
+    }
+    int fraction = aipc_fraction_bits(layout->width), bias = aipc_float_bias(layout->width);
+    int field = (int)((bits & (sign - 1)) >> fraction);
+    uint64_t one = (uint64_t)1 << fraction;
+    x.finite = field != 2 * bias + 1;
+    x.digits = (bits & (one - 1)) | (field && x.finite ? one : 0);
+    x.exponent = AIPC_MAX(field, 1) - bias - fraction;
+    return x;
+}
+
+/* Returns false unless a float of `width` bytes has exactly this value. */
+static bool aipc_exact_to_float(aipc_exact x, size_t width, uint64_t *bits) {
+    int fraction = aipc_fraction_bits(width), bias = aipc_float_bias(width);
+    *bits = (uint64_t)x.negative << (8 * width - 1);
+    if (!x.finite) *bits |= (uint64_t)(4 * bias + 2 + (x.digits != 0)) << (fraction - 1);
+    if (!x.finite || !x.digits) return true;
+    int zeros = (int)aipc_low_bit(x.digits);
+    int field = AIPC_MAX(x.exponent + aipc_number_bits(x.digits) - 1 + bias, 1);
+    int shift = x.exponent + zeros - (field - bias - fraction);
+    if (field > 2 * bias || shift < 0) return false;
+    *bits |= ((uint64_t)(field - 1) << fraction) + (x.digits >> zeros << shift);
+    return true;
+}
+
+/* The same for an integer. */
+static bool aipc_exact_to_integer(aipc_exact x, size_t width, bool is_signed, uint64_t *bits) {
+    uint64_t most = (uint64_t)aipc_int_max(width), size = x.digits;
+    most = is_signed ? most + x.negative : x.negative ? 0 : 2 * most + 1;
+    if (size && x.exponent) {
+        int shift = x.exponent < 0 ? -x.exponent : x.exponent;
+        if (shift > 63) return false;
+        size = x.exponent < 0 ? size >> shift : size << shift;
+        if ((x.exponent < 0 ? size << shift : size >> shift) != x.digits) return false;
+    }
+    *bits = x.negative ? 0 - size : size;
+    return x.finite && size <= most;
+}
+
+/* Returns false, and stores nothing, unless the type has exactly this value. */
+static bool aipc_exact_store(const aipc_layout *layout, uint8_t *at, aipc_exact x) {
+    uint64_t bits;
+    bool exact =
+        layout->kind == ARROW_IPC_KIND_FLOAT
+            ? aipc_exact_to_float(x, layout->width, &bits)
+            : aipc_exact_to_integer(x, layout->width, layout->kind == ARROW_IPC_KIND_INT, &bits);
+    if (exact) aipc_set_int_at(at, 0, layout->width, bits);
+    return exact;
+}
+
 /* == getters ===================================================================================
- * Logical values of validated arrays.  Uses: numbers, handles, layouts, schemas.
+ * Logical values of validated arrays.  Uses: handles, wide numbers, schemas, exact numbers.
  * The most used getters answer for plain arrays at once; all else goes through arrow_ipc_get.
  */
 
@@ -9652,20 +9784,6 @@ static const arrow_ipc_field aipc_no_field = {
 #define AIPC_NULL_ARRAY(length, field) {length, 0, {{NULL, 0}, {NULL, 0}, {NULL, 0}}, \
     NULL, NULL, NULL, 0, 0, 0, length, field, NULL, ARROW_IPC_NULL}
 /* clang-format on */
-
-/* Lets loops in the implementation's own file take a getter's first lines inline. */
-#if defined(__cplusplus) || !AIPC_GNU || defined(__clang__)
-#define AIPC_HOT ARROW_IPC_API
-#else
-#define AIPC_HOT ARROW_IPC_API inline
-#endif
-
-/* Stays compiled for speed, though only cold code calls it. */
-#if AIPC_GNU
-#define AIPC_WARM static __attribute__((noinline, hot))
-#else
-#define AIPC_WARM static
-#endif
 
 /* What stands for a column that cannot be had, and for a value that is null or cannot be had. */
 static const arrow_ipc_array aipc_no_array = AIPC_NULL_ARRAY(0, &aipc_no_field);
@@ -9799,23 +9917,6 @@ ARROW_IPC_API bool arrow_ipc_get_bool(const arrow_ipc_array *array, int64_t slot
     return aipc_bit(value.array->buffers[1].data, (uint64_t)(value.array->offset + value.slot));
 }
 
-/* Whether a float's magnitude is an integer below 2^64. Without float arithmetic, which costs a
- * small processor kilobytes of library code. */
-static bool aipc_float_is_whole(uint64_t bits, size_t width, uint64_t *magnitude) {
-    int fraction = width == 8   ? 52
-                   : width == 4 ? 23
-                                : 10,
-        top = width == 8   ? 2047
-              : width == 4 ? 255
-                           : 31;
-    int field = (int)(bits >> fraction) & top, exponent = field - top / 2;
-    uint64_t digits = bits << (63 - fraction) | (uint64_t)1 << 63;
-    *magnitude = 0;
-    if (exponent < 0 || exponent > 63 || field == top) return !field && !(digits << 1);
-    *magnitude = digits >> (63 - exponent);
-    return !(digits << exponent << 1);
-}
-
 AIPC_NOINLINE uint64_t aipc_get_whole(const arrow_ipc_array *array, int64_t slot, bool is_signed) {
     const char *wanted = is_signed ? "int64" : "uint64";
     arrow_ipc_value value = arrow_ipc_get(array, slot);
@@ -9823,18 +9924,10 @@ AIPC_NOINLINE uint64_t aipc_get_whole(const arrow_ipc_array *array, int64_t slot
         return (uint64_t)aipc_getter_other(array, slot, &value, wanted);
     size_t width;
     const uint8_t *at = aipc_place_of(&value, &width);
-    bool negative = false, whole = true;
     uint64_t bits;
-    if (value.kind == ARROW_IPC_KIND_UINT) {
-        bits = aipc_uint_at(at, 0, width);
-    } else if (value.kind == ARROW_IPC_KIND_INT) {
-        negative = (bits = (uint64_t)aipc_int_at(at, 0, width)) >> 63;
-    } else {
-        whole = aipc_float_is_whole(aipc_uint_at(at, 0, width), width, &bits);
-        negative = bits && aipc_int_at(at, 0, width) < 0;
-        if (negative) bits = 0 - bits;
-    }
-    if (whole && (is_signed ? negative == (bits >> 63 != 0) : !negative)) return bits;
+    if (aipc_exact_to_integer(aipc_exact_load(aipc_layout_of(value.array), at), 8, is_signed,
+                              &bits))
+        return bits;
     return (uint64_t)aipc_getter_refuse(array, slot, value.array->stored_type, true, wanted);
 }
 
@@ -10056,8 +10149,7 @@ ARROW_IPC_API arrow_ipc_value arrow_ipc_get_member_at(const arrow_ipc_array *arr
 
 ARROW_IPC_API int arrow_ipc_get_variant(const arrow_ipc_array *array, int64_t slot) {
     arrow_ipc_value value = aipc_locate(array, slot, false);
-    arrow_ipc_type type = value.array->stored_type;
-    if (type != ARROW_IPC_SPARSE_UNION && type != ARROW_IPC_DENSE_UNION)
+    if (!aipc_is_union(value.array->stored_type))
         return aipc_getter_other(array, slot, &value, "a union");
     return aipc_union_child(value.array->field, aipc_items(value.array, 1)[aipc_item_of(&value)]);
 }
@@ -10108,8 +10200,7 @@ ARROW_IPC_API size_t arrow_ipc_get_formatted(const arrow_ipc_array *array, int64
     } else {
         aipc_getter_other(array, slot, &value, "a number or time");
     }
-    if (capacity) text[AIPC_MIN(out.size, out.capacity)] = 0;
-    return out.size;
+    return aipc_text_end(&out, capacity);
 }
 
 /* == appending =================================================================================
@@ -10165,9 +10256,7 @@ AIPC_INLINE void aipc_column_empty(aipc_column *column) {
     column->buffers[0].size = column->buffers[1].size = column->buffers[2].size = 0;
     column->windows.size = 0;
     memset(array->buffers, 0, sizeof array->buffers);
-    if (column->layout->roles[0] != AIPC_ROLE_OFFSETS) return;
-    array->buffers[1].data = aipc_zeros;
-    array->buffers[1].size = column->layout->width;
+    aipc_show_lone_offset(array, column->layout);
 }
 
 static void aipc_column_reset(aipc_column *column) {
@@ -10491,8 +10580,7 @@ AIPC_INLINE arrow_ipc_status aipc_check_source(const aipc_column *column,
     if (array->dictionary && !array->field && !column->array->dictionary)
         return AIPC_FAIL(error, MISMATCH,
                          "the array has a dictionary, but its field has no index_type");
-    if ((array->length | array->offset) < 0 || array->length > INT64_MAX - array->offset)
-        return AIPC_FAIL(error, MALFORMED, "the length or offset is negative or too large");
+    AIPC_TRY(aipc_check_range(array->offset, array->length, error));
     int children = column->array->child_count;
     if ((array->length || array->child_count) &&
         (array->child_count != children || (children && !array->children)))
@@ -10622,6 +10710,10 @@ typedef struct {
     aipc_vector remap;
 
     bool outer, extended; /* it holds another; its growth arrived as a delta */
+
+    /* For builders. A store that only mirrors a growing source outlives a reset, in case that source
+     * comes again. Until then it is idle: no index points into it. */
+    bool idle;
 
     /* For the writer. */
     bool in_parts;       /* no one message has all the values */
@@ -10822,6 +10914,7 @@ static void aipc_store_clear(aipc_store *store) {
     store->arrays[0].version++;
     store->version = 0;
     store->hashed = 0;
+    store->idle = false;
     store->sent = -1;
 }
 
@@ -10929,8 +11022,7 @@ static arrow_ipc_status aipc_append_encoded(aipc_appender *to, aipc_column *colu
     if (to->check) AIPC_TRY(aipc_check_indices(span, source->length, to->error));
     if (!store->remap.size) return aipc_append_as_is(to, column, 1, span);
     size_t width = span->layout->width;
-    bool is_signed = span->layout->kind == ARROW_IPC_KIND_INT;
-    if (width < 4 && store->values.array->length > (aipc_int_max(width) + 1) << !is_signed)
+    if (store->values.array->length - 1 > aipc_largest(span->field->index_type))
         return AIPC_FAIL(
             to->error, LIMIT, "the index type %s is full: the merged dictionary has %lld values",
             aipc_type_name(column->array->stored_type), (long long)store->values.array->length);
@@ -11238,8 +11330,7 @@ static arrow_ipc_status aipc_builder_union(arrow_ipc_builder *node) {
         if (i != chosen && column->layout->shape == AIPC_SHAPE_SPARSE)
             AIPC_TRY(aipc_builder_filler(&node->children[i]));
     }
-    const int8_t *ids = column->field->type_ids;
-    AIPC_TRY(aipc_slot_integer(to, &column->buffers[1], 1, (uint8_t)(ids ? ids[chosen] : chosen)));
+    AIPC_TRY(aipc_slot_integer(to, &column->buffers[1], 1, aipc_union_id(column->field, chosen)));
     if (column->layout->shape == AIPC_SHAPE_SPARSE) return ARROW_IPC_OK;
     AIPC_TRY(aipc_append_fits(to, node->children[chosen].taken, 0, 4));
     return aipc_slot_integer(to, &column->buffers[2], 4, (uint64_t)node->children[chosen].taken);
@@ -11347,16 +11438,12 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_table(aipc_appender *to, aipc_store 
     return aipc_store_index(to, store, 1 + spare, &budget);
 }
 
-/* A store that only mirrors a growing source outlives a reset, in case that source comes again.
- * Until then no index points into it. No builder sends a store, so `sent` is free to say so. */
-AIPC_INLINE bool aipc_builder_is_idle(const aipc_store *store) { return store->sent == 0; }
-
 /* Finds or adds a value in an encoder's dictionary, and appends its index. */
 static arrow_ipc_status aipc_builder_entry(arrow_ipc_builder *node, const arrow_ipc_array *value,
                                            int64_t budget) {
     aipc_store *store = node->inner->store;
     if (value->null_count) return aipc_builder_blank(node, true);
-    if (aipc_builder_is_idle(store)) aipc_store_clear(store);
+    if (store->idle) aipc_store_clear(store);
     AIPC_TRY(aipc_builder_table(&node->all->to, store));
     aipc_store_entry *entry = aipc_store_find(store, value, 0, &budget);
     if (!entry->place) {
@@ -11437,7 +11524,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_new_entry(arrow_ipc_builder *node,
     return aipc_builder_index(node, store->hashed - 1);
 }
 
-/* As aipc_builder_entry, for a value that is bytes. The store has no nulls and its table is ready. */
+/* As aipc_builder_entry, for a value that is bytes. The store has no nulls, and a ready table. */
 AIPC_INLINE arrow_ipc_status aipc_builder_lookup(arrow_ipc_builder *node, aipc_store *store,
                                                  const void *bytes, size_t size) {
     const aipc_column *values = &store->values;
@@ -11499,17 +11586,15 @@ static arrow_ipc_status aipc_builder_init(aipc_building *all, arrow_ipc_builder 
                                           aipc_column *column) {
     const arrow_ipc_field *field = column->field;
     const aipc_layout *layout = column->layout;
-    bool indices = column->array->dictionary != NULL,
-         is_unsigned = layout->kind == ARROW_IPC_KIND_UINT;
+    bool indices = column->array->dictionary != NULL;
     node->all = all;
     node->column = column;
     node->width = aipc_item_width(field, layout, 1);
     node->low = 1;
     if (!node->encoder) node->direct_type = column->array->stored_type;
     if (aipc_is_integer(column->array->stored_type)) {
-        node->high = aipc_int_max(node->width);
-        node->low = is_unsigned ? 0 : -node->high - 1;
-        if (is_unsigned && node->width < 8) node->high += node->high + 1;
+        node->high = aipc_largest(column->array->stored_type);
+        node->low = layout->kind == ARROW_IPC_KIND_UINT ? 0 : -node->high - 1;
     }
     if (indices || layout->shape == AIPC_SHAPE_RUNS) {
         typedef struct {
@@ -11555,12 +11640,9 @@ static void aipc_builder_finish(aipc_core *core) {
 }
 
 ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *schema,
-                                                        const arrow_ipc_builder_options *options,
+                                                        const arrow_ipc_memory_options *options,
                                                         arrow_ipc_error *error) {
-    static const arrow_ipc_builder_options defaults = {NULL, 0, {NULL, NULL}};
-    if (!options) options = &defaults;
-    aipc_core *core = aipc_core_open(sizeof(aipc_building), options->memory, options->memory_size,
-                                     options->allocator, error);
+    aipc_core *core = aipc_core_open(sizeof(aipc_building), options, error);
     aipc_building *all = (aipc_building *)(void *)core;
     if (!all) return NULL;
     core->finish = aipc_builder_finish;
@@ -11695,7 +11777,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal(arrow_ipc_builder *build
     const arrow_ipc_field *field = builder->column->field;
     aipc_vector *items = &builder->column->buffers[1];
     if (!field->precision || scale != field->scale || builder->width > 16 ||
-        aipc_number_magnitude(value) >= aipc_power_of_10(AIPC_MIN(field->precision, 19)) ||
+        aipc_magnitude(value) >= aipc_power_of_10(AIPC_MIN(field->precision, 19)) ||
         builder->encoder || !aipc_builder_quickly(builder->column, 16, true))
         return aipc_builder_decimal(builder, value, scale);
     uint64_t sign = 0 - (uint64_t)(value < 0);
@@ -11831,10 +11913,10 @@ static arrow_ipc_status aipc_builder_encoded(aipc_appender *to, aipc_column *col
                                              const aipc_span *span) {
     aipc_store *store = &to->stores->items[span->field->dictionary_slot];
     const arrow_ipc_array *source = span->array->dictionary;
-    if (source && aipc_builder_is_idle(store)) {
+    if (source && store->idle) {
         if (source->version != store->version || (uintptr_t)source->owner != store->origin)
             aipc_store_clear(store);
-        store->sent = -1;
+        store->idle = false;
     }
     return aipc_append_encoded(to, column, span);
 }
@@ -11911,7 +11993,7 @@ ARROW_IPC_API void arrow_ipc_builder_reset(arrow_ipc_builder *builder) {
         if (store->values.field->ordered) continue;
         if (!nested && store->version && !store->remap.size && !store->hashed &&
             store->source_length && store->source_length == store->arrays->length)
-            store->sent = 0;
+            store->idle = true;
         else
             aipc_builder_forget(store);
     }
@@ -12136,6 +12218,10 @@ AIPC_INLINE arrow_ipc_status aipc_message_parse(aipc_message *message, const uin
     return ARROW_IPC_OK;
 }
 
+AIPC_INLINE bool aipc_has_old_framing(const aipc_message *message) {
+    return message->body_at - message->at - message->flat.size == 4;
+}
+
 /* The source lacks bytes of a message: it waits, or it is cut off. */
 AIPC_NOINLINE arrow_ipc_status aipc_frame_short(const aipc_source *source, aipc_message *message,
                                                 const char *part, arrow_ipc_error *error) {
@@ -12275,7 +12361,7 @@ struct arrow_ipc_reader {
     bool old_framing, bare_marker; /* of the stream's schema; the last marker was just zeros */
     bool trailing;                 /* bytes after the end were ignored */
     bool joined;                   /* a further stream has followed the first */
-    /* Optional, for messages that come framed already: gives the next; copies what a batch borrows. */
+    /* For messages that come framed already: gives the next; copies what a batch borrows. */
     arrow_ipc_status (*next_message)(arrow_ipc_reader *reader, aipc_message *message,
                                      arrow_ipc_error *error);
     arrow_ipc_status (*keep_batch)(arrow_ipc_batch *batch, arrow_ipc_error *error);
@@ -12412,6 +12498,18 @@ AIPC_COLD arrow_ipc_status aipc_say_batch(arrow_ipc_error *error, const arrow_ip
     return status;
 }
 
+AIPC_COLD arrow_ipc_status aipc_say_column(arrow_ipc_error *error, const arrow_ipc_batch *batch,
+                                           const arrow_ipc_field *field, arrow_ipc_status status) {
+    if (error && error->offset < 0) aipc_say_field(error, field, status);
+    return aipc_say_batch(error, batch, status);
+}
+
+AIPC_COLD arrow_ipc_status aipc_wrong_length(const arrow_ipc_batch *batch,
+                                             const arrow_ipc_array *array, arrow_ipc_error *error) {
+    return AIPC_FAIL(error, MALFORMED, "its length is %lld in a batch of %lld rows",
+                     (long long)array->length, (long long)batch->root.length);
+}
+
 static bool aipc_is_word(arrow_ipc_bytes text, const char *word, size_t size) {
     size_t same = 0;
     while (same < size && text.size == size && (text.data[same] | 32) == (word[same] | 32)) same++;
@@ -12534,10 +12632,9 @@ static arrow_ipc_status aipc_batch_open(arrow_ipc_batch *batch, aipc_message *me
     return aipc_batch_check_buffers(batch, error);
 }
 
-/* == loading ===================================================================================
- * A column's first use.  Uses: tasks, codecs, validation, batches.
- * Gathering allocates and reads, on the caller's thread. Decoding and verifying do neither, so
- * they may be spread over threads. A dictionary is loaded when a column first needs it.
+/* == gathering =================================================================================
+ * Making one array of a batch usable.  Uses: codecs, validation, batches.
+ * Gathering allocates and reads, on the caller's thread. Decoding and verifying do neither.
  */
 
 /* Work that makes one buffer usable. */
@@ -12658,9 +12755,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_fetch(aipc_load *load, const arrow_ipc_array
     buffer->size = task.size;
     if (!task.size || (!task.packed && !task.swap && !((uintptr_t)task.from & (alignment - 1))))
         return ARROW_IPC_OK;
-    if (task.swap)
-        buffer->size -=
-            task.size % (index == 2 ? alignment : layout->width); /* a part item stays unset */
+    /* Part of an item cannot be swapped, and stays unset. */
+    if (task.swap) buffer->size -= task.size % (index == 2 ? alignment : layout->width);
     if (!(buffer->data = task.to = (uint8_t *)aipc_batch_take(batch, task.size, load->error)))
         return ARROW_IPC_NO_MEMORY;
     if (load->deferred)
@@ -12698,9 +12794,6 @@ AIPC_NOINLINE arrow_ipc_status aipc_gather_view_data(aipc_load *load, arrow_ipc_
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arrow_ipc_field *field,
-                                             const arrow_ipc_array **values,
-                                             arrow_ipc_error *error);
 static arrow_ipc_status aipc_gather_children(aipc_load *load, arrow_ipc_array *array);
 
 /* Member by member: for a whole struct of this size compilers pick a slow string instruction. */
@@ -12747,13 +12840,10 @@ static arrow_ipc_status aipc_gather(aipc_load *load, const arrow_ipc_field *fiel
     }
     if (layout->end > 1) AIPC_TRY(aipc_gather_buffer(load, array, 1, &array->buffers[1]));
     if (layout->end > 2) AIPC_TRY(aipc_gather_buffer(load, array, 2, &array->buffers[2]));
-    if (AIPC_UNLIKELY(!length) &&
-        layout->roles[0] == AIPC_ROLE_OFFSETS) /* they may be absent or odd */
-        array->buffers[1].data = aipc_zeros, array->buffers[1].size = layout->width;
+    if (AIPC_UNLIKELY(!length)) aipc_show_lone_offset(array, layout); /* it may be absent or odd */
     if (layout->shape == AIPC_SHAPE_VIEW) AIPC_TRY(aipc_gather_view_data(load, array));
     if (layout->shape >= AIPC_SHAPE_LIST) AIPC_TRY(aipc_gather_children(load, array));
-    if (field->index_type && batch->selection)
-        AIPC_TRY(aipc_dictionary_bind(batch->reader, field, &array->dictionary, load->error));
+
     return aipc_check_sizes(field, layout, array, load->error);
 }
 
@@ -12804,219 +12894,15 @@ static arrow_ipc_status aipc_verify(const arrow_ipc_read_options *options, arrow
     return options->strict ? aipc_check_meaning(&span, error) : ARROW_IPC_OK;
 }
 
-/* Whether aipc_verify would find nothing to do. */
-AIPC_INLINE bool aipc_needs_no_pass(const arrow_ipc_read_options *options,
-                                    const arrow_ipc_array *array) {
-    if (!AIPC_FOR_SPEED || array->child_count) return false;
-    if (options->trusted) return !array->buffers[0].data || array->null_count > 0;
-    return !array->buffers[0].data && !array->dictionary && !options->strict &&
-           aipc_layout_of(array)->shape <= AIPC_SHAPE_FIXED;
-}
-
 AIPC_INLINE aipc_load aipc_load_start(arrow_ipc_batch *batch, arrow_ipc_error *error) {
     aipc_load load = {
         batch, error, batch->nodes, batch->buffers, batch->view_starts, batch->arrays + 1, false};
     return load;
 }
 
-AIPC_COLD arrow_ipc_status aipc_wrong_length(const arrow_ipc_batch *batch,
-                                             const arrow_ipc_array *array, arrow_ipc_error *error) {
-    return AIPC_FAIL(error, MALFORMED, "its length is %lld in a batch of %lld rows",
-                     (long long)array->length, (long long)batch->root.length);
-}
-
-/* Which column of the input a batch shows at `index`. */
-AIPC_INLINE size_t aipc_input_column(const arrow_ipc_batch *batch, int index) {
-    return (size_t)(batch->selection->columns ? batch->selection->columns[index] : index);
-}
-
-AIPC_INLINE size_t aipc_first_buffer(const arrow_ipc_batch *batch, const aipc_counts *start) {
-    size_t buffer = start->buffers + (batch->old_version ? start->old_bitmaps : 0);
-    return batch->view_starts ? buffer + batch->view_starts[start->views] : buffer;
-}
-
-/* A short cut for most columns: sound numbers or strings that are usable where they are. */
-AIPC_INLINE bool aipc_gather_plain(arrow_ipc_batch *batch, int index) {
-    const arrow_ipc_field *field = &batch->root.field->children[index];
-    const aipc_layout *layout = &aipc_layouts[field->type];
-    uint64_t length = (uint64_t)batch->root.length,
-             string = (uint64_t)layout->shape - AIPC_SHAPE_FIXED;
-    if (!batch->direct || string > 1 || field->index_type || !layout->width || (length - 1) >> 32)
-        return false;
-    const aipc_counts *start = &batch->reader->starts[aipc_input_column(batch, index)];
-    const uint8_t *node = batch->nodes + 16 * (size_t)start->nodes;
-    const uint8_t *entry = batch->buffers + 16 * aipc_first_buffer(batch, start),
-                  *body = batch->body;
-    uint64_t nulls = aipc_load64(node + 8), at = aipc_load64(entry + 16),
-             size = aipc_load64(entry + 24);
-    if (aipc_load64(node) != length || at % 8 || size < (length + string) * layout->width)
-        return false;
-    if (nulls && (nulls > length || aipc_load64(entry + 8) < (length + 7) / 8)) return false;
-    arrow_ipc_array *array = &batch->arrays[index];
-    aipc_array_start(array, batch, field, field->type, (int64_t)length, (int64_t)nulls);
-    array->buffers[1] = aipc_body_buffer(body, entry + 16);
-    if (nulls) array->buffers[0] = aipc_body_buffer(body, entry);
-    if (string) array->buffers[2] = aipc_body_buffer(body, entry + 32);
-    return true;
-}
-
-AIPC_INLINE arrow_ipc_status aipc_gather_column(aipc_load *load, int index) {
-    arrow_ipc_batch *batch = load->batch;
-    size_t column = aipc_input_column(batch, index);
-    const aipc_counts *start = &batch->reader->starts[column];
-    load->node = batch->nodes + 16 * (size_t)start->nodes;
-    if (batch->buffers) load->buffer = batch->buffers + 16 * aipc_first_buffer(batch, start);
-    if (batch->view_starts) load->view = batch->view_starts + start->views;
-    load->spare = batch->arrays + batch->root.child_count + (start->nodes - column);
-    arrow_ipc_array *array = &batch->arrays[index];
-    AIPC_TRY(aipc_gather(load, &batch->root.field->children[index], false, array));
-    return array->length == batch->root.length ? ARROW_IPC_OK
-                                               : aipc_wrong_length(batch, array, load->error);
-}
-
-AIPC_COLD arrow_ipc_status aipc_say_column(arrow_ipc_error *error, const arrow_ipc_batch *batch,
-                                           const arrow_ipc_field *field, arrow_ipc_status status) {
-    if (error && error->offset < 0) aipc_say_field(error, field, status);
-    return aipc_say_batch(error, batch, status);
-}
-
-/* A body left in the file is read whole once many small buffers of it are wanted. */
-static arrow_ipc_status aipc_weigh_body(arrow_ipc_batch *batch, size_t columns,
-                                        arrow_ipc_error *error) {
-    arrow_ipc_reader *reader = batch->reader;
-    batch->loads += (uint32_t)columns;
-    uint32_t width = (uint32_t)reader->schema.root.child_count;
-    bool wanted = batch->loads >= AIPC_MIN(4 + width / 8, width) || batch->wanted_whole;
-    if (!wanted || reader->core.memory.block || batch->body_size / 8192 > batch->buffer_count)
-        return ARROW_IPC_OK;
-    size_t size = aipc_clamp_size((uint64_t)batch->body_size);
-    uint8_t *body = (uint8_t *)aipc_batch_take(batch, size, error);
-    if (!body) return ARROW_IPC_NO_MEMORY;
-    AIPC_TRY(aipc_source_copy(&reader->source, batch->body_at, body, size, error));
-    aipc_batch_set_body(batch, body);
-    return ARROW_IPC_OK;
-}
-
-/* `gathered` says that aipc_gather_plain took the column. */
-AIPC_NOINLINE arrow_ipc_status aipc_load_rest(arrow_ipc_batch *batch, int index, bool gathered,
-                                              arrow_ipc_error *error) {
-    const arrow_ipc_read_options *options = &batch->reader->options;
-    arrow_ipc_status status = ARROW_IPC_OK;
-    if (!gathered) {
-        if (AIPC_FOR_SPEED && !batch->body) AIPC_TRY(aipc_weigh_body(batch, 1, error));
-        aipc_load load = aipc_load_start(batch, error);
-        status = aipc_gather_column(&load, index);
-    }
-    if (!status && !aipc_needs_no_pass(options, &batch->arrays[index]))
-        status = aipc_verify(options, &batch->arrays[index], error);
-    if (status)
-        return aipc_say_column(error, batch, &batch->selection->root->children[index], status);
-    batch->loaded[index] = 1;
-    return ARROW_IPC_OK;
-}
-
-AIPC_INLINE arrow_ipc_status aipc_load_column(arrow_ipc_batch *batch, int index,
-                                              arrow_ipc_error *error) {
-    bool gathered = AIPC_FOR_SPEED && aipc_gather_plain(batch, index);
-    if (!gathered || !aipc_needs_no_pass(&batch->reader->options, &batch->arrays[index]))
-        return aipc_load_rest(batch, index, gathered, error);
-    batch->loaded[index] = 1;
-    return ARROW_IPC_OK;
-}
-
-static bool aipc_unpack_is_larger(const void *a, const void *b) {
-    return ((const aipc_unpack *)a)->from_size > ((const aipc_unpack *)b)->from_size;
-}
-
-static arrow_ipc_status aipc_unpack_task(void *context, size_t index, size_t worker,
-                                         arrow_ipc_error *error) {
-    const arrow_ipc_batch *batch = (const arrow_ipc_batch *)context;
-    const aipc_unpack *task = AIPC_ITEMS(aipc_unpack, batch->reader->tasks) + index;
-    arrow_ipc_status status = aipc_unpack_buffer(batch, task, worker, error);
-    return status ? aipc_say_column(error, batch, task->field, status) : status;
-}
-
-enum { AIPC_GATHERED = 2 }; /* in batch->loaded, until a column is verified */
-
-static arrow_ipc_status aipc_verify_task(void *context, size_t index, size_t worker,
-                                         arrow_ipc_error *error) {
-    arrow_ipc_batch *batch = (arrow_ipc_batch *)context;
-    (void)worker;
-    index = (size_t)AIPC_ITEMS(int, batch->reader->tasks)[index];
-    arrow_ipc_status status = aipc_verify(&batch->reader->options, &batch->arrays[index], error);
-    return status ? aipc_say_column(error, batch, batch->arrays[index].field, status) : status;
-}
-
-/* Runs the work that gathering left in reader->tasks. */
-static arrow_ipc_status aipc_unpack_in_parallel(arrow_ipc_batch *batch, arrow_ipc_error *error) {
-    const arrow_ipc_jobs *jobs = batch->reader->options.jobs;
-    aipc_unpack *tasks = AIPC_ITEMS(aipc_unpack, batch->reader->tasks);
-    size_t count = batch->reader->tasks.size / sizeof *tasks;
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < count; i++) bytes += tasks[i].size;
-    size_t workers = aipc_worker_count(jobs, count, bytes);
-    if (workers > 1 && count <= 256) aipc_sort(tasks, count, sizeof *tasks, aipc_unpack_is_larger);
-    if (count) AIPC_TRY(aipc_prepare_decoders(batch, workers, error));
-    return aipc_tasks_run(jobs, workers, aipc_unpack_task, batch, count, error);
-}
-
-static arrow_ipc_status aipc_verify_in_parallel(arrow_ipc_batch *batch, const int *indices,
-                                                int count, arrow_ipc_error *error) {
-    arrow_ipc_reader *reader = batch->reader;
-    uint64_t bytes = 0;
-    reader->tasks.size = 0;
-    for (int i = 0; i < count; i++) {
-        int index = indices ? indices[i] : i;
-        if (batch->loaded[index] != AIPC_GATHERED) continue;
-        batch->loaded[index] = 1;
-        if (aipc_needs_no_pass(&reader->options, &batch->arrays[index])) continue;
-        AIPC_TRY(
-            aipc_vector_put(&reader->core.memory, &reader->tasks, &index, sizeof index, error));
-        bytes += aipc_array_size(&batch->arrays[index]);
-    }
-    size_t tasks = reader->tasks.size / sizeof(int);
-    /* A byte is verified many times as fast as it is decoded. */
-    return aipc_tasks_run(reader->options.jobs,
-                          aipc_worker_count(reader->options.jobs, tasks, bytes / 16),
-                          aipc_verify_task, batch, tasks, error);
-}
-
-static arrow_ipc_status aipc_load_in_parallel(arrow_ipc_batch *batch, const int *indices, int count,
-                                              arrow_ipc_error *error) {
-    aipc_load load = aipc_load_start(batch, error);
-    arrow_ipc_status status = ARROW_IPC_OK;
-    load.deferred = true;
-    batch->reader->tasks.size = 0;
-    for (int i = 0; i < count && !status; i++) {
-        int index = indices ? indices[i] : i;
-        if (batch->loaded[index]) continue;
-        batch->loaded[index] = AIPC_GATHERED;
-        status = aipc_gather_column(&load, index);
-        if (status) aipc_say_column(error, batch, &batch->root.field->children[index], status);
-    }
-    if (!status) status = aipc_unpack_in_parallel(batch, error);
-    if (!status) status = aipc_verify_in_parallel(batch, indices, count, error);
-    for (int i = 0; status && i < count; i++) batch->loaded[indices ? indices[i] : i] = 0;
-    return status;
-}
-
-/* Loads the columns at `indices`, which are in range, or if that is NULL the first `count`. */
-static arrow_ipc_status aipc_load_columns(arrow_ipc_batch *batch, const int *indices, int count,
-                                          arrow_ipc_error *error) {
-    if (batch->frozen || batch->content) return ARROW_IPC_OK;
-    if (AIPC_FOR_SPEED && !batch->body && !batch->loads)
-        AIPC_TRY(aipc_weigh_body(batch, (size_t)count, error));
-    if (batch->reader->options.jobs && (batch->codec || batch->body_size >= 65536))
-        return aipc_load_in_parallel(batch, indices, count, error);
-    for (int i = 0; i < count; i++)
-        if (!batch->loaded[indices ? indices[i] : i])
-            AIPC_TRY(aipc_load_column(batch, indices ? indices[i] : i, error));
-    return ARROW_IPC_OK;
-}
-
 /* == read dictionaries =========================================================================
  * The current dictionary of each slot: replacing it, adding deltas, and binding it to indices.
- * Uses: appending, batches, loading, which in turn calls aipc_dictionary_bind.
+ * Uses: appending, gathering.  Each is loaded when a column first needs it.
  * A dictionary is a batch of one column. Deltas grow it in its arena, where nothing moves, so a
  * retained batch needs only its own copy of the array structs.
  */
@@ -13034,8 +12920,7 @@ static void aipc_note_inner_indices(const arrow_ipc_array *from, const arrow_ipc
         aipc_note_inner_indices(child, &to->children[i]);
         if (!child->field->index_type) continue;
         size_t width = aipc_layout_of(child)->width;
-        uint64_t most = (uint64_t)aipc_int_max(width);
-        if (aipc_layout_of(child)->kind == ARROW_IPC_KIND_UINT && width < 8) most = 2 * most + 1;
+        uint64_t most = (uint64_t)aipc_largest(child->stored_type);
         for (int64_t slot = 0; slot < child->length; slot++) {
             uint64_t index = aipc_uint_at(child->buffers[1].data, (size_t)slot, width);
             if (index >= *needed && aipc_is_set(child, slot))
@@ -13071,6 +12956,10 @@ static arrow_ipc_status aipc_dictionary_sprout(arrow_ipc_batch *dictionary,
     dictionary->loaded[0] = 1;
     return aipc_column_init(core, &dictionary->arena, dictionary->grown, array, field, true, error);
 }
+
+static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arrow_ipc_field *field,
+                                             const arrow_ipc_array **values,
+                                             arrow_ipc_error *error);
 
 static arrow_ipc_status aipc_bind_inner(arrow_ipc_reader *reader, const arrow_ipc_array *array,
                                         uint64_t *version, arrow_ipc_error *error) {
@@ -13113,6 +13002,18 @@ static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arr
     return ARROW_IPC_OK;
 }
 
+/* Points all indices in a gathered column at their dictionaries. */
+static arrow_ipc_status aipc_bind_indices(arrow_ipc_reader *reader, arrow_ipc_array *array,
+                                          arrow_ipc_error *error) {
+    if (array->field->index_type)
+        return aipc_dictionary_bind(reader, array->field, &array->dictionary, error);
+    for (int i = 0; i < array->child_count; i++) {
+        arrow_ipc_status status = aipc_bind_indices(reader, &aipc_own_children(array)[i], error);
+        if (status) return aipc_say_field(error, array->children[i].field, status);
+    }
+    return ARROW_IPC_OK;
+}
+
 static arrow_ipc_status aipc_dictionary_extend(arrow_ipc_batch *dictionary,
                                                const arrow_ipc_array *values,
                                                arrow_ipc_error *error) {
@@ -13124,7 +13025,7 @@ static arrow_ipc_status aipc_dictionary_extend(arrow_ipc_batch *dictionary,
     return ARROW_IPC_OK;
 }
 
-/* Before `array`, which is all of `from`, is copied into `to`: what counts towards the limits goes with it. */
+/* Hands what counts towards the limits on, before `array`, all of `from`, is copied into `to`. */
 static arrow_ipc_status aipc_batch_pass_on(arrow_ipc_batch *from, const arrow_ipc_array *array,
                                            arrow_ipc_batch *to, arrow_ipc_error *error) {
     uint64_t backed = aipc_times((uint64_t)from->body_size + from->held, 4);
@@ -13260,6 +13161,205 @@ static arrow_ipc_status aipc_freeze(arrow_ipc_batch *batch, arrow_ipc_array *arr
     return ARROW_IPC_OK;
 }
 
+/* == loading ===================================================================================
+ * A column's first use: gathering, binding its dictionaries, decoding and verifying.
+ * Uses: tasks, gathering, read dictionaries.  The last two steps may be spread over threads.
+ */
+
+/* Which column of the input a batch shows at `index`. */
+AIPC_INLINE size_t aipc_input_column(const arrow_ipc_batch *batch, int index) {
+    return (size_t)(batch->selection->columns ? batch->selection->columns[index] : index);
+}
+
+AIPC_INLINE size_t aipc_first_buffer(const arrow_ipc_batch *batch, const aipc_counts *start) {
+    size_t buffer = start->buffers + (batch->old_version ? start->old_bitmaps : 0);
+    return batch->view_starts ? buffer + batch->view_starts[start->views] : buffer;
+}
+
+/* A short cut for most columns: sound numbers or strings that are usable where they are. */
+AIPC_INLINE bool aipc_gather_plain(arrow_ipc_batch *batch, int index) {
+    const arrow_ipc_field *field = &batch->root.field->children[index];
+    const aipc_layout *layout = &aipc_layouts[field->type];
+    uint64_t length = (uint64_t)batch->root.length,
+             string = (uint64_t)layout->shape - AIPC_SHAPE_FIXED;
+    if (!batch->direct || string > 1 || field->index_type || !layout->width || (length - 1) >> 32)
+        return false;
+    const aipc_counts *start = &batch->reader->starts[aipc_input_column(batch, index)];
+    const uint8_t *node = batch->nodes + 16 * (size_t)start->nodes;
+    const uint8_t *entry = batch->buffers + 16 * aipc_first_buffer(batch, start),
+                  *body = batch->body;
+    uint64_t nulls = aipc_load64(node + 8), at = aipc_load64(entry + 16),
+             size = aipc_load64(entry + 24);
+    if (aipc_load64(node) != length || at % 8 || size < (length + string) * layout->width)
+        return false;
+    if (nulls && (nulls > length || aipc_load64(entry + 8) < (length + 7) / 8)) return false;
+    arrow_ipc_array *array = &batch->arrays[index];
+    aipc_array_start(array, batch, field, field->type, (int64_t)length, (int64_t)nulls);
+    array->buffers[1] = aipc_body_buffer(body, entry + 16);
+    if (nulls) array->buffers[0] = aipc_body_buffer(body, entry);
+    if (string) array->buffers[2] = aipc_body_buffer(body, entry + 32);
+    return true;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_gather_column(aipc_load *load, int index) {
+    arrow_ipc_batch *batch = load->batch;
+    size_t column = aipc_input_column(batch, index);
+    const aipc_counts *start = &batch->reader->starts[column];
+    load->node = batch->nodes + 16 * (size_t)start->nodes;
+    if (batch->buffers) load->buffer = batch->buffers + 16 * aipc_first_buffer(batch, start);
+    if (batch->view_starts) load->view = batch->view_starts + start->views;
+    load->spare = batch->arrays + batch->root.child_count + (start->nodes - column);
+    arrow_ipc_array *array = &batch->arrays[index];
+    AIPC_TRY(aipc_gather(load, &batch->root.field->children[index], false, array));
+    if (array->length != batch->root.length) return aipc_wrong_length(batch, array, load->error);
+    return aipc_dictionary_count(&batch->reader->schema)
+               ? aipc_bind_indices(batch->reader, array, load->error)
+               : ARROW_IPC_OK;
+}
+
+/* A body left in the file is read whole once many small buffers of it are wanted. */
+static arrow_ipc_status aipc_weigh_body(arrow_ipc_batch *batch, size_t columns,
+                                        arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = batch->reader;
+    batch->loads += (uint32_t)columns;
+    uint32_t width = (uint32_t)reader->schema.root.child_count;
+    bool wanted = batch->loads >= AIPC_MIN(4 + width / 8, width) || batch->wanted_whole;
+    if (!wanted || reader->core.memory.block || batch->body_size / 8192 > batch->buffer_count)
+        return ARROW_IPC_OK;
+    size_t size = aipc_clamp_size((uint64_t)batch->body_size);
+    uint8_t *body = (uint8_t *)aipc_batch_take(batch, size, error);
+    if (!body) return ARROW_IPC_NO_MEMORY;
+    AIPC_TRY(aipc_source_copy(&reader->source, batch->body_at, body, size, error));
+    aipc_batch_set_body(batch, body);
+    return ARROW_IPC_OK;
+}
+
+/* Whether aipc_verify would find nothing to do. */
+AIPC_INLINE bool aipc_needs_no_pass(const arrow_ipc_read_options *options,
+                                    const arrow_ipc_array *array) {
+    if (!AIPC_FOR_SPEED || array->child_count) return false;
+    if (options->trusted) return !array->buffers[0].data || array->null_count > 0;
+    return !array->buffers[0].data && !array->dictionary && !options->strict &&
+           aipc_layout_of(array)->shape <= AIPC_SHAPE_FIXED;
+}
+
+/* `gathered` says that aipc_gather_plain took the column. */
+AIPC_NOINLINE arrow_ipc_status aipc_load_rest(arrow_ipc_batch *batch, int index, bool gathered,
+                                              arrow_ipc_error *error) {
+    const arrow_ipc_read_options *options = &batch->reader->options;
+    arrow_ipc_status status = ARROW_IPC_OK;
+    if (!gathered) {
+        if (AIPC_FOR_SPEED && !batch->body) AIPC_TRY(aipc_weigh_body(batch, 1, error));
+        aipc_load load = aipc_load_start(batch, error);
+        status = aipc_gather_column(&load, index);
+    }
+    if (!status && !aipc_needs_no_pass(options, &batch->arrays[index]))
+        status = aipc_verify(options, &batch->arrays[index], error);
+    if (status)
+        return aipc_say_column(error, batch, &batch->selection->root->children[index], status);
+    batch->loaded[index] = 1;
+    return ARROW_IPC_OK;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_load_column(arrow_ipc_batch *batch, int index,
+                                              arrow_ipc_error *error) {
+    bool gathered = AIPC_FOR_SPEED && aipc_gather_plain(batch, index);
+    if (!gathered || !aipc_needs_no_pass(&batch->reader->options, &batch->arrays[index]))
+        return aipc_load_rest(batch, index, gathered, error);
+    batch->loaded[index] = 1;
+    return ARROW_IPC_OK;
+}
+
+static bool aipc_unpack_is_larger(const void *a, const void *b) {
+    return ((const aipc_unpack *)a)->from_size > ((const aipc_unpack *)b)->from_size;
+}
+
+static arrow_ipc_status aipc_unpack_task(void *context, size_t index, size_t worker,
+                                         arrow_ipc_error *error) {
+    const arrow_ipc_batch *batch = (const arrow_ipc_batch *)context;
+    const aipc_unpack *task = AIPC_ITEMS(aipc_unpack, batch->reader->tasks) + index;
+    arrow_ipc_status status = aipc_unpack_buffer(batch, task, worker, error);
+    return status ? aipc_say_column(error, batch, task->field, status) : status;
+}
+
+enum { AIPC_GATHERED = 2 }; /* in batch->loaded, until a column is verified */
+
+static arrow_ipc_status aipc_verify_task(void *context, size_t index, size_t worker,
+                                         arrow_ipc_error *error) {
+    arrow_ipc_batch *batch = (arrow_ipc_batch *)context;
+    (void)worker;
+    index = (size_t)AIPC_ITEMS(int, batch->reader->tasks)[index];
+    arrow_ipc_status status = aipc_verify(&batch->reader->options, &batch->arrays[index], error);
+    return status ? aipc_say_column(error, batch, batch->arrays[index].field, status) : status;
+}
+
+/* Runs the work that gathering left in reader->tasks. */
+static arrow_ipc_status aipc_unpack_in_parallel(arrow_ipc_batch *batch, arrow_ipc_error *error) {
+    const arrow_ipc_jobs *jobs = batch->reader->options.jobs;
+    aipc_unpack *tasks = AIPC_ITEMS(aipc_unpack, batch->reader->tasks);
+    size_t count = batch->reader->tasks.size / sizeof *tasks;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) bytes += tasks[i].size;
+    size_t workers = aipc_worker_count(jobs, count, bytes);
+    if (workers > 1 && count <= 256) aipc_sort(tasks, count, sizeof *tasks, aipc_unpack_is_larger);
+    if (count) AIPC_TRY(aipc_prepare_decoders(batch, workers, error));
+    return aipc_tasks_run(jobs, workers, aipc_unpack_task, batch, count, error);
+}
+
+static arrow_ipc_status aipc_verify_in_parallel(arrow_ipc_batch *batch, const int *indices,
+                                                int count, arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = batch->reader;
+    uint64_t bytes = 0;
+    reader->tasks.size = 0;
+    for (int i = 0; i < count; i++) {
+        int index = indices ? indices[i] : i;
+        if (batch->loaded[index] != AIPC_GATHERED) continue;
+        batch->loaded[index] = 1;
+        if (aipc_needs_no_pass(&reader->options, &batch->arrays[index])) continue;
+        AIPC_TRY(
+            aipc_vector_put(&reader->core.memory, &reader->tasks, &index, sizeof index, error));
+        bytes += aipc_array_size(&batch->arrays[index]);
+    }
+    size_t tasks = reader->tasks.size / sizeof(int);
+    /* A byte is verified many times as fast as it is decoded. */
+    return aipc_tasks_run(reader->options.jobs,
+                          aipc_worker_count(reader->options.jobs, tasks, bytes / 16),
+                          aipc_verify_task, batch, tasks, error);
+}
+
+static arrow_ipc_status aipc_load_in_parallel(arrow_ipc_batch *batch, const int *indices, int count,
+                                              arrow_ipc_error *error) {
+    aipc_load load = aipc_load_start(batch, error);
+    arrow_ipc_status status = ARROW_IPC_OK;
+    load.deferred = true;
+    batch->reader->tasks.size = 0;
+    for (int i = 0; i < count && !status; i++) {
+        int index = indices ? indices[i] : i;
+        if (batch->loaded[index]) continue;
+        batch->loaded[index] = AIPC_GATHERED;
+        status = aipc_gather_column(&load, index);
+        if (status) aipc_say_column(error, batch, &batch->root.field->children[index], status);
+    }
+    if (!status) status = aipc_unpack_in_parallel(batch, error);
+    if (!status) status = aipc_verify_in_parallel(batch, indices, count, error);
+    for (int i = 0; status && i < count; i++) batch->loaded[indices ? indices[i] : i] = 0;
+    return status;
+}
+
+/* Loads the columns at `indices`, which are in range, or if that is NULL the first `count`. */
+static arrow_ipc_status aipc_load_columns(arrow_ipc_batch *batch, const int *indices, int count,
+                                          arrow_ipc_error *error) {
+    if (batch->frozen || batch->content) return ARROW_IPC_OK;
+    if (AIPC_FOR_SPEED && !batch->body && !batch->loads)
+        AIPC_TRY(aipc_weigh_body(batch, (size_t)count, error));
+    if (batch->reader->options.jobs && (batch->codec || batch->body_size >= 65536))
+        return aipc_load_in_parallel(batch, indices, count, error);
+    for (int i = 0; i < count; i++)
+        if (!batch->loaded[indices ? indices[i] : i])
+            AIPC_TRY(aipc_load_column(batch, indices ? indices[i] : i, error));
+    return ARROW_IPC_OK;
+}
+
 /* == reading streams ===========================================================================
  * Taking a schema, then messages in order, over end markers and into further streams.
  * Uses: schema wire, framing, batches, read dictionaries.
@@ -13304,6 +13404,12 @@ static bool aipc_holds_dictionary(const arrow_ipc_field *field) {
     return false;
 }
 
+static void aipc_select_all(arrow_ipc_reader *reader) {
+    reader->all.shown = &reader->schema.shown;
+    reader->all.root = &reader->schema.root;
+    reader->selection = &reader->all;
+}
+
 /* Takes the reader's schema from a table of a flatbuffer that lasts as long as the reader. */
 static arrow_ipc_status aipc_accept_schema(arrow_ipc_reader *reader, aipc_flat *flat,
                                            const aipc_table *table, arrow_ipc_error *error) {
@@ -13325,9 +13431,7 @@ static arrow_ipc_status aipc_accept_schema(arrow_ipc_reader *reader, aipc_flat *
         aipc_count_field(aipc_dictionary_field(schema, i), true, &reader->dictionaries[i].counts);
         reader->dictionaries[i].outer = aipc_holds_dictionary(aipc_dictionary_field(schema, i));
     }
-    reader->all.shown = &schema->shown;
-    reader->all.root = &schema->root;
-    reader->selection = &reader->all;
+    aipc_select_all(reader);
     return ARROW_IPC_OK;
 }
 
@@ -13360,7 +13464,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_accept_next_schema(arrow_ipc_reader *reader,
     const aipc_dictionary_use *theirs = AIPC_ITEMS(aipc_dictionary_use, next.schema.dictionaries);
     for (size_t i = 0; !status && i < aipc_dictionary_count(&next.schema); i++)
         ours[i].id = theirs[i].id;
-    reader->old_framing = message->body_at - message->at - message->flat.size == 4;
+    reader->old_framing = aipc_has_old_framing(message);
     reader->swap = big_endian != (AIPC_BIG_ENDIAN != 0);
     reader->joined = true;
     aipc_drop_dictionaries(reader);
@@ -13518,7 +13622,7 @@ static arrow_ipc_status aipc_open_stream(arrow_ipc_reader *reader, arrow_ipc_err
     if (reader->has_tensors) return ARROW_IPC_OK;
 
     reader->content_end = reader->at = message.body_at + message.body_size;
-    reader->old_framing = message.body_at - message.at - message.flat.size == 4;
+    reader->old_framing = aipc_has_old_framing(&message);
     return aipc_accept_first(reader, &message, !reader->source.read, error);
 }
 
@@ -13755,8 +13859,8 @@ static arrow_ipc_reader *aipc_reader_new(const arrow_ipc_read_options *options,
                                          arrow_ipc_error *error) {
     arrow_ipc_read_options defaults;
     if (!options) options = (const arrow_ipc_read_options *)aipc_zero(&defaults, sizeof defaults);
-    size_t spare =
-        AIPC_FOR_SPEED && !options->memory ? 2048 : 0; /* for a small schema and its batch */
+    /* Room for a small schema and its batch. */
+    size_t spare = AIPC_FOR_SPEED && !options->memory ? 2048 : 0;
     arrow_ipc_reader *reader = (arrow_ipc_reader *)(void *)aipc_core_open_roomy(
         sizeof *reader, spare, options->memory, options->memory_size, options->allocator, error);
     if (!reader) return NULL;
@@ -13769,6 +13873,11 @@ static arrow_ipc_reader *aipc_reader_new(const arrow_ipc_read_options *options,
     if (!options->max_metadata) reader->options.max_metadata = AIPC_MAX_METADATA;
     reader->source.size = -1;
     return reader;
+}
+
+AIPC_COLD arrow_ipc_reader *aipc_refuse_reader(arrow_ipc_error *error, const char *why) {
+    (void)AIPC_FAIL(error, MISUSE, "%s", why);
+    return NULL;
 }
 
 static arrow_ipc_status aipc_reader_close(arrow_ipc_reader *reader, arrow_ipc_error *error) {
@@ -13818,8 +13927,7 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_memory(const void *bytes, 
 ARROW_IPC_API arrow_ipc_reader *
 arrow_ipc_reader_from_callback(arrow_ipc_read_fn read, void *user,
                                const arrow_ipc_read_options *options, arrow_ipc_error *error) {
-    if (!read)
-        return (void)AIPC_FAIL(error, MISUSE, "the callback is NULL"), (arrow_ipc_reader *)NULL;
+    if (!read) return aipc_refuse_reader(error, "the callback is NULL");
     arrow_ipc_reader *reader = aipc_reader_new(options, error);
     if (!reader) return NULL;
     reader->source.read = aipc_read_callback;
@@ -13833,7 +13941,7 @@ arrow_ipc_reader_from_callback(arrow_ipc_read_fn read, void *user,
 ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
                                                            const arrow_ipc_read_options *options,
                                                            arrow_ipc_error *error) {
-    if (!path) return (void)AIPC_FAIL(error, MISUSE, "the path is NULL"), (arrow_ipc_reader *)NULL;
+    if (!path) return aipc_refuse_reader(error, "the path is NULL");
     arrow_ipc_reader *reader = aipc_reader_new(options, error);
     if (!reader) return NULL;
     aipc_source *source = &reader->source;
@@ -13856,8 +13964,7 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
 ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_stdio(FILE *file,
                                                             const arrow_ipc_read_options *options,
                                                             arrow_ipc_error *error) {
-    if (!file)
-        return (void)AIPC_FAIL(error, MISUSE, "the FILE * is NULL"), (arrow_ipc_reader *)NULL;
+    if (!file) return aipc_refuse_reader(error, "the FILE * is NULL");
     arrow_ipc_reader *reader = aipc_reader_new(options, error);
     if (!reader) return NULL;
     aipc_source *source = &reader->source;
@@ -14305,8 +14412,8 @@ struct arrow_ipc_writer {
     aipc_counts counts;
     aipc_vector head, parts, pieces, encoders, footer;
     aipc_places places;
-    size_t footer_dictionaries, footer_batches,
-        dictionaries_listed; /* places in `footer`; a count */
+    size_t footer_dictionaries, footer_batches; /* places in `footer` */
+    size_t dictionaries_listed;
     int64_t size, dropped, batch_count;
 
     bool torn;        /* the sink may have taken part of a message, or must be left as it is */
@@ -14472,10 +14579,8 @@ static arrow_ipc_status aipc_list_arrays(aipc_listing *list, const arrow_ipc_arr
                               true};
             *list->part++ = data;
         }
-        if (layout->kind == ARROW_IPC_KIND_MAP &&
-            (array->children->null_count || array->children->children->null_count))
-            return aipc_say_field(list->error, array->field,
-                                  AIPC_FAIL(list->error, MALFORMED, "a map has a null key"));
+        if (layout->kind == ARROW_IPC_KIND_MAP && aipc_check_keys(array, list->error))
+            return aipc_say_field(list->error, array->field, ARROW_IPC_MALFORMED);
         AIPC_TRY(aipc_list_arrays(list, array->children, array->child_count));
     }
     return ARROW_IPC_OK;
@@ -14840,13 +14945,18 @@ static arrow_ipc_writer *aipc_writer_new(const arrow_ipc_write_options *options,
                                          arrow_ipc_error *error) {
     arrow_ipc_write_options defaults;
     if (!options) options = (const arrow_ipc_write_options *)aipc_zero(&defaults, sizeof defaults);
-    arrow_ipc_writer *writer = (arrow_ipc_writer *)(void *)aipc_core_open(
-        sizeof *writer, options->memory, options->memory_size, options->allocator, error);
+    arrow_ipc_writer *writer = (arrow_ipc_writer *)(void *)aipc_core_open_roomy(
+        sizeof *writer, 0, options->memory, options->memory_size, options->allocator, error);
     if (!writer) return NULL;
     writer->core.finish = aipc_writer_finish;
     writer->options = *options;
     if (!options->format) writer->options.format = ARROW_IPC_FORMAT_STREAM;
     return writer;
+}
+
+AIPC_COLD arrow_ipc_writer *aipc_refuse_writer(arrow_ipc_error *error, const char *why) {
+    (void)AIPC_FAIL(error, MISUSE, "%s", why);
+    return NULL;
 }
 
 /* A stream may end between any two messages, so a broken one gets the start of another. After a
@@ -14864,7 +14974,7 @@ ARROW_IPC_API void arrow_ipc_writer_abort(arrow_ipc_writer *writer) {
     aipc_core_release(&writer->core);
 }
 
-/* Ends a constructor, whose work gave `status` and described any failure in the writer's own error. */
+/* Ends a constructor, whose work gave `status` and described any failure in the core's error. */
 static arrow_ipc_writer *aipc_writer_launch(arrow_ipc_writer *writer, arrow_ipc_status status,
                                             arrow_ipc_error *error) {
     if (!status) return writer;
@@ -14955,8 +15065,8 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_writer_close(arrow_ipc_writer *writer,
  */
 
 AIPC_INLINE void aipc_copy_pieces(uint8_t *to, const arrow_ipc_buffer *pieces, size_t count) {
-    const size_t most =
-        AIPC_FOR_SPEED ? 256 << 10 : SIZE_MAX; /* libc's way for larger copies is slower */
+    /* libc's way for larger copies is slower. */
+    const size_t most = AIPC_FOR_SPEED ? 256 << 10 : SIZE_MAX;
     for (size_t i = 0; i < count; to += pieces[i++].size)
         for (size_t done = 0, step; (step = AIPC_MIN(pieces[i].size - done, most)) != 0;
              done += step)
@@ -14988,8 +15098,7 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_memory(arrow_ipc_memory *out
                                                            const arrow_ipc_schema *schema,
                                                            const arrow_ipc_write_options *options,
                                                            arrow_ipc_error *error) {
-    if (!output)
-        return (void)AIPC_FAIL(error, MISUSE, "the output is NULL"), (arrow_ipc_writer *)NULL;
+    if (!output) return aipc_refuse_writer(error, "the output is NULL");
     output->size = 0;
     arrow_ipc_writer *writer = aipc_writer_new(options, error);
     if (!writer) return NULL;
@@ -15044,8 +15153,7 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_callback(arrow_ipc_write_fn 
                                                              const arrow_ipc_schema *schema,
                                                              const arrow_ipc_write_options *options,
                                                              arrow_ipc_error *error) {
-    if (!write)
-        return (void)AIPC_FAIL(error, MISUSE, "the callback is NULL"), (arrow_ipc_writer *)NULL;
+    if (!write) return aipc_refuse_writer(error, "the callback is NULL");
     arrow_ipc_writer *writer = aipc_writer_new(options, error);
     if (!writer) return NULL;
     writer->emit = aipc_emit_to_callback;
@@ -15081,8 +15189,7 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_stdio(FILE *file,
                                                           const arrow_ipc_schema *schema,
                                                           const arrow_ipc_write_options *options,
                                                           arrow_ipc_error *error) {
-    if (!file)
-        return (void)AIPC_FAIL(error, MISUSE, "the FILE * is NULL"), (arrow_ipc_writer *)NULL;
+    if (!file) return aipc_refuse_writer(error, "the FILE * is NULL");
     arrow_ipc_writer *writer = aipc_writer_new(options, error);
     if (!writer) return NULL;
     aipc_stdio_binary(file);
@@ -15120,7 +15227,7 @@ static arrow_ipc_status aipc_end_path(arrow_ipc_writer *writer, bool whole,
     return status ? status : ended;
 }
 
-/* An existing file is cut only when there is something to add, so an early failure leaves it whole. */
+/* An existing file is cut only once there is something to add: an early failure leaves it whole. */
 static arrow_ipc_status aipc_emit_resuming(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces,
                                            size_t count, size_t size, arrow_ipc_error *error) {
     aipc_output *output = (aipc_output *)writer->sink;
@@ -15349,7 +15456,7 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_path(const char *path,
                                                          const arrow_ipc_schema *schema,
                                                          const arrow_ipc_write_options *options,
                                                          arrow_ipc_error *error) {
-    if (!path) return (void)AIPC_FAIL(error, MISUSE, "the path is NULL"), (arrow_ipc_writer *)NULL;
+    if (!path) return aipc_refuse_writer(error, "the path is NULL");
     arrow_ipc_writer *writer = aipc_writer_new(options, error);
     if (!writer) return NULL;
     arrow_ipc_error *own = &writer->core.error;
@@ -15902,71 +16009,6 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_flush_rows(arrow_ipc_writer *writer) {
     return aipc_writer_ready(writer, &error);
 }
 
-/* == exact numbers =============================================================================
- * Converting among integers and floats of all widths when nothing is lost.  Uses: layouts.
- * It is done on the bits, so that firmware links no library for doubles.
- */
-
-/* The magnitude is digits * 2^exponent. Unless `finite`, it is NaN if it has digits. */
-typedef struct {
-    uint64_t digits;
-    int exponent;
-    bool negative, finite;
-} aipc_exact;
-
-AIPC_INLINE int aipc_fraction_bits(size_t width) { return width == 8 ? 52 : width == 4 ? 23 : 10; }
-AIPC_INLINE int aipc_float_bias(size_t width) { return width == 8 ? 1023 : width == 4 ? 127 : 15; }
-
-static aipc_exact aipc_exact_load(const aipc_layout *layout, const uint8_t *at) {
-    uint64_t bits = aipc_uint_at(at, 0, layout->width),
-             sign = (uint64_t)1 << (8 * layout->width - 1);
-    aipc_exact x = {bits, 0, layout->kind != ARROW_IPC_KIND_UINT && (bits & sign) != 0, true};
-    if (layout->kind != ARROW_IPC_KIND_FLOAT) {
-        if (x.negative) x.digits = 2 * sign - bits;
-        return x;
-    }
-    int fraction = aipc_fraction_bits(layout->width), bias = aipc_float_bias(layout->width);
-    int field = (int)((bits & (sign - 1)) >> fraction);
-    uint64_t one = (uint64_t)1 << fraction;
-    x.finite = field != 2 * bias + 1;
-    x.digits = (bits & (one - 1)) | (field && x.finite ? one : 0);
-    x.exponent = AIPC_MAX(field, 1) - bias - fraction;
-    return x;
-}
-
-/* Returns false, and stores nothing, unless the type has exactly this value. */
-static bool aipc_exact_store(const aipc_layout *layout, uint8_t *at, aipc_exact x) {
-    uint64_t sign = (uint64_t)1 << (8 * layout->width - 1), bits = 0;
-    int length = 0; /* the magnitude is below 2 to this */
-    if (x.digits) {
-        unsigned zeros = aipc_low_bit(x.digits);
-        x.digits >>= zeros;
-        x.exponent += (int)zeros;
-        length = x.exponent + 1 +
-                 (int)(x.digits >> 32 ? 32 + aipc_high_bit((uint32_t)(x.digits >> 32))
-                                      : aipc_high_bit((uint32_t)x.digits));
-    }
-    if (layout->kind == ARROW_IPC_KIND_FLOAT) {
-        int fraction = aipc_fraction_bits(layout->width), bias = aipc_float_bias(layout->width);
-        int field = AIPC_MAX(length - 1 + bias, 1), shift = x.exponent - (field - bias - fraction);
-        if (!x.finite)
-            bits = (uint64_t)(4 * bias + 2 + (x.digits != 0)) << (fraction - 1);
-        else if (x.digits && (field > 2 * bias || shift < 0))
-            return false;
-        else if (x.digits)
-            bits = ((uint64_t)(field - 1) << fraction) + (x.digits << shift);
-        if (x.negative) bits |= sign;
-    } else {
-        if (!x.finite || (x.digits && (x.exponent < 0 || length > 8 * layout->width))) return false;
-        if (x.digits) bits = x.digits << x.exponent;
-        if (layout->kind == ARROW_IPC_KIND_UINT ? x.negative && bits : bits > sign - !x.negative)
-            return false;
-        if (x.negative) bits = 0 - bits;
-    }
-    aipc_set_int_at(at, 0, layout->width, bits);
-    return true;
-}
-
 /* == reading rows ==============================================================================
  * Filling structs from columns.  Uses: reader, struct members, exact numbers.
  * aipc_fill takes any array. It hands the others ranges that are plain: without nulls, and not
@@ -16051,8 +16093,8 @@ static bool aipc_fill_value(const arrow_ipc_member *member, const arrow_ipc_valu
         aipc_wide number = aipc_wide_load(at, width);
         if (!aipc_wide_rescale(&number, (int64_t)member->scale - field->scale)) return false;
         if (member->size < sizeof number) return aipc_wide_store(out, member->size, number);
-        return AIPC_COPY(out, &number, sizeof number),
-               true; /* whose words are not in the host's order */
+        AIPC_COPY(out, &number, sizeof number); /* whose words are not in the host's order */
+        return true;
     }
     if (layout->kind != ARROW_IPC_KIND_INTERVAL)
         return aipc_fill_time(member, field, aipc_int_at(at, 0, width), out);
@@ -16118,7 +16160,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_fill_strings(aipc_filling *job, const aipc_t
     return ARROW_IPC_OK;
 }
 
-/* Passes on the result of looking for a member's column, which left `index` at -1 if there is none. */
+/* Passes on the result of looking for a member's column. `index` is -1 if there is none. */
 AIPC_INLINE arrow_ipc_status aipc_excuse_missing(const arrow_ipc_member *member,
                                                  arrow_ipc_status status, int index) {
     return status == ARROW_IPC_MISMATCH && index < 0 && member->flag_end ? ARROW_IPC_OK : status;
@@ -16472,12 +16514,9 @@ static void aipc_owned_finish(aipc_core *core) {
     aipc_arena_free(&core->memory, &owned->arena);
 }
 
-static aipc_owned_schema *aipc_owned_new(const arrow_ipc_schema_options *options,
+static aipc_owned_schema *aipc_owned_new(const arrow_ipc_memory_options *options,
                                          arrow_ipc_error *error) {
-    static const arrow_ipc_schema_options defaults = {NULL, 0, {NULL, NULL}};
-    if (!options) options = &defaults;
-    aipc_core *core = aipc_core_open(sizeof(aipc_owned_schema), options->memory,
-                                     options->memory_size, options->allocator, error);
+    aipc_core *core = aipc_core_open(sizeof(aipc_owned_schema), options, error);
     if (core) core->finish = aipc_owned_finish;
     return (aipc_owned_schema *)(void *)core;
 }
@@ -16502,21 +16541,6 @@ static int aipc_letter_index(const char *letters, char c) {
     for (int i = 0; letters[i]; i++)
         if (letters[i] == c) return i;
     return -1;
-}
-
-AIPC_INLINE bool aipc_has_unit(arrow_ipc_type type) {
-    return type >= ARROW_IPC_TIME32 && type <= ARROW_IPC_DURATION;
-}
-
-AIPC_INLINE bool aipc_has_size(arrow_ipc_type type) {
-    return type == ARROW_IPC_FIXED_BINARY || type == ARROW_IPC_FIXED_LIST;
-}
-
-/* An id out of range becomes one that aipc_check_field refuses. */
-AIPC_INLINE int8_t aipc_type_id(int32_t id) { return (int8_t)(id >= 0 && id < 128 ? id : -1); }
-
-AIPC_INLINE bool aipc_is_union(arrow_ipc_type type) {
-    return type == ARROW_IPC_SPARSE_UNION || type == ARROW_IPC_DENSE_UNION;
 }
 
 /* What a child is called when the text does not say, or NULL if it must. */
@@ -16668,8 +16692,7 @@ ARROW_IPC_API size_t arrow_ipc_schema_to_text(const arrow_ipc_schema *schema, ch
     aipc_print_metadata(&out, out.size ? ", metadata {" : "metadata {", schema->metadata);
     aipc_print_metadata(&out, out.size ? ", footer_metadata {" : "footer_metadata {",
                         schema->footer_metadata);
-    if (capacity) text[AIPC_MIN(out.size, out.capacity)] = 0;
-    return out.size;
+    return aipc_text_end(&out, capacity);
 }
 
 /* A parser that fails leaves `at` on the fault. */
@@ -16836,7 +16859,7 @@ static arrow_ipc_status aipc_parse_type_ids(aipc_parser *in, arrow_ipc_field *fi
         int32_t id = 0;
         if (i) AIPC_TRY(aipc_parse_sign(in, ','));
         AIPC_TRY(aipc_parse_number(in, &id));
-        ids[i] = aipc_type_id(id);
+        ids[i] = aipc_narrow_union_id(id);
     }
     return ARROW_IPC_OK;
 }
@@ -16969,7 +16992,7 @@ static arrow_ipc_status aipc_parse_schema(aipc_schema_work *work, const char *te
 }
 
 ARROW_IPC_API arrow_ipc_schema *arrow_ipc_schema_from_text(const char *text,
-                                                           const arrow_ipc_schema_options *options,
+                                                           const arrow_ipc_memory_options *options,
                                                            arrow_ipc_error *error) {
     aipc_owned_schema *owned = aipc_owned_new(options, error);
     if (!owned) return NULL;
@@ -17026,7 +17049,7 @@ static void aipc_print_format(aipc_text *out, const arrow_ipc_field *field, arro
         aipc_print_number(out, "", field->size);
     }
     for (int i = 0; aipc_is_union(type) && i < field->child_count; i++)
-        aipc_print_number(out, i ? "," : "", field->type_ids ? field->type_ids[i] : i);
+        aipc_print_number(out, i ? "," : "", aipc_union_id(field, i));
 }
 
 static void aipc_put_count(aipc_text *out, size_t count) {
@@ -17098,7 +17121,7 @@ static arrow_ipc_status aipc_export_field(aipc_owned_schema *owned, const arrow_
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_export_schema(const arrow_ipc_schema *schema,
                                                        struct ArrowSchema *out,
-                                                       const arrow_ipc_schema_options *options,
+                                                       const arrow_ipc_memory_options *options,
                                                        arrow_ipc_error *error) {
     arrow_ipc_error unwanted;
     if (!error) error = &unwanted;
@@ -17225,7 +17248,7 @@ static int aipc_stream_result(const arrow_ipc_reader *reader) {
 
 static int aipc_give_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
     arrow_ipc_reader *reader = (arrow_ipc_reader *)stream->private_data;
-    arrow_ipc_schema_options options = {NULL, 0, reader->core.memory.allocator};
+    arrow_ipc_memory_options options = {NULL, 0, reader->core.memory.allocator};
     arrow_ipc_error error;
     if (!arrow_ipc_export_schema(arrow_ipc_reader_schema(reader), out, &options, &error)) return 0;
     aipc_core_keep(&reader->core, &error);
@@ -17292,7 +17315,7 @@ static bool aipc_scan_parameters(const char *at, arrow_ipc_field *field, int8_t 
     }
     for (int32_t i = 0, id; aipc_is_union(field->type) && i < field->child_count; i++) {
         if ((i && *at++ != ',') || !aipc_scan_int32(&at, &id)) return false;
-        type_ids[i] = aipc_type_id(id);
+        type_ids[i] = aipc_narrow_union_id(id);
     }
     return !*at;
 }
@@ -17409,9 +17432,7 @@ static arrow_ipc_status aipc_import_schema(aipc_import *import, const struct Arr
         status = aipc_schema_copy(work.memory, &reader->arena, &draft, &reader->schema, error);
     aipc_arena_free(work.memory, &scratch);
     if (status) return status;
-    reader->all.shown = &reader->schema.shown;
-    reader->all.root = &reader->schema.root;
-    reader->selection = &reader->all;
+    aipc_select_all(reader);
     import->nodes = aipc_count_nodes(&reader->schema.root);
     return ARROW_IPC_OK;
 }
@@ -17483,8 +17504,7 @@ AIPC_INLINE arrow_ipc_status aipc_import_range(const struct ArrowArray *node, in
                                                arrow_ipc_error *error) {
     if (!node || !node->release)
         return AIPC_FAIL(error, MALFORMED, "the array is missing or released");
-    if ((node->length | node->offset) < 0 || node->length > INT64_MAX - node->offset)
-        return AIPC_FAIL(error, MALFORMED, "the length or offset is negative or too large");
+    AIPC_TRY(aipc_check_range(node->offset, node->length, error));
     if (node->n_children != children || (children && !node->children))
         return AIPC_FAIL(error, MALFORMED, "the array does not have the %d children of its type",
                          children);
@@ -17508,8 +17528,8 @@ static arrow_ipc_status aipc_import_array(aipc_load *load, const arrow_ipc_field
     AIPC_TRY(aipc_import_range(node, count, rows, array, load->error));
     if (array->length)
         AIPC_TRY(aipc_import_buffers(load, node, array));
-    else if (layout->roles[0] == AIPC_ROLE_OFFSETS)
-        array->buffers[1].data = aipc_zeros, array->buffers[1].size = layout->width;
+    else
+        aipc_show_lone_offset(array, layout);
     arrow_ipc_array *inner = load->spare;
     if (field->index_type && !values) {
         array->dictionary = load->spare++;
@@ -17558,8 +17578,7 @@ static arrow_ipc_status aipc_import_columns(arrow_ipc_batch *batch, arrow_ipc_er
     batch->root.length = rows.length;
     for (int i = 0; i < rows.child_count; i++) {
         const arrow_ipc_field *field = &selection->root->children[i];
-        const struct ArrowArray *node =
-            root->children[selection->columns ? selection->columns[i] : i];
+        const struct ArrowArray *node = root->children[aipc_input_column(batch, i)];
         arrow_ipc_status status =
             aipc_import_array(&load, field, false, node, &rows, &batch->arrays[i]);
         if (status) return aipc_say_field(error, field, status);
@@ -17621,8 +17640,8 @@ static void aipc_import_close(aipc_source *source) {
     if (import->stream.release) import->stream.release(&import->stream);
 }
 
-/* Opens a reader, unless getting the structs gave `status`, and moves `stream` and `array` into it. Whatever
- * the result, all three structs end up marked as released. */
+/* Opens a reader, unless getting the structs gave `status`, and moves `stream` and `array` into it.
+ * Whatever the result, all three structs end up marked as released. */
 static arrow_ipc_reader *aipc_import_open(struct ArrowSchema *schema,
                                           struct ArrowArrayStream *stream, struct ArrowArray *array,
                                           const arrow_ipc_read_options *options,
@@ -17656,8 +17675,7 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_import_stream(struct ArrowArrayStream 
                                                         const arrow_ipc_read_options *options,
                                                         arrow_ipc_error *error) {
     if (!stream || !stream->release)
-        return (void)AIPC_FAIL(error, MISUSE, "the stream is NULL or released"),
-               (arrow_ipc_reader *)NULL;
+        return aipc_refuse_reader(error, "the stream is NULL or released");
     struct ArrowSchema schema;
     schema.release = NULL;
     int code = stream->get_schema(stream, &schema);
@@ -17703,11 +17721,6 @@ arrow_ipc_write_stream_to_path(const char *path, struct ArrowArrayStream *stream
  */
 
 AIPC_INLINE size_t aipc_width(arrow_ipc_type type) { return aipc_layouts[type].width; }
-
-/* A product that stops at the top. */
-static uint64_t aipc_product(uint64_t a, uint64_t b) {
-    return (a | b) >> 32 && b && a > UINT64_MAX / b ? UINT64_MAX : a * b;
-}
 
 static uint64_t aipc_cell_count(const arrow_ipc_tensor *tensor) {
     uint64_t cells = 1;
@@ -17832,12 +17845,6 @@ static arrow_ipc_status aipc_check_room(const char *what, uint64_t size, uint64_
                      (unsigned long long)size, (unsigned long long)items, aipc_type_name(type));
 }
 
-/* Integers of `type`, read as unsigned, are from 0 to size - 1 if they are below this. */
-static uint64_t aipc_index_limit(arrow_ipc_type type, uint64_t size) {
-    uint64_t first_negative = (uint64_t)aipc_int_max(aipc_width(type)) + 1;
-    return type < ARROW_IPC_UINT8 ? AIPC_MIN(size, first_negative) : size;
-}
-
 AIPC_COLD arrow_ipc_status aipc_bad_coordinate(const arrow_ipc_tensor *tensor, const void *indices,
                                                size_t at, int axis, arrow_ipc_error *error) {
     size_t width = aipc_width(tensor->index_type);
@@ -17944,7 +17951,8 @@ static arrow_ipc_status aipc_check_sparse(arrow_ipc_tensor *tensor, bool trusted
 }
 
 /* == tensor values =============================================================================
- * Finding, listing and copying the values of a sound tensor.  Uses: getters, rows, tensor checks.
+ * Finding, listing and copying the values of a sound tensor.
+ * Uses: getters, struct members, tensor checks.
  */
 
 AIPC_INLINE int64_t aipc_node_coordinate(const arrow_ipc_tensor *tree, int level, size_t node) {
@@ -18137,7 +18145,7 @@ static void aipc_fill_cells(const arrow_ipc_tensor *tensor, const int64_t *strid
 }
 
 /* == reading tensors ===========================================================================
- * Tensor and SparseTensor messages.  Uses: loading, reading streams, tensor values.
+ * Tensor and SparseTensor messages.  Uses: gathering, reading streams, tensor values.
  * A batch without columns stands behind the tensor: it owns the memory and fetches the buffers.
  */
 
@@ -18587,7 +18595,7 @@ static arrow_ipc_status aipc_check_given(const char *what, const arrow_ipc_buffe
     return aipc_check_room(what, buffer->data ? buffer->size : 0, items, type, error);
 }
 
-/* Gives a dense tensor strides, closes its gaps, and sets `count` to the items that are to be sent. */
+/* Gives a dense tensor strides, closes its gaps, and sets `count` to the items to be sent. */
 static arrow_ipc_status aipc_prepare_dense(arrow_ipc_writer *writer, arrow_ipc_tensor *tensor,
                                            arrow_ipc_error *error) {
     aipc_memory *memory = &writer->core.memory;
@@ -18994,8 +19002,7 @@ arrow_ipc_writer_to_flight(arrow_ipc_flight_send_fn send, void *user,
                            const arrow_ipc_schema *schema, const arrow_ipc_write_options *options,
                            arrow_ipc_error *error) {
     if (!send || (options && options->format > ARROW_IPC_FORMAT_STREAM))
-        return (void)AIPC_FAIL(error, MISUSE, "Flight needs a callback, and carries only streams"),
-               (arrow_ipc_writer *)NULL;
+        return aipc_refuse_writer(error, "Flight needs a callback, and carries only streams");
     arrow_ipc_writer *writer = aipc_writer_new(options, error);
     if (!writer) return NULL;
     aipc_flight_sink *sink = (aipc_flight_sink *)aipc_arena_zeroed(
@@ -19176,8 +19183,8 @@ ARROW_IPC_API arrow_ipc_exchange *arrow_ipc_exchange_open(const arrow_ipc_exchan
     if (!options) options = &defaults;
     if (options->token.size && !options->token.data)
         return (void)AIPC_FAIL(error, MISUSE, "the token is NULL"), (arrow_ipc_exchange *)NULL;
-    arrow_ipc_exchange *exchange = (arrow_ipc_exchange *)(void *)aipc_core_open(
-        sizeof *exchange, options->memory, options->memory_size, options->allocator, error);
+    arrow_ipc_exchange *exchange = (arrow_ipc_exchange *)(void *)aipc_core_open_roomy(
+        sizeof *exchange, 0, options->memory, options->memory_size, options->allocator, error);
     if (!exchange) return NULL;
     exchange->core.finish = aipc_exchange_finish;
     exchange->admitted = !options->token.size;

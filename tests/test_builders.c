@@ -5,7 +5,7 @@
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #include "core/support.h"
 
-#define BUILDING(...) (&(arrow_ipc_builder_options){__VA_ARGS__})
+#define BUILDING(...) (&(arrow_ipc_memory_options){__VA_ARGS__})
 
 static arrow_ipc_builder *table;
 
@@ -211,7 +211,7 @@ static void a_block_that_is_too_small_says_what_is_needed(void) {
     FOR_EACH(seed, TYPE_COUNT) {
         source from;
         source_open(&from, seed);
-        arrow_ipc_builder_options options = {.memory = roomy_block, .memory_size = 8};
+        arrow_ipc_memory_options options = {.memory = roomy_block, .memory_size = 8};
         for (;; options.memory_size = error.needed) {
             table = arrow_ipc_builder_open(&from.random.schema, &options, &error);
             rebuild(&from, seed);

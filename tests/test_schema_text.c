@@ -175,7 +175,7 @@ static void printing_is_cut_like_snprintf(void) {
 static void a_block_of_any_size_works_or_says_so(void) {
     static char block[1 << 14];
     for (size_t i = 0; i < AIPC_COUNT(canonical); i++) {
-        arrow_ipc_schema_options options = {.memory = block, .memory_size = 1};
+        arrow_ipc_memory_options options = {.memory = block, .memory_size = 1};
         arrow_ipc_schema *schema;
         while (!(schema = arrow_ipc_schema_from_text(canonical[i], &options, &error))) {
             if (!CHECK(error.status == ARROW_IPC_NO_MEMORY && error.needed > options.memory_size &&

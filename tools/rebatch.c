@@ -17,7 +17,7 @@ rebatcher *rebatcher_open(const arrow_ipc_schema *schema, arrow_ipc_writer *writ
     rebatcher *self = zeroed(1, sizeof *self);
     *self = (rebatcher){.writer = writer, .batch_rows = batch_rows};
     self->waiting = arrow_ipc_builder_open(
-        schema, &(arrow_ipc_builder_options){.allocator = quick_allocator()}, &self->error);
+        schema, &(arrow_ipc_memory_options){.allocator = quick_allocator()}, &self->error);
     return self;
 }
 
