@@ -214,7 +214,7 @@ typedef struct arrow_ipc_metadata {
 /* A column, or a part of one. Members that do not apply are zero, so a schema can be a static
  * table. Whatever takes a schema checks it and keeps its own copy. */
 typedef struct arrow_ipc_field {
-    const char *name;
+    const char *name; /* NULL gives the child of a list, map or run-end its usual one */
     arrow_ipc_type type;
     int child_count;
     const struct arrow_ipc_field *children;
@@ -611,8 +611,9 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_write_batch(arrow_ipc_writer *writer,
                                                      arrow_ipc_batch *batch);
 
 /* Writes one batch from a struct array whose children are the columns, or from a slice of one.
- * The arrays are checked as a reader would check them, and go to the sink without being copied
- * unless slicing calls for it. `metadata` may be NULL. */
+ * The arrays are checked as a reader would check them; in those that you filled in, views and dense
+ * unions as a `strict` one would. They go to the sink without being copied unless slicing calls for
+ * it. `metadata` may be NULL. */
 ARROW_IPC_API arrow_ipc_status arrow_ipc_write_columns(arrow_ipc_writer *writer,
                                                        const arrow_ipc_array *columns,
                                                        const arrow_ipc_metadata *metadata);
@@ -1044,7 +1045,8 @@ arrow_ipc_write_stream_to_path(const char *path, struct ArrowArrayStream *stream
  * one after another: any reader reads them, and any writer whose format is ARROW_IPC_FORMAT_TENSORS.
  */
 
-/* Beside each sparse layout are its buffers of integers. Entry i goes with value i. */
+/* Beside each sparse layout are its buffers of integers. Entry i goes with value i. As in Arrow C++
+ * and SciPy, the entries of a row or node may come in any order. */
 typedef enum arrow_ipc_tensor_layout {
     ARROW_IPC_TENSOR_DENSE,
     ARROW_IPC_TENSOR_COO, /* indices[0]: `rank` coordinates for each entry */
@@ -4121,7 +4123,14 @@ AIPC_SHARED arrow_ipc_status aipc_output_finish(aipc_output *output, bool keep,
 
 /* == codec settings ============================================================================
  * What the writer tells an encoder. The bytes written depend on the input and on this alone.
+ * Uses: bytes.
  */
+
+#if defined(ARROW_IPC_NO_LZ4) && defined(ARROW_IPC_NO_ZSTD)
+#define AIPC_CODECS 0
+#else
+#define AIPC_CODECS 1
+#endif
 
 /* What a buffer holds. Reader, writer and swapper describe a type's buffers by the same roles. */
 enum {
@@ -4258,11 +4267,11 @@ AIPC_SHARED uint64_t aipc_xxh64(const uint8_t *data, size_t size) {
 }
 #endif /* ARROW_IPC_NO_ZSTD */
 
-#if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
 /* == hot loops =================================================================================
  * A codec's hot loop is an inline function that is compiled once for any CPU and once for AVX2.
- * Both give the same result.  Uses: bytes.
+ * Both give the same result, and each has its own way to compare 32 bytes.  Uses: bytes.
  */
+#if AIPC_CODECS
 
 #if AIPC_FOR_SPEED && defined(__GNUC__) && __GNUC__ >= 8
 #define AIPC_UNROLL_4 _Pragma("GCC unroll 4")
@@ -4306,7 +4315,8 @@ AIPC_AVX2 AIPC_INLINE uint32_t aipc_equal32_avx2(const uint8_t *a, const uint8_t
 }
 #endif
 
-/* Defines `name` and, where there is one, its AVX2 twin. Their `body` may use `equal`. */
+/* Defines `name` and, where there is one, its AVX2 twin. Their `body` may use `equal`. It calls
+ * `name`_body, the inline function that holds the loop. */
 #define AIPC_DEFINE_LOOP_FOR(target, compare, type, name, parameters, body) \
     target AIPC_NOINLINE type name parameters { \
         const aipc_compare equal = compare; \
@@ -4480,6 +4490,10 @@ static arrow_ipc_status aipc_frames_begin_block(aipc_frames *io, size_t size, si
     return ARROW_IPC_OK;
 }
 
+AIPC_INLINE size_t aipc_frames_room(const aipc_frames *io) {
+    return (size_t)(io->block_end - io->out);
+}
+
 AIPC_COLD arrow_ipc_status aipc_frames_overflow(const aipc_frames *io) {
     if (io->short_of_room)
         return AIPC_FAIL(io->error, LIMIT, "the decoded data is larger than the space for it");
@@ -4491,7 +4505,7 @@ AIPC_COLD arrow_ipc_status aipc_frames_bad_offset(const aipc_frames *io, size_t 
 }
 
 static arrow_ipc_status aipc_frames_put(aipc_frames *io, const uint8_t *bytes, size_t size) {
-    if (size > (size_t)(io->block_end - io->out)) return aipc_frames_overflow(io);
+    if (size > aipc_frames_room(io)) return aipc_frames_overflow(io);
     if (bytes != io->out) memmove(io->out, bytes, size);
     io->out += size;
     return ARROW_IPC_OK;
@@ -4545,11 +4559,11 @@ static arrow_ipc_status aipc_frames_decode(const aipc_frame_format *format, void
     *written = (size_t)(io.out - dst);
     return ARROW_IPC_OK;
 }
-#endif /* either codec */
+#endif /* AIPC_CODECS */
 
 /* == lz4 decode ================================================================================
- * LZ4 frames of every flavour but those that need a dictionary.  Uses: checksums, copies, frames.
- * Off: ARROW_IPC_NO_LZ4.
+ * LZ4 frames of every flavour but those that need a dictionary.  Off: ARROW_IPC_NO_LZ4.
+ * Uses: checksums, hot loops, copies, frames.
  * Trusts nothing in src. Wide copies stay inside src and dst. Never allocates or recurses.
  * On failure dst holds garbage and the error holds the src offset.
  */
@@ -4774,7 +4788,7 @@ AIPC_INLINE arrow_ipc_status aipc_lz4_loops(aipc_lz4_cursor *at, const aipc_fram
     return ARROW_IPC_OK;
 }
 
-AIPC_INLINE arrow_ipc_status aipc_lz4_sequences(aipc_frames *io, const uint8_t *in, size_t size) {
+AIPC_INLINE arrow_ipc_status aipc_lz4_block_body(aipc_frames *io, const uint8_t *in, size_t size) {
     aipc_lz4_cursor at = {in, in + size, io->history, io->out, io->block_end};
     arrow_ipc_status status = aipc_lz4_loops(&at, io);
     if (status) io->in = at.in;
@@ -4784,7 +4798,7 @@ AIPC_INLINE arrow_ipc_status aipc_lz4_sequences(aipc_frames *io, const uint8_t *
 
 AIPC_DEFINE_LOOP(arrow_ipc_status, aipc_lz4_block,
                  (aipc_frames * io, const uint8_t *in, size_t size),
-                 return aipc_lz4_sequences(io, in, size))
+                 return aipc_lz4_block_body(io, in, size))
 
 typedef struct {
     unsigned flags;
@@ -4864,6 +4878,9 @@ enum {
     AIPC_FSE_MAX_LOG = 9
 };
 
+/* Single bits of a frame header's first byte. */
+enum { AIPC_ZSTD_HAS_CHECKSUM = 4, AIPC_ZSTD_RESERVED = 8, AIPC_ZSTD_SINGLE_SEGMENT = 32 };
+
 enum { AIPC_ZSTD_BLOCK_RAW, AIPC_ZSTD_BLOCK_RLE, AIPC_ZSTD_BLOCK_COMPRESSED };
 enum {
     AIPC_ZSTD_LITERALS_RAW,
@@ -4932,9 +4949,7 @@ AIPC_SHARED void aipc_fse_spread(const aipc_fse_distribution *distribution, uint
     }
     for (size_t i = 0; i < rare_cells; i++) cells[size - 1 - i] = rare[i];
 }
-#endif /* ARROW_IPC_NO_ZSTD */
 
-#ifndef ARROW_IPC_NO_ZSTD
 /* == backward bits =============================================================================
  * Zstd's bit streams, which are read from their last bit to their first.  Uses: bytes.
  * A load takes in up to 7 bytes before the stream, where a frame has its headers. So a reader has
@@ -4979,7 +4994,7 @@ AIPC_INLINE ptrdiff_t aipc_backward_left(const aipc_backward *bits) {
 }
 
 /* == fse decode ================================================================================
- * Decoding tables for finite state entropy.  Uses: frames, zstd format.
+ * Decoding tables for finite state entropy.  Uses: frames, zstd format, backward bits.
  */
 
 /* Where the tables lie among the states: for each field of a sequence, the largest that a block may
@@ -5004,7 +5019,7 @@ typedef struct {
     const uint8_t *extra_bits;
 } aipc_fse_alphabet;
 
-/* At least 17 bits from bit `at` of `size` bytes, with zeros past their end. */
+/* At least 25 bits from bit `at` of `size` bytes, with zeros past their end. */
 AIPC_INLINE unsigned aipc_fse_bits_at(const uint8_t *in, size_t size, size_t at) {
     size_t byte = at >> 3;
     if (AIPC_LIKELY(byte + 4 <= size)) return aipc_load32(in + byte) >> (at & 7);
@@ -5105,6 +5120,7 @@ AIPC_INLINE void aipc_huffman_weigh(aipc_huffman_weights *weights, size_t symbol
 /* Two states take turns on one stream. When it runs dry, the other state holds the last weight. */
 static arrow_ipc_status aipc_huffman_read_coded_weights(aipc_frames *io, aipc_fse_decoder *fse,
                                                         aipc_huffman_weights *weights) {
+    /* The first 16 literal length codes stand for themselves, as weights do. */
     const aipc_fse_alphabet small_numbers = {aipc_zstd_ll_base, aipc_zstd_ll_bits};
     aipc_fse_distribution distribution;
     aipc_backward bits;
@@ -5184,6 +5200,7 @@ static arrow_ipc_status aipc_huffman_read_table(aipc_huffman_decoder *huffman, a
     if (!cells || depth > AIPC_HUFFMAN_MAX_BITS || rest & (rest - 1))
         return AIPC_FRAMES_FAIL(io, "the Huffman weights make no complete code of up to 11 bits");
     aipc_huffman_weigh(weights, weights->count, aipc_high_bit(rest) + 1);
+    if (!weights->tally[1]) return AIPC_FRAMES_FAIL(io, "no Huffman weight is 1");
     huffman->depth = depth;
     huffman->has_groups = false;
     aipc_huffman_build_singles(huffman, fse->spare);
@@ -5226,7 +5243,8 @@ static void aipc_huffman_build_groups(aipc_huffman_decoder *huffman) {
 #endif
 
 /* == huffman decode ============================================================================
- * Zstd's coded literals, in one stream or four.  Uses: frames, backward bits, huffman tables.
+ * Zstd's coded literals, in one stream or four.
+ * Uses: hot loops, frames, backward bits, huffman tables.
  * Each look-up waits for the one before it in its stream. So speed comes from running streams side
  * by side, and then from several symbols a look-up or from two places in each stream at once.
  */
@@ -5350,7 +5368,7 @@ AIPC_INLINE void aipc_huffman_rounds(const aipc_huffman_decoder *huffman, aipc_h
     if (eight) aipc_huffman_leave_four(streams + 4, &more);
 }
 
-AIPC_INLINE void aipc_huffman_any_loop(const aipc_huffman_decoder *huffman, aipc_huffman_loop loop,
+AIPC_INLINE void aipc_huffman_run_body(const aipc_huffman_decoder *huffman, aipc_huffman_loop loop,
                                        aipc_huffman_reader *const *streams, ptrdiff_t rounds) {
     if (loop == AIPC_HUFFMAN_FOUR)
         aipc_huffman_rounds(huffman, AIPC_HUFFMAN_FOUR, streams, rounds);
@@ -5364,7 +5382,7 @@ AIPC_INLINE void aipc_huffman_any_loop(const aipc_huffman_decoder *huffman, aipc
 AIPC_DEFINE_LOOP(void, aipc_huffman_run,
                  (const aipc_huffman_decoder *huffman, aipc_huffman_loop loop,
                   aipc_huffman_reader *const *streams, ptrdiff_t rounds),
-                 aipc_huffman_any_loop(huffman, loop, streams, rounds))
+                 aipc_huffman_run_body(huffman, loop, streams, rounds))
 
 /* How many rounds a stream surely has the bits and the room for. */
 AIPC_INLINE ptrdiff_t aipc_huffman_safe_rounds(const aipc_huffman_reader *stream, bool grouped) {
@@ -5485,15 +5503,17 @@ static arrow_ipc_status aipc_huffman_decode(aipc_huffman_decoder *huffman, aipc_
 }
 
 /* == zstd sequences ============================================================================
- * Reads a block's sequences and carries them out.  Uses: copies, frames, backward bits, fse decode.
+ * Reads a block's sequences and carries them out.
+ * Uses: hot loops, copies, frames, backward bits, fse decode.
  * The window is the output itself. The literals wait at the end of the block's room in the output,
  * which only reaches them as they are used up.
  */
 
 enum {
     AIPC_ZSTD_STATE_BITS = 9 + 8 + 9, /* the most that the three states take from a stream */
-    AIPC_ZSTD_PLAIN_SLACK = 32, /* enough for aipc_copy32; a longer copy checks for the rest */
-    AIPC_ZSTD_FEW_LITERALS = (1 << AIPC_FSE_MAX_LOG) - AIPC_COPY_SLACK /* fit the FSE spare */
+    AIPC_ZSTD_PLAIN_SLACK = 32,       /* enough for aipc_copy32 */
+    AIPC_ZSTD_MORE_SLACK = (int)AIPC_COPY_SLACK - AIPC_ZSTD_PLAIN_SLACK, /* for a longer copy */
+    AIPC_ZSTD_FEW_LITERALS = (1 << AIPC_FSE_MAX_LOG) - AIPC_COPY_SLACK   /* fit the FSE spare */
 };
 
 /* Codes 0 and 1 give 0, 1 or 2, the rank of a recent offset. The others give the offset itself. */
@@ -5682,14 +5702,14 @@ AIPC_INLINE bool aipc_zstd_copy_wide(aipc_zstd_sequences *z, aipc_zstd_cursor *a
     if (AIPC_UNLIKELY(offset > (size_t)(out - z->history))) return false;
     aipc_copy32(at->out, at->literals);
     if (AIPC_UNLIKELY(literals > 32)) {
-        if (z->wide_room < (int)AIPC_COPY_SLACK - AIPC_ZSTD_PLAIN_SLACK) return false;
+        if (z->wide_room < AIPC_ZSTD_MORE_SLACK) return false;
         aipc_copy_wide(at->out, at->literals, literals);
     }
     if (aipc_copy_is_plain(offset, match)) {
         aipc_copy32(out, out - offset);
     } else {
         if (!offset || match >= AIPC_COPY_LONG) return false;
-        if (z->wide_room < (int)AIPC_COPY_SLACK - AIPC_ZSTD_PLAIN_SLACK) return false;
+        if (z->wide_room < AIPC_ZSTD_MORE_SLACK) return false;
         aipc_copy_match_wide(out, offset, match);
     }
     at->literals += literals;
@@ -5708,7 +5728,7 @@ AIPC_INLINE aipc_zstd_sequence aipc_zstd_loop(aipc_zstd_sequences *z, aipc_zstd_
     return sequence;
 }
 
-AIPC_INLINE aipc_zstd_sequence aipc_zstd_any_loop(aipc_zstd_sequences *z, aipc_zstd_shape shape) {
+AIPC_INLINE aipc_zstd_sequence aipc_zstd_take_body(aipc_zstd_sequences *z, aipc_zstd_shape shape) {
     if (!AIPC_FOR_SPEED || shape == AIPC_ZSTD_MIXED) return aipc_zstd_loop(z, AIPC_ZSTD_MIXED);
     if (shape == AIPC_ZSTD_WORDS) return aipc_zstd_loop(z, AIPC_ZSTD_WORDS);
     return aipc_zstd_loop(z, AIPC_ZSTD_REPEATS);
@@ -5716,7 +5736,7 @@ AIPC_INLINE aipc_zstd_sequence aipc_zstd_any_loop(aipc_zstd_sequences *z, aipc_z
 
 AIPC_DEFINE_LOOP(aipc_zstd_sequence, aipc_zstd_take,
                  (aipc_zstd_sequences * z, aipc_zstd_shape shape),
-                 return aipc_zstd_any_loop(z, shape))
+                 return aipc_zstd_take_body(z, shape))
 
 /* Sequences that are all the same take no bits. If their offset is a multiple of their length, no
  * match copies a literal, so one long match does for many, and the literals go on top of it. */
@@ -5788,7 +5808,7 @@ AIPC_INLINE aipc_zstd_shape aipc_zstd_guess_shape(const aipc_zstd_sequences *z, 
 /* Decodes all the input. The literals lie from z->at.literals to io->block_end. */
 static arrow_ipc_status aipc_zstd_decode_sequences(aipc_zstd_sequences *z, aipc_frames *io) {
     AIPC_TRY(aipc_zstd_open_sequences(z, io));
-    aipc_zstd_shape shape = aipc_zstd_guess_shape(z, (size_t)(io->block_end - io->out));
+    aipc_zstd_shape shape = aipc_zstd_guess_shape(z, aipc_frames_room(io));
     z->at.out = io->out;
     z->literals_end = io->block_end;
     while (z->left) {
@@ -5844,7 +5864,7 @@ static arrow_ipc_status aipc_zstd_read_literals(aipc_zstd_decoder *decoder, aipc
     uint64_t sizes = aipc_frames_number(header, header_size) >> (header_size == 1 ? 3 : 4);
     unsigned count_bits = coded ? 4 * header_size - 2 : 20;
     size_t count = (size_t)sizes & (((size_t)1 << count_bits) - 1);
-    if (count > (size_t)(io->block_end - io->out)) return aipc_frames_overflow(io);
+    if (count > aipc_frames_room(io)) return aipc_frames_overflow(io);
     uint8_t *literals = io->block_end - count;
     decoder->sequences.at.literals = literals;
     if (!coded) {
@@ -5885,7 +5905,7 @@ static arrow_ipc_status aipc_zstd_blocks(aipc_zstd_decoder *decoder, aipc_frames
             AIPC_TRY(aipc_frames_put(io, in, size));
         } else if (type == AIPC_ZSTD_BLOCK_RLE) {
             AIPC_TRY(aipc_frames_take(io, 1, &in));
-            if (size > (size_t)(io->block_end - io->out)) return aipc_frames_overflow(io);
+            if (size > aipc_frames_room(io)) return aipc_frames_overflow(io);
             memset(io->out, in[0], size);
             io->out += size;
         } else {
@@ -5903,14 +5923,14 @@ typedef struct {
 static arrow_ipc_status aipc_zstd_read_header(aipc_frames *io, aipc_zstd_header *header) {
     const uint8_t *in;
     AIPC_TRY(aipc_frames_take(io, 1, &in));
-    unsigned flags = in[0], single_segment = flags >> 5 & 1;
-    if (flags & 8) return AIPC_FRAMES_FAIL(io, "the frame sets a reserved bit");
+    unsigned flags = in[0], single_segment = (flags & AIPC_ZSTD_SINGLE_SEGMENT) != 0;
+    if (flags & AIPC_ZSTD_RESERVED) return AIPC_FRAMES_FAIL(io, "the frame sets a reserved bit");
     size_t window_bytes = !single_segment, id_bytes = 1u << (flags & 3) >> 1;
     size_t size_bytes = flags >> 6 ? 1u << (flags >> 6) : single_segment;
     AIPC_TRY(aipc_frames_take(io, window_bytes + id_bytes + size_bytes, &in));
     if (aipc_frames_number(in + window_bytes, id_bytes))
         return AIPC_FAIL(io->error, UNSUPPORTED, "the frame needs a dictionary");
-    header->has_checksum = flags & 4;
+    header->has_checksum = flags & AIPC_ZSTD_HAS_CHECKSUM;
     header->has_content_size = size_bytes != 0;
     header->content_size = aipc_frames_number(in + window_bytes + id_bytes, size_bytes);
     if (size_bytes == 2) header->content_size += 256;
@@ -5945,7 +5965,7 @@ AIPC_SHARED arrow_ipc_status aipc_zstd_decode(aipc_zstd_decoder *scratch, const 
  * A search reads src up to the matcher's limit and appends matches in order, without overlap.
  * Every CPU level finds the same matches.
  */
-#if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
+#if AIPC_CODECS
 
 /* Bytes `start` to `end` repeat those `distance` before. What no match covers is a literal. */
 typedef struct {
@@ -6327,10 +6347,13 @@ AIPC_INLINE aipc_match *aipc_match_steady(aipc_matcher *matcher, size_t stop, ai
     return out;
 }
 
-AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *m, size_t stop, aipc_match *out,
-                                         aipc_compare equal) {
-    if (m->kernel == AIPC_MATCH_DENSE || m->kernel == AIPC_MATCH_HIGH)
-        return aipc_match_dense(m, stop, out, equal);
+AIPC_INLINE bool aipc_match_is_dense(const aipc_matcher *m) {
+    return m->kernel == AIPC_MATCH_DENSE || m->kernel == AIPC_MATCH_HIGH;
+}
+
+AIPC_INLINE aipc_match *aipc_match_by_kernel_body(aipc_matcher *m, size_t stop, aipc_match *out,
+                                                  aipc_compare equal) {
+    if (aipc_match_is_dense(m)) return aipc_match_dense(m, stop, out, equal);
     if (m->kernel == AIPC_MATCH_HALVES) return aipc_match_halves(m, stop, out, equal);
     if (m->kernel == AIPC_MATCH_WHOLE) return aipc_match_steady(m, stop, out, true, false, equal);
     if (m->kernel == AIPC_MATCH_STEADY) {
@@ -6345,12 +6368,11 @@ AIPC_INLINE aipc_match *aipc_match_probe(aipc_matcher *m, size_t stop, aipc_matc
 
 AIPC_DEFINE_LOOP(aipc_match *, aipc_match_by_kernel,
                  (aipc_matcher * m, size_t stop, aipc_match *out),
-                 return aipc_match_probe(m, stop, out, equal))
+                 return aipc_match_by_kernel_body(m, stop, out, equal))
 
 /* Searches up to `stop` with the matcher's kernel, and plainly where that has no room. */
 static aipc_match *aipc_match_by_key(aipc_matcher *m, size_t stop, aipc_match *out) {
-    bool dense = m->kernel == AIPC_MATCH_DENSE || m->kernel == AIPC_MATCH_HIGH;
-    size_t behind = m->step + (dense ? aipc_match_margin(m) : 8);
+    size_t behind = m->step + (aipc_match_is_dense(m) ? aipc_match_margin(m) : 8);
     size_t ahead = AIPC_MATCH_AHEAD + AIPC_MAX(m->centre, 8);
     if (m->at < behind) out = aipc_match_edge(m, AIPC_MIN(behind, stop), out);
     if (m->at < stop && m->at + ahead < m->limit) {
@@ -6377,8 +6399,8 @@ AIPC_INLINE uint64_t aipc_match_in_period(const uint8_t *src, size_t at, size_t 
     return same;
 }
 
-AIPC_INLINE aipc_match *aipc_match_runs(aipc_matcher *m, size_t stop, aipc_match *out,
-                                        aipc_compare equal) {
+AIPC_INLINE aipc_match *aipc_match_by_period_body(aipc_matcher *m, size_t stop, aipc_match *out,
+                                                  aipc_compare equal) {
     const uint64_t top = (uint64_t)1 << 63;
     const uint8_t *src = m->src;
     const size_t period = m->period, overlap = m->shortest > 3 ? 3 : 2, limit = m->limit;
@@ -6414,8 +6436,8 @@ AIPC_INLINE aipc_match *aipc_match_runs(aipc_matcher *m, size_t stop, aipc_match
 
 AIPC_DEFINE_LOOP(aipc_match *, aipc_match_by_period,
                  (aipc_matcher * m, size_t stop, aipc_match *out),
-                 return aipc_match_runs(m, stop, out, equal))
-#endif /* either codec */
+                 return aipc_match_by_period_body(m, stop, out, equal))
+#endif /* AIPC_CODECS */
 
 /* == match planning ============================================================================
  * Chooses how to search each chunk of a buffer.  Uses: match finding.
@@ -6424,7 +6446,7 @@ AIPC_DEFINE_LOOP(aipc_match *, aipc_match_by_period,
  * hashed search picks its kernel and keys from its last matches.
  * Choices affect only speed and size, and use integers alone.
  */
-#if !defined(ARROW_IPC_NO_LZ4) || !defined(ARROW_IPC_NO_ZSTD)
+#if AIPC_CODECS
 
 enum {
     AIPC_MATCH_BIT = 16,    /* costs count sixteenths of a bit; a rate is the cost of 256 bytes */
@@ -6765,8 +6787,8 @@ AIPC_INLINE size_t aipc_match_scout_step(const aipc_matcher *m, size_t at, size_
  * find what `period` does not, or else `stop`. A period of zero stands for no matches at all. */
 static size_t aipc_match_scout(const aipc_matcher *m, size_t stop, size_t period,
                                uint32_t literal_cost) {
-    const uint32_t match_cost = 28 * AIPC_MATCH_BIT,
-                   enough = (48 + m->lease / 1024) * AIPC_MATCH_BIT;
+    const uint32_t match_cost = 28 * AIPC_MATCH_BIT;
+    const uint32_t enough = (48 + m->lease / 1024) * AIPC_MATCH_BIT;
     if (m->how.role == AIPC_ROLE_OFFSETS) return stop;
     size_t at = aipc_match_align(m, AIPC_MAX(m->at, period));
     for (uint32_t gain = 0; at < stop && at + 256 <= m->limit;
@@ -6896,10 +6918,11 @@ static aipc_match *aipc_match_next(aipc_matcher *m, aipc_match *out) {
     if (end > out) m->last_distance = end[-1].distance;
     return end;
 }
-#endif /* either codec */
+#endif /* AIPC_CODECS */
 
 /* == lz4 encode ================================================================================
- * One LZ4 frame of independent blocks.  Uses: checksums, match planning.  Off: ARROW_IPC_NO_LZ4.
+ * One LZ4 frame of independent blocks.  Off: ARROW_IPC_NO_LZ4.
+ * Uses: checksums, lz4 decode (for the format's numbers), match planning.
  * Touches nothing outside src, dst and scratch. The capacity decides only whether a frame fits.
  */
 #ifndef ARROW_IPC_NO_LZ4
@@ -6922,6 +6945,10 @@ AIPC_SHARED size_t aipc_lz4_scratch_size(const aipc_encoding *how, size_t size) 
 
 AIPC_SHARED size_t aipc_lz4_bound(size_t size) { return aipc_add_sizes(size, (size >> 14) + 19); }
 
+AIPC_INLINE uint8_t aipc_lz4_token(size_t literals, size_t length) {
+    return (uint8_t)(AIPC_MIN(literals, 15) << 4 | AIPC_MIN(length, 15));
+}
+
 AIPC_INLINE size_t aipc_lz4_length_size(size_t length) { return (length + 240) / 255; }
 
 AIPC_INLINE uint8_t *aipc_lz4_put_length(uint8_t *at, size_t length) {
@@ -6938,7 +6965,7 @@ AIPC_NOINLINE bool aipc_lz4_put_sequence(aipc_lz4_writer *w, const aipc_match *m
     size_t size = 1 + aipc_lz4_length_size(literals) + literals;
     if (match->distance) size += 2 + aipc_lz4_length_size(length);
     if (size > (size_t)(w->end - w->at)) return false;
-    *w->at = (uint8_t)(AIPC_MIN(literals, 15) << 4 | AIPC_MIN(length, 15));
+    *w->at = aipc_lz4_token(literals, length);
     uint8_t *at = aipc_lz4_put_length(w->at + 1, literals);
     memcpy(at, w->src + w->done, literals);
     if (match->distance) {
@@ -6956,12 +6983,12 @@ AIPC_INLINE const aipc_match *aipc_lz4_put_short(aipc_lz4_writer *w, const aipc_
                                                  const aipc_match *end, bool brief) {
     const uint8_t *src = w->src;
     uint8_t *at = w->at;
-    size_t done = w->done, room = (size_t)(w->end - at) / 40;
+    size_t done = w->done, room = (size_t)(w->end - at) / 40; /* each touches under 40 bytes */
     while (end > match && end[-1].start + 32 > w->size) end--;
     if ((size_t)(end - match) > room) end = match + room;
     for (; match < end; match++) {
-        size_t literals = match->start - done,
-               length = match->end - match->start - AIPC_LZ4_MIN_MATCH;
+        size_t literals = match->start - done;
+        size_t length = match->end - match->start - AIPC_LZ4_MIN_MATCH;
         size_t distance = match->distance, next = match->end;
         if (brief && AIPC_LIKELY(literals < 15 && length < 15)) {
             *at = (uint8_t)(literals << 4 | length);
@@ -6972,7 +6999,7 @@ AIPC_INLINE const aipc_match *aipc_lz4_put_short(aipc_lz4_writer *w, const aipc_
             continue;
         }
         if (AIPC_UNLIKELY(literals > 32 || length >= 15 + 255)) break;
-        *at = (uint8_t)(AIPC_MIN(literals, 15) << 4 | AIPC_MIN(length, 15));
+        *at = aipc_lz4_token(literals, length);
         if (AIPC_UNLIKELY(literals >= 15)) {
             *++at = (uint8_t)(literals - 15);
             AIPC_COPY(at + 17, src + done + 16, 16);
@@ -7130,7 +7157,8 @@ AIPC_SHARED size_t aipc_lz4_encode(const uint8_t *src, size_t size, uint8_t *dst
     size_t block = 65536;
     for (; block < size && size_code < 7 && !how->small_tables; size_code++) block *= 4;
     aipc_store32(dst, AIPC_LZ4_MAGIC);
-    dst[4] = how->checksum ? 0x64 : 0x60;
+    dst[4] = AIPC_LZ4_VERSION_1 | AIPC_LZ4_INDEPENDENT;
+    if (how->checksum) dst[4] |= AIPC_LZ4_HAS_CONTENT_SUM;
     dst[5] = (uint8_t)(size_code << 4);
     dst[6] = (uint8_t)(aipc_xxh32(dst + 4, 2) >> 8);
     uint8_t *at = dst + 7;
@@ -7146,23 +7174,24 @@ AIPC_SHARED size_t aipc_lz4_encode(const uint8_t *src, size_t size, uint8_t *dst
 #endif /* ARROW_IPC_NO_LZ4 */
 
 /* == entropy encode ============================================================================
- * Zstd's bit streams, FSE tables and Huffman codes.  Uses: zstd format, match planning.
+ * Zstd's bit streams, FSE tables and Huffman codes.  Uses: hot loops, zstd format, match planning.
  * Off: ARROW_IPC_NO_ZSTD. Callers provide the room: a writer stores 8 bytes at a time.
  */
 #ifndef ARROW_IPC_NO_ZSTD
 
+/* A bit stream, written from its first bit to its last. */
 typedef struct {
     uint8_t *at;
     uint64_t bits;
     uint64_t count; /* at most 63, and at most 7 after a flush */
-} aipc_bit_writer;
+} aipc_forward;
 
-AIPC_INLINE void aipc_bits_add(aipc_bit_writer *w, uint64_t value, uint64_t count) {
+AIPC_INLINE void aipc_forward_add(aipc_forward *w, uint64_t value, uint64_t count) {
     w->bits |= value << w->count;
     w->count += count;
 }
 
-AIPC_INLINE void aipc_bits_flush(aipc_bit_writer *w) {
+AIPC_INLINE void aipc_forward_flush(aipc_forward *w) {
     aipc_store64(w->at, w->bits);
     w->at += w->count >> 3;
     w->bits >>= w->count & 56;
@@ -7170,9 +7199,9 @@ AIPC_INLINE void aipc_bits_flush(aipc_bit_writer *w) {
 }
 
 /* Ends a stream that is read backwards, from its highest set bit. */
-AIPC_INLINE uint8_t *aipc_bits_close(aipc_bit_writer *w) {
-    aipc_bits_add(w, 1, 1);
-    aipc_bits_flush(w);
+AIPC_INLINE uint8_t *aipc_forward_close(aipc_forward *w) {
+    aipc_forward_add(w, 1, 1);
+    aipc_forward_flush(w);
     return w->at + (w->count != 0);
 }
 
@@ -7212,23 +7241,33 @@ static void aipc_fse_normalize(aipc_fse_distribution *out, const uint32_t *count
     out->symbols = (uint8_t)symbols;
 }
 
+/* What coding `counts` with a distribution costs, in the units of match planning. */
+static uint32_t aipc_fse_cost(const aipc_fse_distribution *distribution, const uint32_t *counts,
+                              unsigned symbols) {
+    uint32_t cost = 0, one_cell = distribution->log * (uint32_t)AIPC_MATCH_BIT;
+    for (unsigned s = 0; s < symbols; s++)
+        cost += counts[s] *
+                (one_cell - aipc_match_log2((uint32_t)AIPC_MAX(distribution->counts[s], 1)));
+    return cost;
+}
+
 /* Describes a distribution made by aipc_fse_normalize, in under 80 bytes. */
 static uint8_t *aipc_fse_describe(uint8_t *at, const aipc_fse_distribution *distribution) {
-    aipc_bit_writer w = {at, distribution->log - (unsigned)AIPC_FSE_MIN_LOG, 4};
+    aipc_forward w = {at, distribution->log - (unsigned)AIPC_FSE_MIN_LOG, 4};
     uint32_t largest = (1u << distribution->log) + 1;
     for (const int16_t *count = distribution->counts; largest > 1;) {
         uint32_t value = (uint32_t)*count++ + 1, bits = aipc_high_bit(largest);
         uint32_t short_values = (2u << bits) - 1 - largest;
-        aipc_bits_add(&w, value + (value >> bits ? short_values : 0),
-                      bits + (value >= short_values));
+        aipc_forward_add(&w, value + (value >> bits ? short_values : 0),
+                         bits + (value >= short_values));
         largest -= value - 1;
         if (value == 1) {
             unsigned zeros = 0;
             for (; !*count; count++) zeros++;
-            for (; zeros >= 3; zeros -= 3) aipc_bits_add(&w, 3, 2);
-            aipc_bits_add(&w, zeros, 2);
+            for (; zeros >= 3; zeros -= 3) aipc_forward_add(&w, 3, 2);
+            aipc_forward_add(&w, zeros, 2);
         }
-        aipc_bits_flush(&w);
+        aipc_forward_flush(&w);
     }
     return w.at + (w.count != 0);
 }
@@ -7260,25 +7299,26 @@ static void aipc_fse_prepare_constant(aipc_fse_encoder *fse, unsigned symbol) {
 /* The state for the last symbol: the one from which a decoder would read the most bits. */
 AIPC_INLINE uint32_t aipc_fse_start(const aipc_fse_encoder *fse, unsigned symbol) {
     uint32_t bits = fse->symbols[symbol].bits, most_bits = (bits + 0xFFFF) >> 16;
-    return fse
-        ->states[(int32_t)(((most_bits << 16) - bits) >> most_bits) + fse->symbols[symbol].first];
+    int32_t count = (int32_t)(((most_bits << 16) - bits) >> most_bits);
+    return fse->states[count + fse->symbols[symbol].first];
 }
 
-AIPC_INLINE uint64_t aipc_fse_put(aipc_bit_writer *w, const aipc_fse_encoder *fse, uint64_t state,
+AIPC_INLINE uint64_t aipc_fse_put(aipc_forward *w, const aipc_fse_encoder *fse, uint64_t state,
                                   size_t symbol) {
     uint64_t count = ((uint32_t)state + fse->symbols[symbol].bits) >> 16;
-    aipc_bits_add(w, state & (((uint64_t)1 << count) - 1), count);
+    aipc_forward_add(w, state & (((uint64_t)1 << count) - 1), count);
     return fse->states[(uint32_t)(state >> count) + (uint32_t)fse->symbols[symbol].first];
 }
 
-AIPC_INLINE void aipc_fse_finish(aipc_bit_writer *w, const aipc_fse_encoder *fse, uint64_t state) {
-    aipc_bits_add(w, state & ((1u << fse->log) - 1), fse->log);
+AIPC_INLINE void aipc_fse_finish(aipc_forward *w, const aipc_fse_encoder *fse, uint64_t state) {
+    aipc_forward_add(w, state & ((1u << fse->log) - 1), fse->log);
 }
 
 /* -- Huffman -- */
 
 typedef struct {
-    uint32_t counts[256], codes[256];
+    uint32_t counts[256];
+    uint32_t codes[256]; /* until they are known, the sort and the tree work here */
     uint8_t lengths[256];
     uint8_t present[256];  /* the symbols in use */
     uint8_t by_count[256]; /* the same, rarest first */
@@ -7330,8 +7370,8 @@ AIPC_INLINE unsigned aipc_huffman_rank(uint32_t count) {
 
 /* Lists the symbols that were counted, of which there is at least one. */
 static void aipc_huffman_sort(aipc_huffman_encoder *h) {
-    uint8_t *present = h->present,
-            starts[AIPC_HUFFMAN_RANKS] = {0}; /* only an unused start can wrap */
+    uint8_t *present = h->present;
+    uint8_t starts[AIPC_HUFFMAN_RANKS] = {0}; /* only an unused start can wrap */
     unsigned used = 0, top = 0, taken = 0;
     for (unsigned group = 0; group < 256; group += 8) {
         uint32_t any = 0;
@@ -7424,18 +7464,18 @@ static uint8_t *aipc_huffman_pack_weights(uint8_t *at, aipc_huffman_encoder *h) 
     aipc_fse_distribution distribution;
     aipc_fse_normalize(&distribution, counts, AIPC_COUNT(counts), count, AIPC_HUFFMAN_WEIGHT_LOG);
     aipc_fse_prepare(fse, &distribution, h->work.description.cells);
-    aipc_bit_writer w = {aipc_fse_describe(at, &distribution), 0, 0};
+    aipc_forward w = {aipc_fse_describe(at, &distribution), 0, 0};
     uint64_t later = aipc_fse_start(fse, weights[count - 1]);
     uint64_t earlier = aipc_fse_start(fse, weights[count - 2]);
     for (unsigned i = count - 2; i--;) {
         uint64_t state = aipc_fse_put(&w, fse, later, weights[i]);
         later = earlier;
         earlier = state;
-        aipc_bits_flush(&w);
+        aipc_forward_flush(&w);
     }
     aipc_fse_finish(&w, fse, later);
     aipc_fse_finish(&w, fse, earlier);
-    return aipc_bits_close(&w);
+    return aipc_forward_close(&w);
 }
 
 /* Describes the code, using under 256 bytes of room. NULL when the format has no way to. */
@@ -7458,14 +7498,14 @@ static uint8_t *aipc_huffman_describe(uint8_t *at, aipc_huffman_encoder *h) {
 }
 
 /* Writes one stream, last byte first. NULL if it passes `limit` or meets a byte with no code. */
-AIPC_INLINE uint8_t *aipc_huffman_stream(const aipc_huffman_encoder *h, const uint8_t *src,
-                                         size_t size, uint8_t *at, const uint8_t *limit) {
-    aipc_bit_writer w = {at, 0, 0};
+AIPC_INLINE uint8_t *aipc_huffman_put_body(const aipc_huffman_encoder *h, const uint8_t *src,
+                                           size_t size, uint8_t *at, const uint8_t *limit) {
+    aipc_forward w = {at, 0, 0};
     for (; size % 5; size--) {
         if (h->lengths[src[size - 1]] == AIPC_HUFFMAN_ABSENT) return NULL;
-        aipc_bits_add(&w, h->codes[src[size - 1]], h->lengths[src[size - 1]]);
+        aipc_forward_add(&w, h->codes[src[size - 1]], h->lengths[src[size - 1]]);
     }
-    aipc_bits_flush(&w);
+    aipc_forward_flush(&w);
     /* Joining five codes first keeps all but one step out of the writer's dependency chain. */
     for (const uint8_t *group = src + size; group > src && w.at <= limit;) {
         group -= 5;
@@ -7477,16 +7517,16 @@ AIPC_INLINE uint8_t *aipc_huffman_stream(const aipc_huffman_encoder *h, const ui
             count += length;
         }
         if (AIPC_UNLIKELY(count >= AIPC_HUFFMAN_ABSENT)) return NULL;
-        aipc_bits_add(&w, bits, count);
-        aipc_bits_flush(&w);
+        aipc_forward_add(&w, bits, count);
+        aipc_forward_flush(&w);
     }
-    return w.at <= limit ? aipc_bits_close(&w) : NULL;
+    return w.at <= limit ? aipc_forward_close(&w) : NULL;
 }
 
 AIPC_DEFINE_LOOP(uint8_t *, aipc_huffman_put,
                  (const aipc_huffman_encoder *h, const uint8_t *src, size_t size, uint8_t *at,
                   const uint8_t *limit),
-                 return aipc_huffman_stream(h, src, size, at, limit))
+                 return aipc_huffman_put_body(h, src, size, at, limit))
 #endif /* ARROW_IPC_NO_ZSTD */
 
 /* == zstd encode ===============================================================================
@@ -7497,9 +7537,9 @@ AIPC_DEFINE_LOOP(uint8_t *, aipc_huffman_put,
 #ifndef ARROW_IPC_NO_ZSTD
 
 #define AIPC_ZSTD_WINDOW ((size_t)8 << 20)
-enum {
-    AIPC_ZSTD_SLACK = 320
-}; /* how far an attempt at a block may write past its content's size */
+
+/* How far an attempt at a block may write past its content's size. */
+enum { AIPC_ZSTD_SLACK = 320 };
 
 /* A match as the bit stream wants it. It takes the match's place in memory. */
 typedef struct {
@@ -7551,9 +7591,9 @@ static void aipc_zstd_count_literals(aipc_huffman_encoder *h, const uint8_t *src
 }
 
 /* Writes one stream, or four after their sizes. NULL as for a stream. */
-static uint8_t *aipc_zstd_put_streams(const aipc_huffman_encoder *h, const uint8_t *src,
-                                      size_t size, size_t streams, uint8_t *sizes,
-                                      const uint8_t *limit) {
+static uint8_t *aipc_zstd_put_huffman_streams(const aipc_huffman_encoder *h, const uint8_t *src,
+                                              size_t size, size_t streams, uint8_t *sizes,
+                                              const uint8_t *limit) {
     uint8_t *at = sizes + 2 * (streams - 1);
     for (size_t i = 0, share = (size + streams - 1) / streams; i < streams && at; i++) {
         size_t part = AIPC_MIN(share, size - i * share);
@@ -7583,7 +7623,7 @@ static uint8_t *aipc_zstd_put_huffman(aipc_zstd_encoder *z, uint8_t *start, cons
         if (payload + h->used / 4 + 8 >= worthwhile) return NULL;
         at = aipc_huffman_describe(start + header, h);
         if (!at || (size_t)(at - start) + payload >= worthwhile) return NULL;
-        at = aipc_zstd_put_streams(h, src, size, format ? 4 : 1, at, start + size - 2);
+        at = aipc_zstd_put_huffman_streams(h, src, size, format ? 4 : 1, at, start + size - 2);
         if (!at && scale == 1) return NULL;
     }
     uint64_t sizes = size | ((uint64_t)(at - start) - header) << (4 * header - 2);
@@ -7632,7 +7672,7 @@ AIPC_INLINE void aipc_zstd_code_long(aipc_zstd_coded *coded, size_t *ll, size_t 
 }
 
 /* Gathers the literals up to `end`, and turns each match into codes. Returns the literals' size. */
-AIPC_INLINE size_t aipc_zstd_code_matches(aipc_zstd_encoder *z, size_t count, size_t end) {
+AIPC_INLINE size_t aipc_zstd_code_body(aipc_zstd_encoder *z, size_t count, size_t end) {
     const uint8_t *src = z->matcher.src;
     uint8_t *literal = z->literals;
     const size_t wide_end = z->size - AIPC_MIN(z->size, 32);
@@ -7668,23 +7708,23 @@ AIPC_INLINE size_t aipc_zstd_code_matches(aipc_zstd_encoder *z, size_t count, si
 }
 
 /* Writes the sequences' bit stream, last first. NULL once it passes `limit`. */
-AIPC_INLINE uint8_t *aipc_zstd_stream(const aipc_zstd_encoder *z, size_t count, uint8_t *at,
-                                      const uint8_t *limit) {
+AIPC_INLINE uint8_t *aipc_zstd_put_stream_body(const aipc_zstd_encoder *z, size_t count,
+                                               uint8_t *at, const uint8_t *limit) {
     const aipc_zstd_coded *first = (const aipc_zstd_coded *)(const void *)z->matches;
     const aipc_zstd_coded *coded = first + count - 1;
     const aipc_fse_encoder *fse = z->tables.sequences.fse;
-    aipc_bit_writer w = {at, 0, 0};
+    aipc_forward w = {at, 0, 0};
     uint64_t ll = aipc_fse_start(fse + AIPC_ZSTD_LL, coded->codes[AIPC_ZSTD_LL]);
     uint64_t of = aipc_fse_start(fse + AIPC_ZSTD_OF, coded->codes[AIPC_ZSTD_OF]);
     uint64_t ml = aipc_fse_start(fse + AIPC_ZSTD_ML, coded->codes[AIPC_ZSTD_ML]);
     for (;;) {
         if (AIPC_UNLIKELY(coded->length_bit_count)) {
-            aipc_bits_flush(&w);
-            aipc_bits_add(&w, aipc_load32(coded->length_bits), coded->length_bit_count);
+            aipc_forward_flush(&w);
+            aipc_forward_add(&w, aipc_load32(coded->length_bits), coded->length_bit_count);
         }
         unsigned offset_bits = coded->codes[AIPC_ZSTD_OF];
-        aipc_bits_add(&w, aipc_load32(coded->offset) & ((1u << offset_bits) - 1), offset_bits);
-        aipc_bits_flush(&w);
+        aipc_forward_add(&w, aipc_load32(coded->offset) & ((1u << offset_bits) - 1), offset_bits);
+        aipc_forward_flush(&w);
         if (AIPC_UNLIKELY(w.at > limit)) return NULL;
         if (coded == first) break;
         coded--;
@@ -7695,23 +7735,14 @@ AIPC_INLINE uint8_t *aipc_zstd_stream(const aipc_zstd_encoder *z, size_t count, 
     aipc_fse_finish(&w, fse + AIPC_ZSTD_ML, ml);
     aipc_fse_finish(&w, fse + AIPC_ZSTD_OF, of);
     aipc_fse_finish(&w, fse + AIPC_ZSTD_LL, ll);
-    return aipc_bits_close(&w);
+    return aipc_forward_close(&w);
 }
 
 AIPC_DEFINE_LOOP(size_t, aipc_zstd_code, (aipc_zstd_encoder * z, size_t count, size_t end),
-                 return aipc_zstd_code_matches(z, count, end))
+                 return aipc_zstd_code_body(z, count, end))
 AIPC_DEFINE_LOOP(uint8_t *, aipc_zstd_put_stream,
                  (const aipc_zstd_encoder *z, size_t count, uint8_t *at, const uint8_t *limit),
-                 return aipc_zstd_stream(z, count, at, limit))
-
-static uint32_t aipc_fse_cost(const aipc_fse_distribution *distribution, const uint32_t *counts,
-                              unsigned symbols) {
-    uint32_t cost = 0, one_cell = distribution->log * (uint32_t)AIPC_MATCH_BIT;
-    for (unsigned s = 0; s < symbols; s++)
-        cost += counts[s] *
-                (one_cell - aipc_match_log2((uint32_t)AIPC_MAX(distribution->counts[s], 1)));
-    return cost;
-}
+                 return aipc_zstd_put_stream_body(z, count, at, limit))
 
 /* Prepares the cheapest table for a field, describes it at *at and returns its mode. */
 static unsigned aipc_zstd_put_table(aipc_zstd_encoder *z, unsigned field, uint32_t count,
@@ -7875,8 +7906,9 @@ static aipc_zstd_pattern aipc_zstd_survey(const uint8_t *at, size_t count, uint3
 
 /* How many elements from `at` on keep the pattern, up to about `end`. `fixed` has a bit for each of
  * 32 bytes that must repeat. */
-AIPC_INLINE size_t aipc_zstd_run(const aipc_zstd_encoder *z, const aipc_zstd_pattern *pattern,
-                                 uint32_t fixed, size_t at, size_t end) {
+AIPC_INLINE size_t aipc_zstd_uniform_run(const aipc_zstd_encoder *z,
+                                         const aipc_zstd_pattern *pattern, uint32_t fixed,
+                                         size_t at, size_t end) {
     const uint8_t *src = z->matcher.src;
     size_t begin = at;
     uint32_t broken = 0;
@@ -7930,18 +7962,18 @@ static void aipc_zstd_put_uniform(aipc_zstd_encoder *z, const aipc_zstd_pattern 
     const size_t width = z->matcher.how.width, limit = z->matcher.limit;
     const size_t last = AIPC_MIN(limit, z->size - 8); /* gathering reads 8 bytes of each element */
     const size_t fewest = (AIPC_ZSTD_UNIFORM_OVERHEAD + width) / (width - pattern->varying);
-    const size_t begin = z->done, room = z->room,
-                 most = pattern->rate * 3 / (16 * AIPC_MATCH_BIT) + 1;
+    const size_t begin = z->done, room = z->room;
+    const size_t most = pattern->rate * 3 / (16 * AIPC_MATCH_BIT) + 1; /* bytes for every 256 */
     uint32_t fixed = 0;
     for (size_t i = 0; i < 32; i++) fixed |= (uint32_t)((i & (width - 1)) >= pattern->varying) << i;
-    size_t count = aipc_zstd_run(z, pattern, fixed, begin, last);
+    size_t count = aipc_zstd_uniform_run(z, pattern, fixed, begin, last);
     do {
         /* The last literals reach to the next run that is worth a block, if one comes soon. */
-        size_t end = z->done + count * width, patience = end + pattern->distance + 64 * width,
-               next = 0;
+        size_t end = z->done + count * width, patience = end + pattern->distance + 64 * width;
+        size_t next = 0;
         while (next < fewest && end + 32 <= last && end < patience) {
             end += width;
-            next = aipc_zstd_run(z, pattern, fixed, end, last);
+            next = aipc_zstd_uniform_run(z, pattern, fixed, end, last);
         }
         if (next < fewest) next = 0;
         if (end + 32 > last && limit == z->size) end = limit;
@@ -8021,13 +8053,15 @@ AIPC_SHARED size_t aipc_zstd_bound(size_t size) { return aipc_add_sizes(size, si
 
 /* Writes at most 14 bytes and returns how many count. */
 static size_t aipc_zstd_frame_header(uint8_t *at, uint64_t size, bool checksum) {
-    bool one_segment = size <= AIPC_ZSTD_WINDOW;
+    bool single_segment = size <= AIPC_ZSTD_WINDOW;
     unsigned size_code = size < 256 ? 0 : size < 65536 + 256 ? 1 : size >> 32 ? 3 : 2;
     aipc_store32(at, AIPC_ZSTD_MAGIC);
-    at[4] = (uint8_t)(size_code << 6 | (one_segment ? 32u : 0) | (checksum ? 4u : 0));
+    at[4] = (uint8_t)(size_code << 6);
+    if (single_segment) at[4] |= AIPC_ZSTD_SINGLE_SEGMENT;
+    if (checksum) at[4] |= AIPC_ZSTD_HAS_CHECKSUM;
     at[5] = (23 - 10) << 3; /* the window, unless the size overwrites it */
-    aipc_store64(at + 6 - one_segment, size_code == 1 ? size - 256 : size);
-    return 6u - one_segment + (1u << size_code);
+    aipc_store64(at + 6 - single_segment, size_code == 1 ? size - 256 : size);
+    return 6u - single_segment + (1u << size_code);
 }
 
 /* Returns the frame's size, or 0 if it does not fit. */
@@ -8063,7 +8097,8 @@ AIPC_SHARED size_t aipc_zstd_encode(const uint8_t *src, size_t size, uint8_t *ds
 
 /* == codecs ====================================================================================
  * One way in to both codecs, for the reader, the writer and the public calls.
- * Uses: memory, lz4, zstd.  Only aipc_codec_check may be given a codec that is switched off.
+ * Uses: memory, lz4 decode, lz4 encode, zstd decode, zstd encode.
+ * Of the internal calls, only aipc_codec_check may be given a codec that is switched off.
  */
 
 #if !defined(ARROW_IPC_NO_LZ4) && !defined(ARROW_IPC_NO_ZSTD)
@@ -8074,12 +8109,6 @@ AIPC_SHARED size_t aipc_zstd_encode(const uint8_t *src, size_t size, uint8_t *ds
 #define AIPC_BY_CODEC(codec, lz4, zstd) (zstd)
 #else
 #define AIPC_BY_CODEC(codec, lz4, zstd) ARROW_IPC_OK
-#endif
-
-#if defined(ARROW_IPC_NO_LZ4) && defined(ARROW_IPC_NO_ZSTD)
-#define AIPC_CODECS 0
-#else
-#define AIPC_CODECS 1
 #endif
 
 static arrow_ipc_status aipc_codec_check(arrow_ipc_codec codec, arrow_ipc_error *error) {
@@ -8883,6 +8912,19 @@ static arrow_ipc_status aipc_copy_metadata(aipc_schema_work *work, arrow_ipc_met
     return ARROW_IPC_OK;
 }
 
+/* What a child is called unless it is given a name, or NULL if it has no usual one. */
+static const char *aipc_usual_name(arrow_ipc_type parent, size_t child) {
+    if (parent == ARROW_IPC_MAP) return child ? "value" : "key";
+    if (parent == ARROW_IPC_RUN_END) return child ? "values" : "run_ends";
+    return parent >= ARROW_IPC_LIST && parent <= ARROW_IPC_FIXED_LIST ? "item" : NULL;
+}
+
+/* The specification has names for the children of maps and run ends. */
+static void aipc_name_child(arrow_ipc_type parent, size_t index, arrow_ipc_field *child) {
+    const char *name = parent == ARROW_IPC_MAP ? "entries" : aipc_usual_name(parent, index);
+    if (name) child->name = name, child->name_size = (uint32_t)aipc_text_size(name);
+}
+
 /* Copies the members that apply to the type, all but the children. */
 AIPC_NOINLINE arrow_ipc_status aipc_copy_members(aipc_schema_work *work,
                                                  const arrow_ipc_field *from, arrow_ipc_field *to) {
@@ -8927,6 +8969,7 @@ static arrow_ipc_status aipc_copy_children(aipc_schema_work *work, const arrow_i
     work->depth++;
     for (int i = 0; i < count; i++) {
         arrow_ipc_status status = aipc_copy_members(work, &from[i], &to[i]);
+        if (!from[i].name) aipc_name_child(parent->type, (size_t)i, &to[i]);
         if (!status)
             status = aipc_copy_children(work, from[i].children, from[i].child_count, &to[i]);
         if (!status) status = aipc_check_field(&to[i], work->error);
@@ -9641,18 +9684,43 @@ AIPC_SHARED int64_t aipc_ticks_per_day(arrow_ipc_unit unit) {
     return ticks[unit];
 }
 
-static bool aipc_view_is_tidy(const arrow_ipc_array *array, const uint8_t *view) {
-    arrow_ipc_bytes bytes = aipc_view_bytes(array, view);
-    if (bytes.size > AIPC_VIEW_INLINE_MAX) return !memcmp(view + 4, bytes.data, 4);
-    return !memcmp(view + 4 + bytes.size, aipc_zeros, AIPC_VIEW_INLINE_MAX - bytes.size);
+static arrow_ipc_status aipc_check_view_fill(const aipc_span *span, arrow_ipc_error *error) {
+    for (size_t i = 0; i < (size_t)span->count; i++) {
+        if (!aipc_span_is_set(span, i)) continue;
+        const uint8_t *view = aipc_span_items(span, 1, 16) + 16 * i;
+        arrow_ipc_bytes bytes = aipc_view_bytes(span->array, view);
+        if (bytes.size > AIPC_VIEW_INLINE_MAX
+                ? aipc_host32(view + 4) != aipc_host32(bytes.data)
+                : memcmp(view + 4 + bytes.size, aipc_zeros, AIPC_VIEW_INLINE_MAX - bytes.size) != 0)
+            return AIPC_SLOT_FAIL(error, span, i, "%s", "the view has a wrong prefix or fill");
+    }
+    return ARROW_IPC_OK;
+}
+
+AIPC_NOINLINE arrow_ipc_status aipc_check_union_order(const aipc_span *span,
+                                                      arrow_ipc_error *error) {
+    const uint8_t *ids = aipc_span_items(span, 1, 1), *offsets = aipc_span_items(span, 2, 4);
+    uint32_t before[128] = {0};
+    for (size_t i = 0; i < (size_t)span->count; i++) {
+        if (aipc_host32(offsets + 4 * i) < before[ids[i]])
+            return AIPC_SLOT_FAIL(error, span, i, "union offsets fall for type id %d", ids[i]);
+        before[ids[i]] = aipc_host32(offsets + 4 * i);
+    }
+    return ARROW_IPC_OK;
+}
+
+/* The rules that getters can do without, but other libraries rely on. The span is safe to use. */
+static arrow_ipc_status aipc_check_tidiness(const aipc_span *span, arrow_ipc_error *error) {
+    if (span->layout->shape == AIPC_SHAPE_VIEW) return aipc_check_view_fill(span, error);
+    return span->layout->shape == AIPC_SHAPE_DENSE ? aipc_check_union_order(span, error)
+                                                   : ARROW_IPC_OK;
 }
 
 /* What is wrong with the meaning of a valid slot, or NULL. */
 static const char *aipc_fault_of_slot(const aipc_span *span, size_t i) {
     const aipc_layout *layout = span->layout;
     const uint8_t *at = aipc_span_items(span, 1, layout->width) + i * layout->width;
-    if (layout->shape == AIPC_SHAPE_VIEW)
-        return aipc_view_is_tidy(span->array, at) ? NULL : "the view has a wrong prefix or fill";
+
     if (layout->kind == ARROW_IPC_KIND_DECIMAL)
         return aipc_wide_has_precision(aipc_wide_load(at, layout->width), span->field->precision)
                    ? NULL
@@ -9662,21 +9730,6 @@ static const char *aipc_fault_of_slot(const aipc_span *span, size_t i) {
         return ticks % 86400000 ? "the date64 is not a whole day" : NULL;
     return ticks < 0 || ticks >= aipc_ticks_per_day(span->field->unit) ? "the time is outside a day"
                                                                        : NULL;
-}
-
-static arrow_ipc_status aipc_check_union_order(const aipc_span *span, arrow_ipc_error *error) {
-    const uint8_t *ids = aipc_span_items(span, 1, 1), *offsets = aipc_span_items(span, 2, 4);
-    for (int child = 0; child < span->field->child_count; child++) {
-        int id = aipc_union_id(span->field, child);
-        uint32_t before = 0;
-        for (size_t i = 0; i < (size_t)span->count; i++) {
-            if (ids[i] != id) continue;
-            if (aipc_host32(offsets + 4 * i) < before)
-                return AIPC_SLOT_FAIL(error, span, i, "union offsets fall for type id %d", id);
-            before = aipc_host32(offsets + 4 * i);
-        }
-    }
-    return ARROW_IPC_OK;
 }
 
 /* For a map whose nulls are counted. */
@@ -9689,10 +9742,9 @@ AIPC_INLINE arrow_ipc_status aipc_check_keys(const arrow_ipc_array *map, arrow_i
 AIPC_NOINLINE arrow_ipc_status aipc_check_meaning(const aipc_span *span, arrow_ipc_error *error) {
     const aipc_layout *layout = span->layout;
     if (layout->kind == ARROW_IPC_KIND_MAP) return aipc_check_keys(span->array, error);
-    if (layout->shape == AIPC_SHAPE_DENSE) return aipc_check_union_order(span, error);
-    if (layout->shape != AIPC_SHAPE_VIEW && layout->kind != ARROW_IPC_KIND_DECIMAL &&
-        layout->kind != ARROW_IPC_KIND_TIME && layout != &aipc_layouts[ARROW_IPC_DATE64])
-        return ARROW_IPC_OK;
+    if (layout->kind != ARROW_IPC_KIND_DECIMAL && layout->kind != ARROW_IPC_KIND_TIME &&
+        layout != &aipc_layouts[ARROW_IPC_DATE64])
+        return aipc_check_tidiness(span, error);
     for (size_t i = 0; i < (size_t)span->count; i++) {
         const char *fault = aipc_span_is_set(span, i) ? aipc_fault_of_slot(span, i) : NULL;
         if (fault) return AIPC_SLOT_FAIL(error, span, i, "%s", fault);
@@ -10649,6 +10701,7 @@ AIPC_INLINE arrow_ipc_status aipc_append_span(aipc_appender *to, aipc_column *co
         return encoded ? to->encode(to, column, span) : aipc_append_children(to, column, span);
     AIPC_TRY(aipc_append_fits(to, column->array->length, span->count, 8));
     if (to->check) AIPC_TRY(aipc_check_values(span, to->error));
+    if (to->check && !span->array->field) AIPC_TRY(aipc_check_tidiness(span, to->error));
     if (span->array->buffers[0].data || column->buffers[0].size)
         AIPC_TRY(aipc_append_validity(to, column, span));
     switch (span->layout->shape) {
@@ -12876,15 +12929,40 @@ static arrow_ipc_status aipc_verify_nulls(const arrow_ipc_read_options *options,
     return ARROW_IPC_OK;
 }
 
+/* The structs right above an array, nearest first. */
+typedef struct aipc_above {
+    const arrow_ipc_array *array;
+    const struct aipc_above *next;
+} aipc_above;
+
+/* Arrow C++ puts index 0 under a null struct even if the dictionary is empty. Where no row can
+ * show such an index, all are made null: being zeros, they serve as their own bitmap. */
+AIPC_NOINLINE void aipc_excuse_fillers(arrow_ipc_array *indices, const aipc_above *above) {
+    for (int64_t slot = 0; slot < indices->length; slot++) {
+        const aipc_above *up = above;
+        while (up && slot < up->array->length && aipc_is_set(up->array, slot)) up = up->next;
+        if (!up && aipc_is_set(indices, slot)) return;
+        if (aipc_uint_at(indices->buffers[1].data, (size_t)slot, aipc_layout_of(indices)->width))
+            return;
+    }
+    indices->buffers[0] = indices->buffers[1];
+    indices->null_count = indices->length;
+}
+
 /* The passes over the values of a gathered array and its children. */
 static arrow_ipc_status aipc_verify(const arrow_ipc_read_options *options, arrow_ipc_array *array,
-                                    arrow_ipc_error *error) {
+                                    const aipc_above *above, arrow_ipc_error *error) {
+    aipc_above here = {array, above};
     aipc_span span = {array->field, aipc_layout_of(array), array, 0, array->length};
     for (int i = 0; i < array->child_count; i++) {
-        arrow_ipc_status status = aipc_verify(options, &aipc_own_children(array)[i], error);
+        arrow_ipc_status status =
+            aipc_verify(options, &aipc_own_children(array)[i],
+                        array->stored_type == ARROW_IPC_STRUCT ? &here : NULL, error);
         if (status) return aipc_say_field(error, array->children[i].field, status);
     }
     if (array->buffers[0].data) AIPC_TRY(aipc_verify_nulls(options, array, error));
+    if (above && array->dictionary && !array->dictionary->length && array->length)
+        aipc_excuse_fillers(array, above);
     if (options->trusted) return ARROW_IPC_OK;
     if (span.layout->shape == AIPC_SHAPE_RUNS)
         return aipc_check_runs(&span, 0, array->children->length, error);
@@ -12937,7 +13015,7 @@ static arrow_ipc_status aipc_dictionary_load(arrow_ipc_batch *dictionary,
     arrow_ipc_status status = aipc_gather(&load, field, true, values);
     if (!status && values->length != dictionary->root.length)
         status = aipc_wrong_length(dictionary, values, error);
-    if (!status) status = aipc_verify(&dictionary->reader->options, values, error);
+    if (!status) status = aipc_verify(&dictionary->reader->options, values, NULL, error);
     if (status) return aipc_say_column(error, dictionary, field, status);
     if (!dictionary->reader->options.trusted) aipc_note_inner_indices(values, values);
     dictionary->loaded[0] = 1;
@@ -13254,7 +13332,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_load_rest(arrow_ipc_batch *batch, int index,
         status = aipc_gather_column(&load, index);
     }
     if (!status && !aipc_needs_no_pass(options, &batch->arrays[index]))
-        status = aipc_verify(options, &batch->arrays[index], error);
+        status = aipc_verify(options, &batch->arrays[index], NULL, error);
     if (status)
         return aipc_say_column(error, batch, &batch->selection->root->children[index], status);
     batch->loaded[index] = 1;
@@ -13289,7 +13367,8 @@ static arrow_ipc_status aipc_verify_task(void *context, size_t index, size_t wor
     arrow_ipc_batch *batch = (arrow_ipc_batch *)context;
     (void)worker;
     index = (size_t)AIPC_ITEMS(int, batch->reader->tasks)[index];
-    arrow_ipc_status status = aipc_verify(&batch->reader->options, &batch->arrays[index], error);
+    arrow_ipc_status status =
+        aipc_verify(&batch->reader->options, &batch->arrays[index], NULL, error);
     return status ? aipc_say_column(error, batch, batch->arrays[index].field, status) : status;
 }
 
@@ -13686,7 +13765,7 @@ static arrow_ipc_status aipc_frame_block(arrow_ipc_reader *reader, aipc_flat_lis
                                   : aipc_reader_frame(reader, at, message, error);
     if (status && status != ARROW_IPC_TRUNCATED) return status;
     if (!status && message->type == type &&
-        (uint64_t)(message->body_at - at) <= aipc_load32(block + 8) &&
+        (uint64_t)(message->body_at - at) == aipc_load32(block + 8) &&
         (uint64_t)message->body_size == aipc_load64(block + 16))
         return ARROW_IPC_OK;
     return AIPC_FAIL(error, MALFORMED, "footer block %zu, at %lld, is not a %s of its size", index,
@@ -13700,8 +13779,11 @@ static bool aipc_footer_is_outermost(arrow_ipc_reader *reader) {
     if (reader->blocks.count)
         return !aipc_frame_block(reader, reader->blocks, reader->blocks.count - 1,
                                  AIPC_MESSAGE_BATCH, &message, NULL);
-    return aipc_reader_frame(reader, AIPC_FILE_HEAD, &message, NULL) ||
-           message.type != AIPC_MESSAGE_SCHEMA || reader->footer_at - message.body_at <= 8;
+    if (aipc_reader_frame(reader, AIPC_FILE_HEAD, &message, NULL) ||
+        message.type != AIPC_MESSAGE_SCHEMA || reader->footer_at - message.body_at <= 8)
+        return true;
+    return !aipc_reader_frame(reader, message.body_at, &message, NULL) &&
+           message.type == AIPC_MESSAGE_MARKER;
 }
 
 AIPC_INLINE arrow_ipc_status aipc_no_footer(arrow_ipc_error *error) {
@@ -16543,13 +16625,6 @@ static int aipc_letter_index(const char *letters, char c) {
     return -1;
 }
 
-/* What a child is called when the text does not say, or NULL if it must. */
-static const char *aipc_usual_name(arrow_ipc_type parent, size_t child) {
-    if (parent == ARROW_IPC_MAP) return child ? "value" : "key";
-    if (parent == ARROW_IPC_RUN_END) return child ? "values" : "run_ends";
-    return parent >= ARROW_IPC_LIST && parent <= ARROW_IPC_FIXED_LIST ? "item" : NULL;
-}
-
 static bool aipc_is_called(const arrow_ipc_field *field, const char *name) {
     return name && aipc_same_text(field->name, name) &&
            aipc_name_size(field) == aipc_text_size(name);
@@ -17150,11 +17225,20 @@ typedef struct {
     uint8_t *spare;
 } aipc_export;
 
-/* Marks a node and those still under it as released, and counts them. */
+static void aipc_release_array(struct ArrowArray *node);
+
+/* Marks a node and those still under it as released, and counts them. A child whose callback a
+ * consumer has wrapped is released through that, and counts itself. */
 static size_t aipc_release_nodes(struct ArrowArray *node) {
-    if (!node->release) return 0;
-    size_t count = 1 + (node->dictionary ? aipc_release_nodes(node->dictionary) : 0);
-    for (int64_t i = 0; i < node->n_children; i++) count += aipc_release_nodes(node->children[i]);
+    size_t count = 1;
+    for (int64_t i = 0; i <= node->n_children; i++) {
+        struct ArrowArray *child = i < node->n_children ? node->children[i] : node->dictionary;
+        if (!child || !child->release) continue;
+        if (child->release == aipc_release_array)
+            count += aipc_release_nodes(child);
+        else
+            child->release(child);
+    }
     node->release = NULL;
     return count;
 }

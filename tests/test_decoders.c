@@ -206,6 +206,8 @@ static void zstd_literals_follow_the_rules(void) {
     block_fails(ZSTD, "32 C0 0 80 00 0D 0", "no complete code");
     block_fails(ZSTD, "32 C0 0 80 C0 0D 0", "no complete code");
     block_fails(ZSTD, "32 C0 0 81 31 0D 0", "no complete code");
+    block_fails(ZSTD, "32 C0 0 80 20 0D 0", "no Huffman weight is 1");
+    block_fails(ZSTD, "32 C0 0 80 B0 0D 0", "no Huffman weight is 1");
     block_fails(ZSTD, "32 40 1 3 F0 3 0 0D 0", "stream of Huffman weights");
     block_fails(ZSTD, "32 40 1 3 F0 3 1 0D 0", "stream of Huffman weights");
     block_fails(ZSTD, "32 80 1 4 F0 3 0 4 0D 0", "too many Huffman weights");

@@ -1,4 +1,4 @@
-/* One small case for each kind of fault that the fuzz targets have found. */
+/* One small case for each kind of fault that fuzzing, or reading the specification, has found. */
 #define ARROW_IPC_STATIC
 #include "random_table.h"
 
@@ -29,9 +29,97 @@ static void a_name_that_cannot_be_written_is_not_read(void) {
     FAILS(read_forged(NULL), MALFORMED, "UTF-8");
 }
 
+static void a_block_with_a_gap_before_its_body_is_refused(void) {
+    const arrow_ipc_schema *schema = SCHEMA(PLAIN(INT64));
+    forge_start();
+    forge.file = true;
+    forge_column(PLAIN(INT64), numbers(8, "11 22 33"));
+    forge_send();
+    text_put(&forge.out, NULL, 8);
+    set_le(forge.blocks[1].data + 8, 4, (int64_t)get_le32(forge.blocks[1].data + 8) + 8);
+    forge_footer(schema);
+    FAILS(read_forged(NULL), MALFORMED, "is not a record batch of its size");
+}
+
+static void an_empty_file_may_have_padding_before_its_footer(void) {
+    forge_start();
+    forge.file = true;
+    forge_schema(SCHEMA(PLAIN(INT64)));
+    forge_send();
+    forge_prefix(0);
+    text_put(&forge.out, NULL, 48);
+    forge.no_end_marker = true;
+    forge_footer(SCHEMA(PLAIN(INT64)));
+    WORKS(read_forged(NULL));
+}
+
+static void untidy_views_and_unions_are_not_written(void) {
+    arrow_ipc_array view = resized(numbers(4, "0 0 7 0"), 1);
+    FAILS(SAVE(PLAIN(BINARY_VIEW), NULL, view), MALFORMED, "wrong prefix or fill");
+    view = resized(numbers(4, "13 0 0 0"), 1);
+    view.view_buffers = &(arrow_ipc_buffer){"thirteen long", 13};
+    view.view_buffer_count = 1;
+    FAILS(SAVE(PLAIN(BINARY_VIEW), NULL, view), MALFORMED, "wrong prefix or fill");
+    arrow_ipc_array falling = OVER(with(numbers(1, "0 0"), 2, items(4, "1 0")), numbers(1, "5 6"));
+    FAILS(SAVE(PARENT(DENSE_UNION, PLAIN(INT8)), NULL, falling), MALFORMED, "offsets fall");
+}
+
+static const char *read_under_structs(const char *outer, const char *indices) {
+    arrow_ipc_field word = indexed(PLAIN(UTF8), ARROW_IPC_INT16);
+    arrow_ipc_array inner = OVER(slots(2), encoded(numbers(2, indices), slots(0)));
+    forge_start();
+    forge_column(PARENT(STRUCT, PARENT(STRUCT, word)), OVER(validity(outer), inner));
+    return read_forged(NULL) ? error.message : values(reopen(NULL));
+}
+
+static void null_structs_hide_indices_into_an_empty_dictionary(void) {
+    CHECK_TEXT(read_under_structs("_ _", "0 0"), "null null | ");
+    CHECK_TEXT(read_under_structs("_ a", "0 _"), "null {{null } } | ");
+    CHECK(strstr(read_under_structs("_ a", "0 0"), "dictionary is empty"));
+}
+
+static int wrapped_calls;
+static void (*wrapped)(struct ArrowArray *);
+
+static void count_release(struct ArrowArray *array) {
+    wrapped_calls++;
+    wrapped(array);
+}
+
+static void a_wrapped_child_is_released_through_its_callback(void) {
+    struct ArrowArray table;
+    WORKS(SAVE(PLAIN(INT8), NULL, numbers(1, "1 2")));
+    arrow_ipc_reader *reader = reopen(READING(COUNTED));
+    if (!WORKS(arrow_ipc_export_batch(arrow_ipc_next_batch(reader), &table))) return;
+    WORKS(done(reader));
+    wrapped = table.children[0]->release;
+    table.children[0]->release = count_release;
+    table.release(&table);
+    CHECK_INT(wrapped_calls, 1);
+    CHECK_INT(heap.live, 0);
+}
+
+static void unnamed_children_get_their_usual_names(void) {
+    arrow_ipc_field ends = NAMED(NULL, INT32), entries = PARENT(STRUCT, ends, ends);
+    entries.name = NULL;
+    WORKS(finish(saving(SCHEMA(PARENT(RUN_END, ends, ends), PARENT(MAP, entries)), NULL)));
+    arrow_ipc_reader *reader = reopen(NULL);
+    const arrow_ipc_field *fields = arrow_ipc_reader_schema(reader)->fields;
+    CHECK_TEXT(fields[0].children[0].name, "run_ends");
+    CHECK_TEXT(fields[0].children[1].name, "values");
+    CHECK_TEXT(fields[1].children[0].name, "entries");
+    WORKS(done(reader));
+}
+
 int main(void) {
     RUN(hidden_indices_follow_a_replaced_inner_dictionary);
     RUN(a_name_that_cannot_be_written_is_not_read);
+    RUN(a_block_with_a_gap_before_its_body_is_refused);
+    RUN(an_empty_file_may_have_padding_before_its_footer);
+    RUN(untidy_views_and_unions_are_not_written);
+    RUN(null_structs_hide_indices_into_an_empty_dictionary);
+    RUN(a_wrapped_child_is_released_through_its_callback);
+    RUN(unnamed_children_get_their_usual_names);
     forge_start();
     random_table_close(&scratch);
     free(saved.data);
