@@ -1285,6 +1285,12 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
 #define AIPC_WARM static
 #endif
 
+#if AIPC_FOR_SPEED && defined(__GNUC__) && __GNUC__ >= 8
+#define AIPC_UNROLL_4 _Pragma("GCC unroll 4")
+#else
+#define AIPC_UNROLL_4
+#endif
+
 #if defined(__BYTE_ORDER__) && defined(__ORDER_BIG_ENDIAN__) && \
     __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
 #define AIPC_BIG_ENDIAN 1
@@ -3177,15 +3183,22 @@ static void aipc_big_multiply(aipc_big *big, uint32_t factor) {
     if (carry) big->limbs[big->count++] = (uint32_t)carry;
 }
 
+/* Divides a limb, with `rest` above it, by a number below 2^31, and returns the new rest. A build
+ * for size goes bit by bit, as 64-bit division costs a small processor a kilobyte of library code. */
+AIPC_INLINE uint32_t aipc_divide_limb(uint32_t rest, uint32_t *limb, uint32_t divisor) {
+    uint64_t both = (uint64_t)rest << 32 | *limb;
+    if (AIPC_FOR_SPEED) return *limb = (uint32_t)(both / divisor), (uint32_t)(both % divisor);
+    for (int bit = 0; bit < 32; bit++)
+        if ((both <<= 1) >> 32 >= divisor) both -= ((uint64_t)divisor << 32) - 1;
+    return *limb = (uint32_t)both, (uint32_t)(both >> 32);
+}
+
 /* Returns the remainder. */
 AIPC_INLINE uint32_t aipc_big_divide(aipc_big *big, uint32_t divisor) {
-    uint64_t rest = 0;
-    for (int i = big->count; i--; rest %= divisor) {
-        rest = rest << 32 | big->limbs[i];
-        big->limbs[i] = (uint32_t)(rest / divisor);
-    }
+    uint32_t rest = 0;
+    for (int i = big->count; i--;) rest = aipc_divide_limb(rest, &big->limbs[i], divisor);
     aipc_big_trim(big);
-    return (uint32_t)rest;
+    return rest;
 }
 
 /* Multiplies by 10 or by 5, `times` times, or divides if that is negative. Returns whether the
@@ -3193,8 +3206,9 @@ AIPC_INLINE uint32_t aipc_big_divide(aipc_big *big, uint32_t divisor) {
 static bool aipc_big_scale(aipc_big *big, bool by_ten, int times) {
     bool exact = true;
     for (int left = times < 0 ? -times : times, step; left; left -= step) {
-        step = AIPC_MIN(left, by_ten ? 9 : 13);
-        uint32_t factor = (uint32_t)aipc_powers_of_5[step] << (by_ten ? step : 0);
+        step = AIPC_FOR_SPEED ? AIPC_MIN(left, by_ten ? 9 : 13) : 1;
+        uint32_t factor = (AIPC_FOR_SPEED ? (uint32_t)aipc_powers_of_5[step] : 5)
+                          << (by_ten ? step : 0);
         if (times > 0) aipc_big_multiply(big, factor);
         if (times < 0 && aipc_big_divide(big, factor)) exact = false;
     }
@@ -3226,11 +3240,11 @@ AIPC_SHARED bool aipc_wide_rescale(aipc_wide *x, int64_t by) {
 /* Whether x has no more than `digits` digits. */
 AIPC_SHARED bool aipc_wide_has_precision(aipc_wide x, int digits) {
     digits = AIPC_MIN(AIPC_MAX(digits, 0), 77);
-    if (aipc_wide_fits(&x, 8))
+    if (AIPC_FOR_SPEED && aipc_wide_fits(&x, 8))
         return digits > 19 || aipc_magnitude((int64_t)x.words[0]) < aipc_power_of_10(digits);
     aipc_big big;
     aipc_big_set_magnitude(&big, x);
-    if (aipc_big_bits(&big) <= aipc_log2_of_power_of_10(digits)) return true;
+    if (AIPC_FOR_SPEED && aipc_big_bits(&big) <= aipc_log2_of_power_of_10(digits)) return true;
     aipc_big_scale(&big, true, -digits);
     return !big.count;
 }
@@ -4230,27 +4244,25 @@ AIPC_INLINE uint64_t aipc_xxh64_round(uint64_t lane, uint64_t word) {
     return aipc_rotate64(lane + word * AIPC_XXH64_2, 31) * AIPC_XXH64_1;
 }
 
-AIPC_INLINE uint64_t aipc_xxh64_merge(uint64_t hash, uint64_t lane) {
-    return (hash ^ aipc_xxh64_round(0, lane)) * AIPC_XXH64_1 + AIPC_XXH64_4;
+/* The hash of `count` stripes of 32 bytes, at least one. */
+AIPC_INLINE uint64_t aipc_xxh64_stripes(const uint8_t *data, size_t count) {
+    static const uint8_t turns[4] = {1, 7, 12, 18};
+    uint64_t lanes[4] = {AIPC_XXH64_1 + AIPC_XXH64_2, AIPC_XXH64_2, 0, 0 - AIPC_XXH64_1}, hash = 0;
+    for (; count; count--, data += 32) {
+        AIPC_UNROLL_4
+        for (size_t i = 0; i < 4; i++)
+            lanes[i] = aipc_xxh64_round(lanes[i], aipc_load64(data + 8 * i));
+    }
+    for (size_t i = 0; i < 4; i++) hash += aipc_rotate64(lanes[i], turns[i]);
+    for (size_t i = 0; i < 4; i++)
+        hash = (hash ^ aipc_xxh64_round(0, lanes[i])) * AIPC_XXH64_1 + AIPC_XXH64_4;
+    return hash;
 }
 
 AIPC_SHARED uint64_t aipc_xxh64(const uint8_t *data, size_t size) {
-    uint64_t hash = AIPC_XXH64_5;
-    size_t left = size;
-    if (left >= 32) {
-        uint64_t a = AIPC_XXH64_1 + AIPC_XXH64_2, b = AIPC_XXH64_2, c = 0, d = 0 - AIPC_XXH64_1;
-        for (; left >= 32; data += 32, left -= 32) {
-            a = aipc_xxh64_round(a, aipc_load64(data));
-            b = aipc_xxh64_round(b, aipc_load64(data + 8));
-            c = aipc_xxh64_round(c, aipc_load64(data + 16));
-            d = aipc_xxh64_round(d, aipc_load64(data + 24));
-        }
-        hash =
-            aipc_rotate64(a, 1) + aipc_rotate64(b, 7) + aipc_rotate64(c, 12) + aipc_rotate64(d, 18);
-        hash = aipc_xxh64_merge(aipc_xxh64_merge(hash, a), b);
-        hash = aipc_xxh64_merge(aipc_xxh64_merge(hash, c), d);
-    }
-    hash += size;
+    uint64_t hash = (size >= 32 ? aipc_xxh64_stripes(data, size / 32) : AIPC_XXH64_5) + size;
+    size_t left = size % 32;
+    if (size >= 32) data += size - left;
     for (; left >= 8; data += 8, left -= 8) {
         hash ^= aipc_xxh64_round(0, aipc_load64(data));
         hash = aipc_rotate64(hash, 27) * AIPC_XXH64_1 + AIPC_XXH64_4;
@@ -4272,12 +4284,6 @@ AIPC_SHARED uint64_t aipc_xxh64(const uint8_t *data, size_t size) {
  * Both give the same result, and each has its own way to compare 32 bytes.  Uses: bytes.
  */
 #if AIPC_CODECS
-
-#if AIPC_FOR_SPEED && defined(__GNUC__) && __GNUC__ >= 8
-#define AIPC_UNROLL_4 _Pragma("GCC unroll 4")
-#else
-#define AIPC_UNROLL_4
-#endif
 
 /* Bit i is set when a[i] equals b[i], for 32 bytes. */
 typedef uint32_t (*aipc_compare)(const uint8_t *a, const uint8_t *b);
@@ -9684,6 +9690,13 @@ AIPC_SHARED int64_t aipc_ticks_per_day(arrow_ipc_unit unit) {
     return ticks[unit];
 }
 
+AIPC_SHARED bool aipc_is_whole_days(int64_t milliseconds) {
+    if (AIPC_FOR_SPEED) return milliseconds % 86400000 == 0;
+    uint64_t size = aipc_magnitude(milliseconds);
+    uint32_t low = (uint32_t)size;
+    return !aipc_divide_limb((uint32_t)(size >> 32) % 86400000, &low, 86400000);
+}
+
 static arrow_ipc_status aipc_check_view_fill(const aipc_span *span, arrow_ipc_error *error) {
     for (size_t i = 0; i < (size_t)span->count; i++) {
         if (!aipc_span_is_set(span, i)) continue;
@@ -9727,7 +9740,7 @@ static const char *aipc_fault_of_slot(const aipc_span *span, size_t i) {
                    : "the decimal has more digits than its precision";
     int64_t ticks = aipc_int_at(at, 0, layout->width);
     if (layout->kind == ARROW_IPC_KIND_DATE)
-        return ticks % 86400000 ? "the date64 is not a whole day" : NULL;
+        return aipc_is_whole_days(ticks) ? NULL : "the date64 is not a whole day";
     return ticks < 0 || ticks >= aipc_ticks_per_day(span->field->unit) ? "the time is outside a day"
                                                                        : NULL;
 }
@@ -11843,7 +11856,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_decimal(arrow_ipc_builder *build
 /* Whether ticks in a field's own unit are a value of its type. */
 AIPC_INLINE bool aipc_ticks_fit(const arrow_ipc_field *field, int64_t ticks) {
     if (field->type == ARROW_IPC_DATE32) return ticks == (int32_t)ticks;
-    if (field->type == ARROW_IPC_DATE64) return ticks % 86400000 == 0;
+    if (field->type == ARROW_IPC_DATE64) return aipc_is_whole_days(ticks);
     return field->type > ARROW_IPC_TIME64 ||
            (ticks >= 0 && ticks < aipc_ticks_per_day(field->unit));
 }
@@ -12069,14 +12082,21 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_builder_close(arrow_ipc_builder *builde
  * and which grows only as fast as bytes arrive. Input without a size is never read ahead.
  */
 
+struct aipc_source;
+
+/* One read, of at least a byte unless the input ends or waits. */
+typedef arrow_ipc_status (*aipc_source_read_fn)(struct aipc_source *source, int64_t at, void *to,
+                                                size_t size, size_t *got, arrow_ipc_error *error);
+
 typedef struct aipc_source {
     const uint8_t *window;
     int64_t window_at;
     size_t window_size;
-    int64_t size; /* -1 if the input can only be read in order */
-    /* One read, of at least a byte unless the input ends or waits. NULL if all is in the window. */
-    arrow_ipc_status (*read)(struct aipc_source *source, int64_t at, void *to, size_t size,
-                             size_t *got, arrow_ipc_error *error);
+    int64_t size;             /* -1 if the input can only be read in order */
+    aipc_source_read_fn read; /* NULL if all is in the window */
+    /* aipc_source_fill, wherever there is a `read`: a program that reads only memory drops it. */
+    arrow_ipc_status (*fill)(aipc_memory *memory, struct aipc_source *source, int64_t at,
+                             size_t size, arrow_ipc_error *error);
     void (*close)(struct aipc_source *source);
     aipc_vector inbox;
     size_t ahead, most_ahead; /* bytes to read beyond a request */
@@ -12141,6 +12161,11 @@ AIPC_NOINLINE arrow_ipc_status aipc_source_fill(aipc_memory *memory, aipc_source
     return ARROW_IPC_OK;
 }
 
+AIPC_INLINE void aipc_source_read_with(aipc_source *source, aipc_source_read_fn read) {
+    source->read = read;
+    source->fill = aipc_source_fill;
+}
+
 AIPC_INLINE size_t aipc_source_has(const aipc_source *source, int64_t at) {
     uint64_t skip = (uint64_t)(at - source->window_at);
     return skip < source->window_size ? source->window_size - (size_t)skip : 0;
@@ -12156,7 +12181,7 @@ AIPC_INLINE const uint8_t *aipc_source_bytes(const aipc_source *source, int64_t 
 AIPC_INLINE arrow_ipc_status aipc_source_ask(aipc_memory *memory, aipc_source *source, int64_t at,
                                              size_t size, arrow_ipc_error *error) {
     if (AIPC_LIKELY(aipc_source_has(source, at) >= size) || !source->read) return ARROW_IPC_OK;
-    return aipc_source_fill(memory, source, at, size, error);
+    return source->fill(memory, source, at, size, error);
 }
 
 /* Copies bytes that input with a size is known to have, leaving the window as it is. */
@@ -14012,7 +14037,7 @@ arrow_ipc_reader_from_callback(arrow_ipc_read_fn read, void *user,
     if (!read) return aipc_refuse_reader(error, "the callback is NULL");
     arrow_ipc_reader *reader = aipc_reader_new(options, error);
     if (!reader) return NULL;
-    reader->source.read = aipc_read_callback;
+    aipc_source_read_with(&reader->source, aipc_read_callback);
     reader->source.callback = read;
     reader->source.user = user;
     reader->source.stops_at_marker = true;
@@ -14029,7 +14054,7 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
     aipc_source *source = &reader->source;
     arrow_ipc_status status =
         aipc_file_open(&source->file, path, &source->size, &reader->core.error);
-    source->read = aipc_read_file;
+    aipc_source_read_with(source, aipc_read_file);
     source->close = aipc_close_file;
     source->most_ahead = reader->core.memory.block ? 0 : 65536;
     size_t size = aipc_clamp_size((uint64_t)source->size);
@@ -14051,7 +14076,7 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_stdio(FILE *file,
     if (!reader) return NULL;
     aipc_source *source = &reader->source;
     aipc_stdio_binary(file);
-    source->read = aipc_read_stdio;
+    aipc_source_read_with(source, aipc_read_stdio);
     source->user = file;
     source->start = aipc_stdio_tell(file);
     if (source->start >= 0 && aipc_stdio_seek(file, 0, SEEK_END))
@@ -14065,7 +14090,7 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_pushes(const arrow_ipc_rea
                                                              arrow_ipc_error *error) {
     arrow_ipc_reader *reader = aipc_reader_new(options, error);
     if (!reader) return NULL;
-    reader->source.read = aipc_read_fragment;
+    aipc_source_read_with(&reader->source, aipc_read_fragment);
     reader->source.open_ended = reader->needs_more = true;
     return reader;
 }
@@ -19175,7 +19200,7 @@ static arrow_ipc_status aipc_start_flight(arrow_ipc_reader *reader, arrow_ipc_er
         &reader->core.memory, &reader->arena, 1, sizeof *source, error);
     if (!source) return ARROW_IPC_NO_MEMORY;
     source->pushed.type = AIPC_MESSAGE_NONE;
-    reader->source.read = aipc_read_no_bytes;
+    aipc_source_read_with(&reader->source, aipc_read_no_bytes);
     reader->source.user = source;
     reader->next_message = aipc_next_from_flight;
     reader->keep_batch = aipc_keep_flight_batch;
