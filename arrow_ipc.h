@@ -37,14 +37,15 @@
  *
  * SWITCHES, to define before every inclusion
  *
- *     ARROW_IPC_STATIC       the API is static, so several copies can live in one program
- *     ARROW_IPC_THREADS      adds a thread pool (pthreads or Win32)
- *     ARROW_IPC_NO_STDIO     no paths and no FILE *
- *     ARROW_IPC_NO_MALLOC    no heap: options must give a block or an allocator
- *     ARROW_IPC_NO_LZ4       no LZ4
- *     ARROW_IPC_NO_ZSTD      no Zstd
- *     ARROW_IPC_NO_SIMD      portable code only
- *     ARROW_IPC_NO_MESSAGES  status codes only: error.message stays empty
+ *     ARROW_IPC_STATIC           the API is static, so several copies can live in one program
+ *     ARROW_IPC_THREADS          adds a thread pool (pthreads or Win32)
+ *     ARROW_IPC_NO_STDIO         no paths and no FILE *
+ *     ARROW_IPC_NO_MALLOC        no heap: options must give a block or an allocator
+ *     ARROW_IPC_NO_LZ4           no LZ4
+ *     ARROW_IPC_NO_ZSTD          no Zstd
+ *     ARROW_IPC_NO_SIMD          portable code only
+ *     ARROW_IPC_NO_DICTIONARIES  a schema that has one is refused
+ *     ARROW_IPC_NO_MESSAGES      status codes only: error.message stays empty
  *
  * With NO_STDIO and NO_MALLOC the header calls only memcpy, memmove, memset and memcmp.
  *
@@ -8635,6 +8636,13 @@ AIPC_INLINE size_t aipc_buffer_alignment(const arrow_ipc_field *field, const aip
 
 enum { AIPC_MAX_DEPTH = 64, AIPC_MAX_FIELDS = 1000000 };
 
+/* Without dictionaries no schema has any, and saying so at each fork lets their sections drop. */
+#ifdef ARROW_IPC_NO_DICTIONARIES
+#define AIPC_DICTIONARIES 0
+#else
+#define AIPC_DICTIONARIES 1
+#endif
+
 typedef struct {
     int64_t id;
     arrow_ipc_field *field;
@@ -8662,7 +8670,7 @@ typedef struct {
 } aipc_schema_work;
 
 AIPC_INLINE size_t aipc_dictionary_count(const aipc_schema *schema) {
-    return schema->dictionaries.size / sizeof(aipc_dictionary_use);
+    return AIPC_DICTIONARIES ? schema->dictionaries.size / sizeof(aipc_dictionary_use) : 0;
 }
 
 AIPC_INLINE const arrow_ipc_field *aipc_dictionary_field(const aipc_schema *schema, size_t slot) {
@@ -8803,6 +8811,9 @@ static arrow_ipc_status aipc_add_children(aipc_schema_work *work, arrow_ipc_fiel
 static arrow_ipc_status aipc_add_dictionary_use(aipc_schema_work *work, arrow_ipc_field *field,
                                                 int64_t id) {
     aipc_dictionary_use use = {id, field, aipc_dictionary_count(work->schema)};
+    if (!AIPC_DICTIONARIES)
+        return AIPC_FAIL(work->error, UNSUPPORTED,
+                         "this build leaves dictionaries out: ARROW_IPC_NO_DICTIONARIES is set");
     return aipc_vector_put(work->memory, &work->schema->dictionaries, &use, sizeof use,
                            work->error);
 }
@@ -8877,7 +8888,7 @@ static arrow_ipc_status aipc_schema_finish(aipc_schema *schema, arrow_ipc_error 
     schema->root.type = ARROW_IPC_STRUCT;
     schema->shown.field_count = schema->root.child_count;
     schema->shown.fields = schema->root.children;
-    return schema->dictionaries.size ? aipc_number_dictionaries(schema, error) : ARROW_IPC_OK;
+    return aipc_dictionary_count(schema) ? aipc_number_dictionaries(schema, error) : ARROW_IPC_OK;
 }
 
 /* A copy that ends in a NUL, or NULL when memory is out. */
@@ -11150,14 +11161,16 @@ static arrow_ipc_status aipc_columns_init(aipc_core *core, aipc_arena *arena, ai
 /* An appender for one batch, or for one call that hands arrays over. */
 AIPC_INLINE aipc_appender aipc_columns_appender(aipc_core *core, aipc_columns *columns, bool borrow,
                                                 bool check, arrow_ipc_error *error) {
-    aipc_appender to = {core, error, NULL, aipc_append_encoded, &columns->stores, borrow, check};
+    aipc_appender to = {
+        core,   error, NULL, AIPC_DICTIONARIES ? aipc_append_encoded : NULL, &columns->stores,
+        borrow, check};
     columns->stores.round++;
     return to;
 }
 
 static void aipc_columns_free(aipc_memory *memory, aipc_columns *columns) {
     aipc_column_free(memory, &columns->root);
-    for (size_t i = 0; i < columns->stores.count; i++) {
+    for (size_t i = 0; AIPC_DICTIONARIES && i < columns->stores.count; i++) {
         aipc_store *store = &columns->stores.items[i];
         aipc_column_free(memory, &store->values);
         aipc_column_free(memory, &store->incoming);
@@ -12986,13 +12999,13 @@ static arrow_ipc_status aipc_verify(const arrow_ipc_read_options *options, arrow
         if (status) return aipc_say_field(error, array->children[i].field, status);
     }
     if (array->buffers[0].data) AIPC_TRY(aipc_verify_nulls(options, array, error));
-    if (above && array->dictionary && !array->dictionary->length && array->length)
-        aipc_excuse_fillers(array, above);
+    const arrow_ipc_array *values = AIPC_DICTIONARIES ? array->dictionary : NULL;
+    if (above && values && !values->length && array->length) aipc_excuse_fillers(array, above);
     if (options->trusted) return ARROW_IPC_OK;
     if (span.layout->shape == AIPC_SHAPE_RUNS)
         return aipc_check_runs(&span, 0, array->children->length, error);
     if (!array->length) return ARROW_IPC_OK;
-    if (array->dictionary) return aipc_check_indices(&span, array->dictionary->length, error);
+    if (values) return aipc_check_indices(&span, values->length, error);
     if (span.layout->shape > AIPC_SHAPE_FIXED) AIPC_TRY(aipc_check_values(&span, error));
     return options->strict ? aipc_check_meaning(&span, error) : ARROW_IPC_OK;
 }
@@ -14910,7 +14923,7 @@ static arrow_ipc_status aipc_send_dictionaries(arrow_ipc_writer *writer,
                                                const arrow_ipc_field *parent, bool closing,
                                                bool *replaced, arrow_ipc_error *error) {
     const aipc_stores *stores = &writer->columns.stores;
-    for (int i = 0; i < parent->child_count; i++) {
+    for (int i = 0; AIPC_DICTIONARIES && i < parent->child_count; i++) {
         const arrow_ipc_field *field = &parent->children[i];
         bool inner = false;
         if (field->index_type ? stores->items[field->dictionary_slot].outer

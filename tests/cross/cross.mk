@@ -57,16 +57,19 @@ M4_LINK := tests/cross/board.c --specs=nano.specs --specs=rdimon.specs \
 M4_RUN := timeout 120 qemu-system-arm -M mps2-an386 -semihosting -display none -kernel
 
 # A folder of $(M4) is named for its switches: plain or codecs, then terse or wordy.
-M4_BUILDS := $(addprefix $(M4)/,plain-terse plain-wordy codecs-terse codecs-wordy)
+# Those that start with "lean" have no dictionaries.
+M4_FULL := $(addprefix $(M4)/,plain-terse plain-wordy codecs-terse codecs-wordy)
+M4_BUILDS := $(M4_FULL) $(M4_FULL:$(M4)/%=$(M4)/lean-%)
 M4_SWITCHES = $(BARE) $(if $(findstring plain,$*),$(NO_CODECS)) \
-    $(if $(findstring terse,$*),-DARROW_IPC_NO_MESSAGES)
+    $(if $(findstring terse,$*),-DARROW_IPC_NO_MESSAGES) \
+    $(if $(findstring lean,$*),-DARROW_IPC_NO_DICTIONARIES)
 M4_JOBS := tests/cross/jobs.c tests/cross/jobs.h
 
 .PHONY: size size-held
-size: $(M4)/empty $(M4_BUILDS:=/read_job) $(M4_BUILDS:=/stack.txt) ## flash and stack on a Cortex-M4
+size: $(M4)/empty $(M4_BUILDS:=/read_job) $(M4_FULL:=/stack.txt) ## flash and stack on a Cortex-M4
 	@sh tests/cross/size.sh $(M4)
 
-size-held: $(M4)/empty $(M4_BUILDS:=/read_job) $(M4_BUILDS:=/stack.txt) ## the same; a missed target fails only on growth
+size-held: $(M4)/empty $(M4_BUILDS:=/read_job) $(M4_FULL:=/stack.txt) ## the same; a missed target fails only on growth
 	@sh tests/cross/size.sh $(M4) held
 
 $(M4_BUILDS:=/arrow_ipc.o): $(M4)/%/arrow_ipc.o: arrow_ipc.h
