@@ -1,4 +1,5 @@
-/* Implements render.h inside library.c, where the library's number writers can be inlined.
+/* Implements render.h on the library's dynamic rows: its getters find each value and its formatter
+ * spells it, which leaves quotes and brackets. It is part of library.c so that they can be inlined.
  * The position in the output travels as an argument and a result, so that it stays in a register.
  * Each function may assume a number's room there, and one that loops makes more.
  */
@@ -6,33 +7,37 @@
 #include "render.h"
 #include "unicode.h"
 
+#include <math.h>
+
 typedef enum { AS_JSON, AS_JSON_IN_CSV, AS_CSV, AS_CELL } notation;
 
-enum { COLUMNS_AHEAD = 16 };
+enum { COLUMNS_AHEAD = 16, MEMBER_KEYS = 64 };
 enum { BLOCK = 32 }; /* text is searched and copied in steps of this size */
 
-/* What one value needs, gathered from its array and field. */
-typedef struct {
-    const arrow_ipc_array *array;
-    const uint8_t *validity, *values;
-    const char *bytes;
-    size_t byte_count, offset, width;
-    arrow_ipc_type type;
-    bool indices;
-    int fraction_digits;
-} column_view;
+/* A loop that takes in all it calls, down to the functions that are marked AIPC_NOINLINE. */
+#if AIPC_GNU
+#define FLATTENED AIPC_NOINLINE __attribute__((flatten))
+#else
+#define FLATTENED static
+#endif
 
-/* A dictionary's value, rendered once for all the rows that use it. */
+/* A value or a key that was rendered ahead, to be copied into place. */
 typedef struct {
     char text[2 * BLOCK - 1];
-    uint8_t size; /* above that of `text` if the value did not fit */
+    uint8_t size; /* NOT_KEPT if it has to be rendered in place */
 } rendered;
 
+enum { NOT_KEPT = sizeof(rendered) };
+
 typedef struct {
-    column_view view;
-    rendered *entries;   /* NULL unless the column's dictionary is small */
-    size_t key_size;     /* 0 if the key is too long to keep */
-    char key[2 * BLOCK]; /* what stands before the value in JSON: ,"name": */
+    const arrow_ipc_field *field;
+    rendered key;
+} member_key;
+
+typedef struct {
+    const arrow_ipc_array *array;
+    rendered *entries; /* its dictionary's values, or NULL if they are many */
+    rendered key;
 } row_column;
 
 struct row_printer {
@@ -41,10 +46,11 @@ struct row_printer {
     bool careful; /* for a terminal: every character is looked at, and hidden ones are spelled */
     const arrow_ipc_schema *schema;
     row_column *columns;
+    member_key *member_keys; /* the last seen, by their field's address; NULL for a lone value */
 };
 
-static char *render_any(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                        int64_t slot, notation as);
+AIPC_NOINLINE char *render_long(const row_printer *printer, char *at, const arrow_ipc_array *array,
+                                int64_t slot, notation as);
 
 AIPC_INLINE char *make_room(const row_printer *printer, char *at) {
     return AIPC_LIKELY(at < printer->out->end) ? at : output_drain(printer->out, at);
@@ -64,16 +70,19 @@ AIPC_INLINE char *render_quote(char *at, notation as) {
 
 /* -- text ----------------------------------------------------------------------------------- */
 
-/* Whether any of the first `size` bytes of a block is a control, a quote or `other`. */
-AIPC_INLINE bool block_is_special(const char *block, size_t size, char other) {
+/* Whether any of the first `size` bytes of a block is a control, a quote or a mark of the
+ * notation: a backslash, or in CSV a comma or the semicolon that many locales have instead. */
+AIPC_INLINE bool block_is_special(const char *block, size_t size, notation as) {
+    const char one = as == AS_CSV ? ',' : '\\', other = as == AS_CSV ? ';' : one;
 #if AIPC_X86
     uint64_t found = 0;
     for (int i = 0; i < BLOCK; i += 16) {
         __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)(block + i));
         __m128i control = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(0x1F)), bytes);
-        __m128i mark = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
+        __m128i quote = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"'));
+        __m128i mark = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(one)),
                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8(other)));
-        found |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(control, mark)) << i;
+        found |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(_mm_or_si128(control, quote), mark)) << i;
     }
     return aipc_low_bit(found | (uint64_t)1 << BLOCK) < size;
 #else
@@ -82,6 +91,7 @@ AIPC_INLINE bool block_is_special(const char *block, size_t size, char other) {
     for (size_t i = 0; i < size; i += 8) {
         uint64_t word = aipc_load64(block + i);
         uint64_t borrows = (word - ones * 0x20) | ((word ^ ones * '"') - ones) |
+                           ((word ^ ones * (uint8_t)one) - ones) |
                            ((word ^ ones * (uint8_t)other) - ones);
         uint64_t found = borrows & ~word & ones << 7;
         if (found) return i + aipc_low_bit(found) / 8 < size;
@@ -111,7 +121,7 @@ static char *render_quoted(const row_printer *printer, char *at, arrow_ipc_bytes
         at = make_room(printer, at);
         if (printer->out->full) break;
         size_t left = (size_t)(end - from);
-        if (!careful && left >= BLOCK && !block_is_special(from, BLOCK, '\\')) {
+        if (!careful && left >= BLOCK && !block_is_special(from, BLOCK, AS_JSON)) {
             memcpy(at, from, BLOCK);
             at += BLOCK, from += BLOCK;
             continue;
@@ -151,12 +161,11 @@ static bool looks_like_formula(arrow_ipc_bytes text) {
 
 static bool needs_csv_quotes(arrow_ipc_bytes text) {
     char last[BLOCK] = {0};
-    if (!text.size) return true;                        /* to differ from null */
-    if (memchr(text.data, ';', text.size)) return true; /* the separator in many locales */
+    if (!text.size) return true; /* to differ from null */
     for (; text.size > BLOCK; text.data += BLOCK, text.size -= BLOCK)
-        if (block_is_special(text.data, BLOCK, ',')) return true;
+        if (block_is_special(text.data, BLOCK, AS_CSV)) return true;
     memcpy(last, text.data, text.size);
-    return block_is_special(last, text.size, ',');
+    return block_is_special(last, text.size, AS_CSV);
 }
 
 static bool has_hidden(arrow_ipc_bytes text) {
@@ -184,53 +193,184 @@ static char *render_any_text(const row_printer *printer, char *at, arrow_ipc_byt
                          guarded ? "'" : "");
 }
 
-/* Most text is short and plain. `readable` counts the bytes that exist from its start on. */
-AIPC_INLINE char *render_text(const row_printer *printer, char *at, arrow_ipc_bytes text,
-                              size_t readable, notation as) {
-    const uint64_t formula_starts = 0x1FFFFFFFFu | 1ull << '+' | 1ull << '-' | 1ull << '=';
-    bool quick = text.size <= BLOCK && readable >= BLOCK && !printer->careful && as != AS_CELL &&
-                 !block_is_special(text.data, text.size, as == AS_CSV ? ',' : '\\');
-    if (quick && as == AS_CSV) {
-        unsigned first = (uint8_t)text.data[0];
-        quick = text.size && !block_is_special(text.data, text.size, ';') &&
-                !((first == '@') | (first == 0xC2) | (first == 0xE3) | (first == 0xEF) |
-                  ((first < 64) & (formula_starts >> (first & 63))));
+/* -- short values: these need no more room, and give NULL for what they leave to others ------ */
+
+/* Whether a whole block can be read from the start of a value's text. */
+AIPC_INLINE bool has_block(const arrow_ipc_value *value, arrow_ipc_bytes text) {
+    const arrow_ipc_array *array = value->array;
+    const arrow_ipc_buffer *holder = &array->buffers[2];
+    if (array->stored_type == ARROW_IPC_UTF8_VIEW) {
+        const uint8_t *view = aipc_items(array, 1) + 16 * aipc_item_of(value);
+        holder = text.size > AIPC_VIEW_INLINE_MAX ? &array->view_buffers[aipc_host32(view + 8)]
+                                                  : &array->buffers[1];
     }
-    if (AIPC_UNLIKELY(!quick)) return render_any_text(printer, at, text, as, printer->careful);
+    return holder->data && (uintptr_t)holder->data + holder->size - (uintptr_t)text.data >= BLOCK;
+}
+
+/* Whether looks_like_formula need be asked. */
+AIPC_INLINE bool may_start_formula(uint8_t first) {
+    static const bool starts[256] = {
+        [' '] = 1, ['+'] = 1, ['-'] = 1, ['='] = 1, ['@'] = 1, [0xC2] = 1, [0xE3] = 1, [0xEF] = 1};
+    return starts[first];
+}
+
+AIPC_INLINE char *render_plain_text(char *at, arrow_ipc_value value, notation as) {
+    arrow_ipc_bytes text = arrow_ipc_get_bytes(value.array, value.slot);
+    if (AIPC_UNLIKELY(text.size > BLOCK || !has_block(&value, text) ||
+                      block_is_special(text.data, text.size, as) ||
+                      (as == AS_CSV && (!text.size || may_start_formula((uint8_t)text.data[0])))))
+        return NULL;
     at = render_quote(at, as);
     memcpy(at, text.data, BLOCK);
     return render_quote(at + text.size, as);
 }
 
-AIPC_INLINE char *render_offset_text(const row_printer *printer, char *at, const column_view *view,
-                                     size_t item, size_t width, notation as) {
-    size_t start = (size_t)aipc_uint_at(view->values, item, width);
-    size_t end = (size_t)aipc_uint_at(view->values, item + 1, width);
-    return render_text(printer, at, (arrow_ipc_bytes){view->bytes + start, end - start},
-                       view->byte_count - start, as);
+FLATTENED char *render_decimal(char *at, const arrow_ipc_array *array, int64_t slot, notation as) {
+    at = render_quote(at, as);
+    size_t size = arrow_ipc_get_formatted(array, slot, at, AIPC_NUMBER_ROOM);
+    return size < AIPC_NUMBER_ROOM ? render_quote(at + size, as) : NULL;
 }
 
-AIPC_INLINE char *render_view_text(const row_printer *printer, char *at, const column_view *view,
-                                   size_t item, notation as) {
-    const uint8_t *entry = view->values + 16 * item;
-    size_t size = aipc_host32(entry), start = 16 * item + 4;
-    const arrow_ipc_buffer *holder = &view->array->buffers[1];
-    if (size > 12) {
-        holder = &view->array->view_buffers[aipc_host32(entry + 8)];
-        start = aipc_host32(entry + 12);
+/* The formatter, told the kind as a constant so that only that case is inlined. */
+AIPC_INLINE char *render_kind(char *at, arrow_ipc_value value, arrow_ipc_kind kind) {
+    value.kind = kind;
+    return aipc_put_value(at, &value);
+}
+
+/* NaN and the infinities need quotes in JSON. */
+AIPC_INLINE char *render_float(char *at, arrow_ipc_value value, notation as) {
+    if (as < AS_CSV && AIPC_UNLIKELY(!isfinite(arrow_ipc_get_double(value.array, value.slot))))
+        return NULL;
+    return render_kind(at, value, ARROW_IPC_KIND_FLOAT);
+}
+
+/* A date64's part of a day is left out. */
+AIPC_INLINE char *render_date(char *at, arrow_ipc_value value) {
+    const int clock = sizeof "T00:00:00.000" - 1;
+    char *end = render_kind(at, value, ARROW_IPC_KIND_DATE);
+    return value.array->stored_type == ARROW_IPC_DATE64 && end - at > clock && end[-clock] == 'T'
+               ? end - clock
+               : end;
+}
+
+AIPC_INLINE char *render_bool(char *at, size_t set) {
+    memcpy(at, &"false\0\0\0true\0\0\0"[8 * set], 8);
+    return at + 5 - set;
+}
+
+AIPC_INLINE char *render_short(const row_printer *printer, char *at, arrow_ipc_value value,
+                               notation as) {
+    switch (value.kind) {
+    case ARROW_IPC_KIND_NULL: return as == AS_CSV ? at : render_word(at, "null");
+    case ARROW_IPC_KIND_BOOL: return render_bool(at, arrow_ipc_get_bool(value.array, value.slot));
+    case ARROW_IPC_KIND_DURATION: /* without its unit */
+    case ARROW_IPC_KIND_INT: return render_kind(at, value, ARROW_IPC_KIND_INT);
+    case ARROW_IPC_KIND_UINT: return render_kind(at, value, ARROW_IPC_KIND_UINT);
+    case ARROW_IPC_KIND_FLOAT: return render_float(at, value, as);
+    case ARROW_IPC_KIND_DECIMAL: return render_decimal(at, value.array, value.slot, as);
+    case ARROW_IPC_KIND_DATE: return render_quote(render_date(render_quote(at, as), value), as);
+    case ARROW_IPC_KIND_TIME:
+        return render_quote(render_kind(render_quote(at, as), value, ARROW_IPC_KIND_TIME), as);
+    case ARROW_IPC_KIND_TIMESTAMP:
+        return render_quote(render_kind(render_quote(at, as), value, ARROW_IPC_KIND_TIMESTAMP), as);
+    case ARROW_IPC_KIND_TEXT: return printer->careful ? NULL : render_plain_text(at, value, as);
+    default: return NULL;
     }
-    return render_text(printer, at, (arrow_ipc_bytes){(const char *)holder->data + start, size},
-                       holder->size - start, as);
 }
 
-static char *render_key(const row_printer *printer, char *at, const arrow_ipc_field *field,
-                        notation as) {
-    at = render_quoted(printer, at, name_of(field), as, true, "");
-    *at = ':';
-    return at + 1;
+/* -- any value ------------------------------------------------------------------------------ */
+
+AIPC_INLINE char *render_value(const row_printer *printer, char *at, arrow_ipc_value value,
+                               notation as) {
+    char *end = render_short(printer, at, value, as);
+    return end ? end : render_long(printer, at, value.array, value.slot, as);
 }
 
-/* -- values that are not worth inlining ----------------------------------------------------- */
+FLATTENED char *render_slot(const row_printer *printer, char *at, const arrow_ipc_array *array,
+                            int64_t slot, notation as) {
+    return render_value(printer, make_room(printer, at), arrow_ipc_get(array, slot), as);
+}
+
+/* A valid slot of a constant `type`. As a slice of its own, it shows the compiler which of the
+ * library's tests can be dropped. */
+AIPC_INLINE char *render_plain(const row_printer *printer, char *at, const arrow_ipc_array *array,
+                               arrow_ipc_type type, int64_t slot, notation as) {
+    arrow_ipc_array known = {.length = 1,
+                             .offset = array->offset + slot,
+                             .buffers = {{0}, array->buffers[1], array->buffers[2]},
+                             .view_buffers = array->view_buffers,
+                             .field = array->field,
+                             .stored_type = type};
+    arrow_ipc_value value = {&known, 0, (arrow_ipc_kind)aipc_layouts[type].kind};
+    return render_short(printer, at, value, as);
+}
+
+/* render_short for the commonest types, without the search for the value. */
+AIPC_INLINE char *render_common(const row_printer *printer, char *at, const arrow_ipc_array *array,
+                                int64_t slot, notation as) {
+#define PLAIN_CASE(type) \
+    case type: return render_plain(printer, at, array, type, slot, as)
+    if (array->dictionary) return NULL;
+    if (!aipc_is_set(array, array->offset + slot))
+        return render_short(printer, at, aipc_null_value, as);
+    switch (array->stored_type) {
+        PLAIN_CASE(ARROW_IPC_BOOL);
+        PLAIN_CASE(ARROW_IPC_INT16);
+        PLAIN_CASE(ARROW_IPC_INT32);
+        PLAIN_CASE(ARROW_IPC_INT64);
+        PLAIN_CASE(ARROW_IPC_UINT32);
+        PLAIN_CASE(ARROW_IPC_FLOAT32);
+        PLAIN_CASE(ARROW_IPC_FLOAT64);
+        PLAIN_CASE(ARROW_IPC_DATE32);
+        PLAIN_CASE(ARROW_IPC_TIMESTAMP);
+        PLAIN_CASE(ARROW_IPC_UTF8);
+        PLAIN_CASE(ARROW_IPC_LARGE_UTF8);
+        PLAIN_CASE(ARROW_IPC_UTF8_VIEW);
+    case ARROW_IPC_DECIMAL128: return render_decimal(at, array, slot, as);
+    default: return NULL;
+    }
+#undef PLAIN_CASE
+}
+
+AIPC_NOINLINE char *render_key(const row_printer *printer, char *at, const arrow_ipc_field *field,
+                               notation as) {
+    return render_word(render_quoted(printer, at, name_of(field), as, true, ""), ":");
+}
+
+/* Renders the key of `field`, or without one the value at `slot`. */
+AIPC_NOINLINE void keep(const row_printer *printer, rendered *kept, const arrow_ipc_field *field,
+                        const arrow_ipc_array *array, int64_t slot, notation as) {
+    char buffer[sizeof *kept + OUTPUT_SLACK];
+    output text = output_into(buffer, sizeof buffer);
+    row_printer keeper = *printer;
+    keeper.out = &text;
+    char *end = field ? render_key(&keeper, buffer, field, as)
+                      : render_slot(&keeper, buffer, array, slot, as);
+    memcpy(kept, buffer, sizeof *kept);
+    kept->size = (uint8_t)SMALLER(end - buffer, NOT_KEPT);
+}
+
+AIPC_INLINE char *render_kept(char *at, const rendered *kept) {
+    size_t size = kept->size;
+    memcpy(at, kept, BLOCK);
+    if (AIPC_UNLIKELY(size > BLOCK)) memcpy(at, kept, sizeof *kept);
+    return at + size;
+}
+
+AIPC_INLINE char *render_kept_key(const row_printer *printer, char *at, const rendered *key,
+                                  const arrow_ipc_field *field, notation as) {
+    return AIPC_LIKELY(key->size < NOT_KEPT) ? render_kept(at, key)
+                                             : render_key(printer, at, field, as);
+}
+
+AIPC_INLINE char *render_member_key(const row_printer *printer, char *at,
+                                    const arrow_ipc_field *field, notation as) {
+    if (!printer->member_keys) return render_key(printer, at, field, as);
+    member_key *last = &printer->member_keys[(uintptr_t)field / sizeof *field % MEMBER_KEYS];
+    if (AIPC_UNLIKELY(last->field != field))
+        keep(printer, &last->key, last->field = field, NULL, 0, as);
+    return render_kept_key(printer, at, &last->key, field, as);
+}
 
 static char *render_hex(const row_printer *printer, char *at, arrow_ipc_bytes bytes, notation as) {
     if (!bytes.size && as >= AS_CSV) return render_word(at, "\"\"");
@@ -243,18 +383,12 @@ static char *render_hex(const row_printer *printer, char *at, arrow_ipc_bytes by
     return render_quote(at, as);
 }
 
-static char *render_decimal(const row_printer *printer, char *at, const column_view *view,
-                            size_t item, notation as) {
-    char longest[1000 + AIPC_NUMBER_ROOM];
-    size_t width = view->width;
-    int32_t scale = view->array->field->scale;
-    bool in_place = scale >= -40 && scale <= 100;
-    at = render_quote(at, as);
-    aipc_text text = {in_place ? at : longest, 0, in_place ? AIPC_NUMBER_ROOM : sizeof longest};
-    aipc_text_put_decimal(&text, aipc_wide_load(view->values + item * width, width), scale);
-    at = in_place ? at + text.size
-                  : render_verbatim(printer, at, (arrow_ipc_bytes){longest, text.size});
-    return render_quote(at, as);
+/* A number that JSON holds as a string. A decimal's scale of up to 1,000 is written out. */
+AIPC_NOINLINE char *render_spelled(const row_printer *printer, char *at,
+                                   const arrow_ipc_array *array, int64_t slot, notation as) {
+    char text[1000 + AIPC_NUMBER_ROOM];
+    arrow_ipc_bytes spelled = {text, arrow_ipc_get_formatted(array, slot, text, sizeof text)};
+    return render_quote(render_verbatim(printer, render_quote(at, as), spelled), as);
 }
 
 static char *render_part(char *at, char before, const char *name, int64_t count, notation as) {
@@ -280,190 +414,79 @@ static char *render_interval(char *at, const arrow_ipc_array *array, int64_t slo
 }
 
 /* A struct as an object, or without `keys` a map's entry as a pair. */
-static char *render_members(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                            int64_t slot, bool keys, notation as) {
+FLATTENED char *render_members(const row_printer *printer, char *at, const arrow_ipc_array *array,
+                               int64_t slot, bool keys, notation as) {
     *at++ = keys ? '{' : '[';
     for (int i = 0; i < array->child_count && !printer->out->full; i++) {
         at = make_room(printer, at);
         if (i) *at++ = ',';
-        if (keys) at = render_key(printer, at, &array->field->children[i], as);
-        at = render_any(printer, at, &array->children[i], array->offset + slot, as);
+        if (keys) at = render_member_key(printer, at, &array->field->children[i], as);
+        at = render_value(printer, at, arrow_ipc_get_member_at(array, slot, i), as);
     }
     return render_word(make_room(printer, at), keys ? "}" : "]");
 }
 
-static char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
-                          notation as);
-
-static char *render_composite(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                              int64_t slot, notation as) {
-    arrow_ipc_type type = array->stored_type;
-    notation inner = as == AS_CSV ? AS_JSON_IN_CSV : as == AS_CELL ? AS_JSON : as;
-    if (as == AS_CSV) *at++ = '"';
-    if (type == ARROW_IPC_STRUCT)
-        at = render_members(printer, at, array, slot, true, inner);
-    else if (type <= ARROW_IPC_INTERVAL_MONTH_DAY_NANO)
-        at = render_interval(at, array, slot, inner);
-    else
-        at = render_items(printer, at, arrow_ipc_get_list(array, slot), type == ARROW_IPC_MAP,
-                          inner);
-    if (as == AS_CSV) *at++ = '"';
-    return at;
-}
-
-AIPC_INLINE char *render_null(char *at, notation as) {
-    return as == AS_CSV ? at : render_word(at, "null");
-}
-
-/* -- the switch over types ------------------------------------------------------------------ */
-
-AIPC_INLINE column_view view_of(const arrow_ipc_array *array) {
-    const char *bytes = array->buffers[2].data;
-    return (column_view){.array = array,
-                         .validity = array->null_count ? array->buffers[0].data : NULL,
-                         .values = array->buffers[1].data,
-                         .bytes = bytes ? bytes : "",
-                         .byte_count = array->buffers[2].size,
-                         .offset = (size_t)array->offset,
-                         .width = aipc_layout_of(array)->width,
-                         .type = array->stored_type,
-                         .indices = array->dictionary != NULL,
-                         .fraction_digits = 3 * (int)array->field->unit};
-}
-
-/* NaN and the infinities are strings in JSON. */
-AIPC_INLINE char *render_float(char *at, uint64_t bits, bool single, notation as) {
-    bool finite = single ? (~bits & 0x7F800000u) != 0 : (~bits >> 52 & 0x7FF) != 0;
-    if (AIPC_UNLIKELY(!finite)) at = render_quote(at, as);
-    at = aipc_float_put(at, bits, single);
-    return AIPC_LIKELY(finite) ? at : render_quote(at, as);
-}
-
-static char *render_half(char *at, uint16_t half, notation as) {
-    float value = aipc_half_to_float(half);
-    return render_float(at, aipc_host32(&value), true, as);
-}
-
-static char *render_date64(char *at, int64_t milliseconds) {
-    const int64_t day = 86400000;
-    return aipc_put_date(at, milliseconds / day - (milliseconds % day < 0));
-}
-
-AIPC_INLINE char *render_value(const row_printer *printer, char *at, const column_view *view,
-                               int64_t slot, notation as) {
-    const arrow_ipc_array *array = view->array;
-    const uint8_t *values = view->values;
-    size_t item = view->offset + (size_t)slot;
-    if (view->validity && !aipc_bit(view->validity, item)) return render_null(at, as);
-    if (view->indices)
-        return render_any(printer, at, array->dictionary,
-                          (int64_t)aipc_uint_at(values, item, view->width), as);
-    switch (view->type) {
-    case ARROW_IPC_NULL: return render_null(at, as);
-    case ARROW_IPC_BOOL: {
-        size_t set = aipc_bit(values, item);
-        memcpy(at, &"false\0\0\0true\0\0\0"[8 * set], 8);
-        return at + 5 - set;
-    }
-    case ARROW_IPC_INT8: return aipc_put_int(at, aipc_int_at(values, item, 1));
-    case ARROW_IPC_INT16: return aipc_put_int(at, aipc_int_at(values, item, 2));
-    case ARROW_IPC_INT32: return aipc_put_int(at, aipc_int_at(values, item, 4));
-    case ARROW_IPC_INT64:
-    case ARROW_IPC_DURATION: return aipc_put_int(at, aipc_int_at(values, item, 8));
-    case ARROW_IPC_UINT8: return aipc_put_uint(at, aipc_uint_at(values, item, 1));
-    case ARROW_IPC_UINT16: return aipc_put_uint(at, aipc_uint_at(values, item, 2));
-    case ARROW_IPC_UINT32: return aipc_put_uint(at, aipc_uint_at(values, item, 4));
-    case ARROW_IPC_UINT64: return aipc_put_uint(at, aipc_uint_at(values, item, 8));
-    case ARROW_IPC_FLOAT16: return render_half(at, aipc_host16(values + 2 * item), as);
-    case ARROW_IPC_FLOAT32: return render_float(at, aipc_uint_at(values, item, 4), true, as);
-    case ARROW_IPC_FLOAT64: return render_float(at, aipc_uint_at(values, item, 8), false, as);
-    case ARROW_IPC_DECIMAL32:
-    case ARROW_IPC_DECIMAL64:
-    case ARROW_IPC_DECIMAL128:
-    case ARROW_IPC_DECIMAL256: return render_decimal(printer, at, view, item, as);
-    case ARROW_IPC_DATE32:
-        return render_quote(aipc_put_date(render_quote(at, as), aipc_int_at(values, item, 4)), as);
-    case ARROW_IPC_DATE64:
-        return render_quote(render_date64(render_quote(at, as), aipc_int_at(values, item, 8)), as);
-    case ARROW_IPC_TIME32:
-    case ARROW_IPC_TIME64: {
-        int64_t ticks = aipc_int_at(values, item, view->width);
-        return render_quote(aipc_put_time(render_quote(at, as), ticks, view->fraction_digits), as);
-    }
-    case ARROW_IPC_TIMESTAMP:
-        at = aipc_put_timestamp(render_quote(at, as), aipc_int_at(values, item, 8),
-                                view->fraction_digits);
-        *at = 'Z';
-        return render_quote(at + (array->field->time_zone != NULL), as);
-    case ARROW_IPC_UTF8: return render_offset_text(printer, at, view, item, 4, as);
-    case ARROW_IPC_LARGE_UTF8: return render_offset_text(printer, at, view, item, 8, as);
-    case ARROW_IPC_UTF8_VIEW: return render_view_text(printer, at, view, item, as);
-    case ARROW_IPC_BINARY:
-    case ARROW_IPC_LARGE_BINARY:
-    case ARROW_IPC_BINARY_VIEW:
-    case ARROW_IPC_FIXED_BINARY:
-        return render_hex(printer, at, arrow_ipc_get_bytes(array, slot), as);
-    case ARROW_IPC_SPARSE_UNION:
-    case ARROW_IPC_DENSE_UNION:
-    case ARROW_IPC_RUN_END: {
-        arrow_ipc_value value = arrow_ipc_get(array, slot);
-        if (value.kind == ARROW_IPC_KIND_NULL) return render_null(at, as);
-        return render_any(printer, at, value.array, value.slot, as);
-    }
-    default: return render_composite(printer, at, array, slot, as);
-    }
-}
-
-AIPC_NOINLINE char *render_viewed(const row_printer *printer, char *at, const column_view *view,
-                                  int64_t slot, notation as) {
-    return render_value(printer, make_room(printer, at), view, slot, as);
-}
-
-static char *render_any(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                        int64_t slot, notation as) {
-    column_view view = view_of(array);
-    return render_viewed(printer, at, &view, slot, as);
-}
-
-static char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
-                          notation as) {
+FLATTENED char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
+                             notation as) {
     if (!list.length) return render_word(at, "[]");
-    column_view view = view_of(list.items);
     for (int64_t i = 0; i < list.length && !printer->out->full; i++) {
         at = make_room(printer, at);
         *at++ = i ? ',' : '[';
-        at = pairs ? render_members(printer, at, list.items, list.start + i, false, as)
-                   : render_viewed(printer, at, &view, list.start + i, as);
+        char *end = pairs ? render_members(printer, at, list.items, list.start + i, false, as)
+                          : render_common(printer, at, list.items, list.start + i, as);
+        at = end ? end : render_slot(printer, at, list.items, list.start + i, as);
     }
     return render_word(make_room(printer, at), "]");
 }
 
-/* -- rows ----------------------------------------------------------------------------------- */
-
-static void keep_key(const row_printer *printer, int index) {
-    row_column *column = &printer->columns[index];
-    char buffer[sizeof column->key + OUTPUT_SLACK];
-    output key = output_into(buffer, sizeof buffer);
-    row_printer keeper = {.out = &key, .careful = printer->careful};
-    buffer[0] = index ? ',' : '{';
-    size_t size =
-        (size_t)(render_key(&keeper, buffer + 1, &printer->schema->fields[index], AS_JSON) -
-                 buffer);
-    if (size <= sizeof column->key) memcpy(column->key, buffer, column->key_size = size);
+FLATTENED char *render_list(const row_printer *printer, char *at, const arrow_ipc_array *array,
+                            int64_t slot, notation as) {
+    return render_items(printer, at, arrow_ipc_get_list(array, slot),
+                        array->stored_type == ARROW_IPC_MAP, as);
 }
 
+/* What render_short leaves. The value is stored at `slot`, and is not null. */
+AIPC_NOINLINE char *render_long(const row_printer *printer, char *at, const arrow_ipc_array *array,
+                                int64_t slot, notation as) {
+    arrow_ipc_kind kind = (arrow_ipc_kind)aipc_layout_of(array)->kind;
+    if (kind == ARROW_IPC_KIND_TEXT)
+        return render_any_text(printer, at, arrow_ipc_get_bytes(array, slot), as, printer->careful);
+    if (kind == ARROW_IPC_KIND_BINARY)
+        return render_hex(printer, at, arrow_ipc_get_bytes(array, slot), as);
+    if (kind <= ARROW_IPC_KIND_DECIMAL) return render_spelled(printer, at, array, slot, as);
+    notation inner = as == AS_CSV ? AS_JSON_IN_CSV : as == AS_CELL ? AS_JSON : as;
+    if (as == AS_CSV) *at++ = '"';
+    if (kind == ARROW_IPC_KIND_STRUCT)
+        at = render_members(printer, at, array, slot, true, inner);
+    else if (kind == ARROW_IPC_KIND_INTERVAL)
+        at = render_interval(at, array, slot, inner);
+    else
+        at = render_list(printer, at, array, slot, inner);
+    if (as == AS_CSV) *at++ = '"';
+    return at;
+}
+
+/* -- rows ----------------------------------------------------------------------------------- */
+
 row_printer *row_printer_open(output *out, const arrow_ipc_schema *schema, bool csv, bool guard) {
+    size_t count = (size_t)schema->field_count;
     row_printer *printer = zeroed(1, sizeof *printer);
-    *printer = (row_printer){out,    csv,
-                             guard,  out->width > 0,
-                             schema, zeroed((size_t)schema->field_count, sizeof(row_column))};
-    for (int i = 0; !csv && i < schema->field_count; i++) keep_key(printer, i);
+    *printer = (row_printer){.out = out,
+                             .csv = csv,
+                             .guard = guard,
+                             .careful = out->width > 0,
+                             .schema = schema,
+                             .columns = zeroed(count, sizeof(row_column)),
+                             .member_keys = zeroed(MEMBER_KEYS, sizeof(member_key))};
+    for (size_t i = 0; !csv && i < count; i++)
+        keep(printer, &printer->columns[i].key, &schema->fields[i], NULL, 0, AS_JSON);
     return printer;
 }
 
 void row_printer_close(row_printer *printer) {
     for (int i = 0; i < printer->schema->field_count; i++) free(printer->columns[i].entries);
     free(printer->columns);
+    free(printer->member_keys);
     free(printer);
 }
 
@@ -477,95 +500,85 @@ void print_csv_header(row_printer *printer) {
     put(out, "\r\n");
 }
 
-AIPC_INLINE char *render_row_key(const row_printer *printer, char *at, const row_column *column) {
-    if (AIPC_UNLIKELY(!column->key_size)) {
-        *at = column == printer->columns ? '{' : ',';
-        return render_key(printer, at + 1, column->view.array->field, AS_JSON);
-    }
-    memcpy(at, column->key, BLOCK);
-    if (column->key_size > BLOCK) memcpy(at + BLOCK, column->key + BLOCK, BLOCK);
-    return at + column->key_size;
-}
-
 /* Rendering a dictionary ahead pays when the rows use each value a few times. */
-static void view_column(const row_printer *printer, row_column *column,
+static void bind_column(const row_printer *printer, row_column *column,
                         const arrow_ipc_array *array, int64_t rows) {
     const arrow_ipc_array *values = array->dictionary;
-    column->view = view_of(array);
+    column->array = array;
     if (!values) return;
     free(column->entries);
     column->entries = NULL;
     if (values->length > AIPC_MIN(rows / 4, 16384)) return;
     column->entries = resize(NULL, (size_t)values->length, sizeof(rendered));
-    for (int64_t i = 0; i < values->length; i++) {
-        char buffer[sizeof(rendered) + OUTPUT_SLACK];
-        output text = output_into(buffer, sizeof buffer);
-        row_printer keeper = *printer;
-        keeper.out = &text;
-        size_t size =
-            (size_t)(render_any(&keeper, buffer, values, i, printer->csv ? AS_CSV : AS_JSON) -
-                     buffer);
-        column->entries[i].size = (uint8_t)AIPC_MIN(size, sizeof(rendered));
-        memcpy(column->entries[i].text, buffer, AIPC_MIN(size, sizeof(rendered) - 1));
-    }
+    for (int64_t i = 0; i < values->length; i++)
+        keep(printer, &column->entries[i], NULL, values, i, printer->csv ? AS_CSV : AS_JSON);
 }
 
 AIPC_INLINE char *render_column(const row_printer *printer, char *at, const row_column *column,
                                 int64_t slot, notation as) {
-    const column_view *view = &column->view;
-    size_t item = view->offset + (size_t)slot;
-    if (column->entries && (!view->validity || aipc_bit(view->validity, item))) {
-        const rendered *entry = &column->entries[aipc_uint_at(view->values, item, view->width)];
-        memcpy(at, entry, sizeof *entry);
-        if (AIPC_LIKELY(entry->size < sizeof *entry)) return at + entry->size;
+    const arrow_ipc_array *array = column->array;
+    if (!column->entries) {
+        char *end = render_common(printer, at, array, slot, as);
+        return AIPC_LIKELY(end) ? end : render_slot(printer, at, array, slot, as);
     }
-    return render_value(printer, at, view, slot, as);
+    arrow_ipc_value value = arrow_ipc_get(array, slot);
+    if (value.array == array->dictionary && column->entries[value.slot].size < NOT_KEPT)
+        return render_kept(at, &column->entries[value.slot]);
+    return render_slot(printer, at, value.array, value.slot, as);
 }
 
 /* A row of a wide table touches more lines than the processor can follow by itself. */
-AIPC_INLINE void prefetch_value(const column_view *view, int64_t slot) {
+AIPC_INLINE void prefetch_value(const arrow_ipc_array *array, int64_t slot) {
 #if AIPC_GNU
-    __builtin_prefetch((const void *)((uintptr_t)view->values + (size_t)slot * view->width));
+    size_t ahead = (size_t)slot * aipc_layout_of(array)->width;
+    __builtin_prefetch((const void *)((uintptr_t)array->buffers[1].data + ahead));
 #endif
-    (void)view, (void)slot;
+    (void)array, (void)slot;
 }
 
 AIPC_INLINE void render_rows(const row_printer *printer, int64_t start, int64_t end, notation as) {
     const row_column *first = printer->columns, *last = first + printer->schema->field_count;
     char *at = printer->out->at;
     for (int64_t slot = start; slot < end; slot++) {
+        at = make_room(printer, at);
+        if (as == AS_JSON) *at++ = '{';
         for (const row_column *column = first; column < last; column++) {
-            at = make_room(printer, at);
-            if (as == AS_JSON) at = render_row_key(printer, at, column);
-            if (last - column > COLUMNS_AHEAD) prefetch_value(&column[COLUMNS_AHEAD].view, slot);
-            at = render_column(printer, at, column, slot, as);
-            if (as == AS_CSV) *at++ = ',';
+            if (as == AS_JSON)
+                at = render_kept_key(printer, at, &column->key, column->array->field, as);
+            if (last - column > COLUMNS_AHEAD) prefetch_value(column[COLUMNS_AHEAD].array, slot);
+            at = make_room(printer, render_column(printer, at, column, slot, as));
+            *at++ = ',';
         }
-        if (first == last) at = render_word(make_room(printer, at), as == AS_JSON ? "{" : ",");
-        at = as == AS_JSON ? render_word(at, "}\n") : render_word(at - 1, "\r\n");
+        at -= first != last;
+        at = as == AS_JSON ? render_word(at, "}\n") : render_word(at, "\r\n");
     }
     printer->out->at = at;
+}
+
+FLATTENED void render_csv_rows(const row_printer *printer, int64_t start, int64_t end) {
+    render_rows(printer, start, end, AS_CSV);
+}
+
+FLATTENED void render_json_rows(const row_printer *printer, int64_t start, int64_t end) {
+    render_rows(printer, start, end, AS_JSON);
 }
 
 void print_rows(row_printer *printer, const arrow_ipc_array *rows, int64_t start, int64_t count) {
     if (!count) return;
     for (int i = 0; i < rows->child_count; i++)
-        view_column(printer, &printer->columns[i], &rows->children[i], count);
+        bind_column(printer, &printer->columns[i], &rows->children[i], count);
     start += rows->offset;
-    if (printer->csv)
-        render_rows(printer, start, start + count, AS_CSV);
-    else
-        render_rows(printer, start, start + count, AS_JSON);
+    (printer->csv ? render_csv_rows : render_json_rows)(printer, start, start + count);
 }
 
 void put_cell(output *out, const arrow_ipc_array *array, int64_t slot) {
     row_printer printer = {.out = out, .careful = true};
-    out->at = render_any(&printer, out->at, array, slot, AS_CELL);
+    out->at = render_slot(&printer, out->at, array, slot, AS_CELL);
 }
 
 void put_json_value(output *out, const arrow_ipc_array *array, int64_t slot) {
     row_printer printer = {.out = out, .careful = true};
-    out->at = render_any(&printer, out->at, array, slot, AS_JSON);
+    out->at = render_slot(&printer, out->at, array, slot, AS_JSON);
 }
 
 void put_json_text(output *out, arrow_ipc_bytes text) {
