@@ -15,28 +15,32 @@ void *resize(void *old, size_t count, size_t item_size) {
 
 void *zeroed(size_t count, size_t item_size) { return needed(calloc(count + 1, item_size)); }
 
-enum { HUGE_PAGE = 2 << 20, REGION_SIZE = 8 * HUGE_PAGE, LEAST_FROM_REGION = 32 << 10 };
+enum { HUGE_PAGE = 2 << 20, REGION_SIZE = 8 * HUGE_PAGE, LEAST_FROM_REGION = 8 << 10 };
 
-static char *region;
-static size_t region_used;
+/* Clearing a huge page takes about as long as the faults on this many bytes of small ones. */
+enum { WORTH_A_HUGE_PAGE = 128 << 10 };
+
+static char *region(void) {
+    static char space[REGION_SIZE + HUGE_PAGE];
+    return space + (0 - (uintptr_t)space) % HUGE_PAGE;
+}
+
+void expect_input(int64_t size) {
+    size_t small_pages = size >= 0 && size < WORTH_A_HUGE_PAGE ? HUGE_PAGE : 0;
+    advise_huge_pages(region() + small_pages, REGION_SIZE - small_pages);
+}
 
 /* NULL if the block belongs on the heap. The region is handed out once, so it wastes little. */
 static void *take_from_region(size_t size) {
-    static char space[REGION_SIZE + HUGE_PAGE];
-    if (size < LEAST_FROM_REGION || size > REGION_SIZE - region_used) return NULL;
-    if (!region) {
-        static size_t asked; /* clearing a huge page costs as much as a few hundred small faults */
-        if ((asked += size) < HUGE_PAGE / 4) return NULL;
-        region = space + (0 - (uintptr_t)space) % HUGE_PAGE;
-        advise_huge_pages(region, REGION_SIZE);
-    }
-    char *block = region + region_used;
-    region_used += (size + 63) / 64 * 64;
+    static size_t used;
+    if (size < LEAST_FROM_REGION || size > REGION_SIZE - used) return NULL;
+    char *block = region() + used;
+    used += (size + 63) / 64 * 64;
     return block;
 }
 
 static void *quick_resize(void *user, void *old, size_t old_size, size_t size) {
-    bool in_region = region && (uintptr_t)old - (uintptr_t)region < REGION_SIZE;
+    bool in_region = (uintptr_t)old - (uintptr_t)region() < REGION_SIZE;
     void *fresh = take_from_region(size);
     (void)user;
     if (!fresh && size) {
@@ -50,3 +54,5 @@ static void *quick_resize(void *user, void *old, size_t old_size, size_t size) {
 }
 
 arrow_ipc_allocator quick_allocator(void) { return (arrow_ipc_allocator){quick_resize, NULL}; }
+
+void *lasting_buffer(size_t size) { return needed(quick_resize(NULL, NULL, 0, size)); }

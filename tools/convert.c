@@ -70,17 +70,26 @@ static void protect_input(const request *asked, input *in) {
                    count_phrase(unread, "byte", "bytes").text);
 }
 
+/* When a file replaces another, ext4 writes it out early so that a power cut leaves one of them,
+ * but not if its blocks were reserved. So only a new one gets that. */
+static arrow_ipc_writer *open_path(const char *path, const arrow_ipc_schema *schema,
+                                   const arrow_ipc_write_options *options, arrow_ipc_error *error) {
+    defer_interrupts();
+    arrow_ipc_writer *writer = arrow_ipc_writer_to_path(path, schema, options, error);
+    clean_up_on_interrupt(temporary_file_remover(writer));
+    if (file_size(path) < 0) announce_writes(writer, reserve_blocks);
+    return writer;
+}
+
 static bool write_output(const request *asked, input *in) {
     const char *path = asked->files[1];
     const arrow_ipc_schema *schema =
         input_has_tensors(in) ? NULL : arrow_ipc_reader_schema(in->reader);
     arrow_ipc_write_options options = write_options_of(asked, in);
     arrow_ipc_error error;
-    bool to_stdout = !strcmp(path, "-");
-    if (!to_stdout) defer_interrupts();
-    arrow_ipc_writer *writer = to_stdout
-                                   ? arrow_ipc_writer_to_stdio(stdout, schema, &options, &error)
-                                   : arrow_ipc_writer_to_path(path, schema, &options, &error);
+    arrow_ipc_writer *writer = strcmp(path, "-") != 0
+                                   ? open_path(path, schema, &options, &error)
+                                   : arrow_ipc_writer_to_stdio(stdout, schema, &options, &error);
     if (writer && schema) mention_lost_metadata(schema, path, options.format);
     if (writer && !schema) copy_tensors(in, writer);
     if (writer && schema) copy_batches(in, writer, asked->number[OPTION_BATCH_ROWS]);

@@ -6,7 +6,7 @@
 #include "suggest.h"
 #include "system.h"
 
-static arrow_ipc_read_options read_options_of(const request *asked) {
+arrow_ipc_read_options read_options_of(const request *asked) {
     return (arrow_ipc_read_options){.allocator = quick_allocator(),
                                     .strict = asked->number[OPTION_STRICT] != 0,
                                     .first_stream = asked->number[OPTION_FIRST_STREAM] != 0,
@@ -100,6 +100,8 @@ bool input_open(input *in, const request *asked, const char *path, bool recover)
     }
     bool lone = asked->file_count == asked->chosen->least_files; /* no other input needs stdin */
     if (!is_stdin && lone) in->is_stdin = is_stdin = adopt_pipe(path);
+    int64_t size = is_stdin ? -1 : file_size(path);
+    expect_input(size);
     int threads = (int)asked->number[OPTION_THREADS];
     arrow_ipc_read_options options = read_options_of(asked);
     options.recover = recover;

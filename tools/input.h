@@ -16,6 +16,8 @@ typedef struct {
     int64_t batches, rows; /* so far */
 } input;
 
+arrow_ipc_read_options read_options_of(const request *asked);
+
 /* Returns whether there is something to read. Call input_close either way. */
 bool input_open(input *in, const request *asked, const char *path, bool recover);
 

@@ -49,6 +49,15 @@ double reader_share(const arrow_ipc_reader *reader);
 /* What a stream that has been read to its end has behind that, if its size is known. */
 int64_t reader_ignored_bytes(const arrow_ipc_reader *reader);
 
+typedef void (*clean_up_fn)(void);
+
+/* What removes a writer's temporary file, or NULL if it has none. A signal handler may call it,
+ * also after the writer is closed. */
+clean_up_fn temporary_file_remover(const arrow_ipc_writer *writer);
+
+/* Has a writer with a temporary file tell `reserve` of each write before it is made. */
+void announce_writes(arrow_ipc_writer *writer, void (*reserve)(int file, int64_t at, size_t size));
+
 int core_count(void);
 void advise_huge_pages(void *start, size_t size);
 

@@ -1,5 +1,6 @@
 #include "output.h"
 
+#include "allocation.h"
 #include "options.h"
 #include "progress.h"
 #include "system.h"
@@ -17,10 +18,10 @@ arrow_ipc_bytes output_text(const output *out) {
 }
 
 output *standard_output(void) {
-    static char buffer[256 << 10]; /* few system calls, yet inside the processor's cache */
+    enum { SIZE = (256 << 10) + OUTPUT_SLACK }; /* few system calls, yet inside the cache */
     static output out;
     if (out.file) return &out;
-    out = output_into(buffer, sizeof buffer);
+    out = output_into(lasting_buffer(SIZE), SIZE);
     out.file = stdout;
     out.width = terminal_width(stdout);
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
@@ -30,22 +31,29 @@ output *standard_output(void) {
     return &out;
 }
 
-char *output_drain(output *out, char *at) {
-    if (!out->file) {
-        out->full = true;
-        return out->at = out->end;
-    }
-    size_t size = (size_t)(at - out->data);
-    out->at = out->data;
+static void write_out(const output *out, size_t size) {
     if (out->width) progress_clear();
-    if (fwrite(out->data, 1, size, out->file) == size) return out->at;
+    if (fwrite(out->data, 1, size, out->file) == size) return;
     if (errno == EPIPE) exit(EXIT_OK); /* the reader has seen all it wants */
     complain("cannot write to standard output: %s", strerror(errno));
     exit(EXIT_BAD_DATA);
 }
 
+/* What lies beyond `end` waits for the next write, as a file takes aligned blocks faster. */
+char *output_drain(output *out, char *at) {
+    if (!out->file) {
+        out->full = true;
+        return out->at = out->end;
+    }
+    size_t beyond = at > out->end ? (size_t)(at - out->end) : 0;
+    out->at = out->data; /* a complaint flushes too */
+    write_out(out, (size_t)(at - out->data) - beyond);
+    memcpy(out->data, out->end, beyond);
+    return out->at += beyond;
+}
+
 void output_flush(output *out) {
-    if (out->at != out->data) output_drain(out, out->at);
+    while (out->at != out->data) output_drain(out, out->at);
 }
 
 void put_bytes(output *out, arrow_ipc_bytes bytes) {

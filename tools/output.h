@@ -26,7 +26,7 @@ output *standard_output(void);
 output output_into(char *buffer, size_t size);
 arrow_ipc_bytes output_text(const output *out);
 
-/* Empties the buffer, filled up to `at`, and returns where to go on. A failed write exits. */
+/* Makes room in the buffer, filled up to `at`, and returns where to go on. A failed write exits. */
 char *output_drain(output *out, char *at);
 void output_flush(output *out);
 

@@ -1,5 +1,6 @@
 #define _POSIX_C_SOURCE 200809L /* NOLINT: the name is the system's */
 #define _DARWIN_C_SOURCE        /* NOLINT */
+#define _GNU_SOURCE             /* NOLINT */
 #define _FILE_OFFSET_BITS 64
 #include "system.h"
 
@@ -11,6 +12,7 @@
 enum { USUAL_WIDTH = 80 };
 
 static volatile sig_atomic_t pending_signal;
+static void (*volatile interrupt_clean_up)(void);
 
 #ifdef _WIN32
 #include <fcntl.h>
@@ -59,6 +61,11 @@ bool adopt_pipe(const char *path) {
     return false;
 }
 
+int64_t file_size(const char *path) {
+    (void)path;
+    return -1;
+}
+
 bool same_file(const char *a, const char *b) { return !_stricmp(a, b); }
 
 double seconds_now(void) { return (double)clock() / CLOCKS_PER_SEC; }
@@ -66,6 +73,10 @@ double seconds_now(void) { return (double)clock() / CLOCKS_PER_SEC; }
 void survive_closed_pipe(void) {}
 
 static void note_signal(int number) { pending_signal = number; }
+
+static void defer_signal(int number) {
+    if (signal(number, note_signal) == SIG_IGN) signal(number, SIG_IGN);
+}
 
 #else
 #include <poll.h>
@@ -96,6 +107,11 @@ bool adopt_pipe(const char *path) {
     return !stat(path, &facts) && S_ISFIFO(facts.st_mode) && freopen(path, "rb", stdin);
 }
 
+int64_t file_size(const char *path) {
+    struct stat facts = {0};
+    return !stat(path, &facts) && S_ISREG(facts.st_mode) ? facts.st_size : -1;
+}
+
 bool same_file(const char *a, const char *b) {
     struct stat first = {0}, second = {0};
     return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
@@ -112,15 +128,39 @@ void survive_closed_pipe(void) { signal(SIGPIPE, SIG_IGN); }
 
 /* Closing standard input ends a read that waits on it; the alarm ends any other wait. */
 static void note_signal(int number) {
+    void (*clean_up)(void) = interrupt_clean_up;
     pending_signal = number;
+    if (clean_up) clean_up();
+    signal(number, SIG_DFL);
+    if (clean_up) raise(number);
     close(STDIN_FILENO);
     alarm(5);
 }
+
+/* No second signal may come between the first and its clean-up. */
+static void defer_signal(int number) {
+    struct sigaction action = {0};
+    if (sigaction(number, NULL, &action) || action.sa_handler == SIG_IGN) return;
+    action = (struct sigaction){.sa_handler = note_signal};
+    sigfillset(&action.sa_mask);
+    sigaction(number, &action, NULL);
+}
 #endif
 
-static void defer_signal(int number) {
-    if (signal(number, note_signal) == SIG_IGN) signal(number, SIG_IGN);
+#ifdef __linux__
+#include <fcntl.h>
+#include <sys/vfs.h>
+
+/* ext4 otherwise accounts for each block as it is written. Btrfs would stop compressing. */
+void reserve_blocks(int file, int64_t at, size_t size) {
+    enum { EXT4 = 0xEF53, LEAST = 256 << 10 };
+    struct statfs system = {0};
+    if (size >= LEAST && !fstatfs(file, &system) && system.f_type == EXT4)
+        fallocate(file, FALLOC_FL_KEEP_SIZE, at, (off_t)size);
 }
+#else
+void reserve_blocks(int file, int64_t at, size_t size) { (void)file, (void)at, (void)size; }
+#endif
 
 void defer_interrupts(void) {
     defer_signal(SIGINT);
@@ -129,6 +169,8 @@ void defer_interrupts(void) {
     defer_signal(SIGHUP);
 #endif
 }
+
+void clean_up_on_interrupt(void (*clean_up)(void)) { interrupt_clean_up = clean_up; }
 
 bool interrupted(void) { return pending_signal != 0; }
 

@@ -3,6 +3,7 @@
 #define SYSTEM_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 /* Makes the standard streams binary and the console UTF-8. Returns the arguments in UTF-8. */
@@ -17,7 +18,13 @@ bool would_wait(FILE *stream);
 /* Makes `path` standard input if it is a named pipe, so that waiting on it can be seen and ended. */
 bool adopt_pipe(const char *path);
 
+/* -1 unless `path` is known to be a regular file. */
+int64_t file_size(const char *path);
+
 bool same_file(const char *a, const char *b);
+
+/* Allots the blocks for a large write in one step, on a file system that is faster for it. */
+void reserve_blocks(int file, int64_t at, size_t size);
 
 double seconds_now(void);
 
@@ -29,5 +36,9 @@ void survive_closed_pipe(void);
 void defer_interrupts(void);
 void obey_interrupts(void);
 bool interrupted(void);
+
+/* Where signals allow it, a request to stop now calls `clean_up` and is obeyed at once, however
+ * long the work in hand would take. NULL goes back to deferring. */
+void clean_up_on_interrupt(void (*clean_up)(void));
 
 #endif

@@ -1,6 +1,7 @@
 """The tool's text against Python's own parsers, and its behaviour on a terminal."""
 
 import csv
+import decimal
 import fcntl
 import io
 import json
@@ -133,6 +134,29 @@ def test_binary_output_stays_off_the_terminal(texts):
     assert "is a terminal" in on_terminal("convert", texts[0], "-", status=2)
 
 
+def test_values_that_the_formatter_spells_otherwise(tmp_path):
+    members = {f"m{i}" + "x" * i: i for i in range(100)}  # more and longer keys than are kept
+    tiny = "0." + "0" * 199 + "1"
+    cases = {
+        "date": (pa.array([-1], pa.date64()), "1969-12-31"),
+        "duration": (pa.array([90], pa.duration("ms")), 90),
+        "float": (pa.array([float("-inf")]), "-Infinity"),
+        "floats": (pa.array([[float("nan"), 0.5]], pa.list_(pa.float32())), ["NaN", 0.5]),
+        "decimal": (pa.array([decimal.Decimal(tiny)], pa.decimal128(1, 200)), tiny),
+        "struct" * 20: (pa.array([members]), members),
+    }
+    path = tmp_path / "values.arrows"
+    table = pa.table({name: array for name, (array, _) in cases.items()})
+    path.write_bytes(stream_bytes(pa.concat_tables([table, table])))
+    row = {name: value for name, (_, value) in cases.items()}
+    command = [TOOL, "cat", path, "--format"]
+    lines = subprocess.check_output([*command, "jsonl"], text=True).splitlines()
+    assert [json.loads(line) for line in lines] == [row, row]
+    lines = subprocess.check_output([*command, "csv"], text=True).splitlines()
+    cells = [v if isinstance(v, str) else json.dumps(v, separators=",:") for v in row.values()]
+    assert list(csv.reader(lines)) == [list(row), cells, cells]
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 30
     while not condition():
@@ -185,4 +209,27 @@ def test_an_interrupted_copy_leaves_nothing(live, number, tmp_path):
         wait_until(lambda: list(tmp_path.iterdir()))
         convert.send_signal(number)
         assert convert.wait() == -number
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_interrupt_does_not_wait_for_the_work_in_hand(live, tmp_path):
+    """The alarm stands for a batch that outlasts the time given to stop in good order."""
+    with subprocess.Popen(
+        [TOOL, "convert", "-", tmp_path / "out.arrow"],
+        stdin=subprocess.PIPE,
+        bufsize=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as convert:
+        convert.stdin.write(live[0])
+        wait_until(lambda: list(tmp_path.iterdir()))
+        [temporary] = tmp_path.iterdir()
+        wait_until(lambda: temporary.stat().st_size)
+        started = temporary.stat().st_size
+        convert.stdin.write(live[1])
+        wait_until(lambda: temporary.stat().st_size > started)
+        convert.send_signal(signal.SIGSTOP)
+        os.waitpid(convert.pid, os.WUNTRACED)
+        for number in signal.SIGINT, signal.SIGALRM, signal.SIGCONT:
+            convert.send_signal(number)
+        assert convert.wait() == -signal.SIGINT
     assert not list(tmp_path.iterdir())
