@@ -46,6 +46,14 @@ damaged() {
     printf '\177' | dd of=damaged bs=1 seek="$2" conv=notrunc 2>/dev/null
 }
 
+# The high byte of the length of the last name "fare".
+name_length_at() {
+    od -An -v -tx1 "$1" | tr -d ' \n' |
+        awk 'match($0, /^.*0400000066617265/) { print RLENGTH / 2 - 5 }'
+}
+
+marked() { awk -v part="$1" 'last ~ part && /damage:/ { n++ } { last = $0 } END { exit !n }' actual; }
+
 test_usage() {
     ends 2 '^Commands'
     ends 2 'did you mean "validate"' vaildate trips.arrow
@@ -93,6 +101,8 @@ END
     check "a limit counts over all inputs" diff expected actual
     rows controls.arrow --columns "$(printf 'a\033[2J\\,b')" --limit 1 >actual
     shows '^{"a\\u001b\[2J,b":"\\u001b]0;title\\u0007"}$'
+    awk 'BEGIN { for (i = 0; i < 100000; i++) printf "{\"n\":%.0f}\n", i * i }' >wanted
+    prints cat numbers.arrows --format jsonl <wanted # several buffers of output
     cp trips.arrow ./-x
     check "-- ends the options" [ "$(rows -- -x | wc -l)" -eq 5 ]
     ends 1 'did you mean "city"' cat trips.arrow --columns id,cty
@@ -218,6 +228,9 @@ test_convert() {
     check "columns are chosen" [ "$(rows joined.arrow)" = "$(rows trips.arrow --columns kind,id)" ]
     tool inspect joined.arrow --batch 1 >actual
     shows 'shift = night'
+    tool convert numbers.arrows large.arrows --batch-rows 70000
+    tool convert numbers.arrows - --batch-rows 70000 >piped
+    check "large writes to a new file are those to a pipe" cmp large.arrows piped
     cp trips.arrow kept.arrow
     ends 1 'truncated' convert cut.arrows kept.arrow
     check "a failed copy leaves OUT as it was" cmp trips.arrow kept.arrow
@@ -310,6 +323,30 @@ test_inspect_damage() {
     shows 'damage: footer block'
 }
 
+test_inspect_without_schema() {
+    damaged trips.arrows 11 # the root of the schema's message, so that it cannot even be framed
+    ends 1 'damage starts at byte 0' inspect damaged
+    for part in '^stream, .* no readable schema, 5 rows in 2 batches$' '^  *0 .* unreadable$' \
+        'dictionary 0, 2 values' "^ *$(offset_of trips.arrows 'batch 1') .* batch 1, 2 rows$" \
+        'end marker$'; do shows "$part"; done
+    damaged trips.arrows "$(name_length_at trips.arrows)"
+    ends 1 'damage starts at byte 0' inspect damaged
+    check "the schema is marked" marked ' schema$'
+    shows 'batch 1, 2 rows$'
+    damaged trips.arrow "$(name_length_at trips.arrow)"
+    ends 1 "damage starts at byte $(offset_of trips.arrow footer)" inspect damaged
+    check "the footer is marked" marked 'footer, 3 blocks$'
+    for part in ' magic$' ' schema$' 'batch 1, 2 rows, block 1$'; do shows "$part"; done
+    for size in 6 8 100; do
+        first_bytes $size trips.arrow >damaged
+        ends 1 'damage starts at byte [68]$' inspect damaged
+        shows ' magic$'
+    done
+    ends 1 '^--max-fields raises' inspect trips.arrow --max-fields 2
+    ends 1 'not Arrow IPC' inspect "$root/LICENSE"
+    check "other formats have no parts" [ ! -s actual ]
+}
+
 test_tensors() {
     tool convert grids.tensor copy.tensor
     prints cat copy.tensor <<'END'
@@ -375,6 +412,7 @@ test_convert
 test_repair
 test_inspect
 test_inspect_damage
+test_inspect_without_schema
 test_tensors
 test_gen
 test_random_tables

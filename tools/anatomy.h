@@ -50,6 +50,10 @@ typedef struct {
     void *user;
 } anatomy_visitor;
 
+/* A reader of a file that starts as Arrow does but whose schema cannot be read, or else NULL. It
+ * has failed already, and serves only anatomy_of_input. */
+arrow_ipc_reader *reader_without_schema(const char *path, const arrow_ipc_read_options *options);
+
 /* Visits and checks all of a fresh reader that was opened with `recover`, in the order of reading.
  * Damage is reported and passed over, and does not fail the reader. */
 void anatomy_of_input(arrow_ipc_reader *reader, const anatomy_visitor *visitor);

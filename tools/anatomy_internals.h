@@ -37,6 +37,28 @@ int64_t run_of_slot(const arrow_ipc_array *array, int64_t slot) {
 
 bool is_big_endian(const arrow_ipc_reader *reader) { return reader->swap != AIPC_BIG_ENDIAN; }
 
+static bool starts_like_arrow(arrow_ipc_reader *reader) {
+    uint8_t start[4];
+    if (reader->is_file || reader->state != AIPC_AT_START) return true;
+    return reader->source.size >= (int64_t)sizeof start &&
+           !aipc_source_copy(&reader->source, 0, start, sizeof start, NULL) &&
+           aipc_load32(start) == AIPC_CONTINUATION;
+}
+
+arrow_ipc_reader *reader_without_schema(const char *path, const arrow_ipc_read_options *options) {
+    arrow_ipc_reader *reader = aipc_reader_new(options, NULL);
+    if (!reader) return NULL;
+    aipc_source *source = &reader->source;
+    aipc_source_read_with(source, aipc_read_file);
+    source->close = aipc_close_file;
+    source->most_ahead = 65536;
+    if (!aipc_file_open(&source->file, path, &source->size, NULL) && source->size >= 0)
+        reader->core.status = aipc_reader_start(reader, &reader->core.error);
+    if (reader->core.status && starts_like_arrow(reader)) return reader;
+    aipc_reader_close(reader, NULL);
+    return NULL;
+}
+
 /* -- pieces --------------------------------------------------------------------------------- */
 
 /* A place in the lists of an open batch, which are known to be long enough. */
@@ -116,6 +138,7 @@ typedef struct {
     arrow_ipc_reader *reader;
     const anatomy_visitor *visitor;
     int *dictionary_columns; /* by slot: a column that uses it */
+    bool lacks_schema;       /* so messages are only framed; the reader's error says why */
     arrow_ipc_error error;
 } part_walk;
 
@@ -193,6 +216,11 @@ static void walk_message(part_walk *walk, aipc_message *message, int64_t block) 
     part seen = part_of_message(message);
     seen.block = block;
     if (seen.kind == PART_BATCH) seen.number = reader->next_index;
+    if (walk->lacks_schema) {
+        reader->next_index += seen.kind == PART_BATCH;
+        report_part(walk, seen, false);
+        return;
+    }
     if (seen.kind == PART_DICTIONARY) walk_dictionary(walk, message, &seen);
     bool sound = !aipc_accept_message(reader, message, !reader->source.read, &walk->error);
     if (sound && seen.kind == PART_BATCH) {
@@ -251,7 +279,7 @@ static void walk_blocks(part_walk *walk, aipc_flat_list blocks, int type, extent
 
 /* Returns where the first message starts: some writers pad the magic further than to 8 bytes. */
 static int64_t walk_magic(part_walk *walk, int64_t limit) {
-    int64_t at = AIPC_FILE_HEAD;
+    int64_t at = AIPC_MIN(AIPC_FILE_HEAD, walk->reader->source.size);
     uint8_t word[4];
     while (at < 64 && at + 4 <= limit &&
            !aipc_source_copy(&walk->reader->source, at, word, 4, NULL) && !aipc_load32(word))
@@ -280,7 +308,8 @@ static void walk_file(part_walk *walk) {
         walk_unlisted(walk, at, extents[i].at);
         at = AIPC_MAX(at, extents[i].end);
     }
-    report_part(walk, footer, damaged);
+    if (walk->lacks_schema) walk->error = reader->core.error;
+    report_part(walk, footer, damaged || walk->lacks_schema);
     free(extents);
 }
 
@@ -293,12 +322,42 @@ static void explain_footer(part_walk *walk) {
                         "the footer is damaged, or does not match the messages");
 }
 
+/* The first place after `at` that holds a message, or the end of the input. */
+static int64_t find_message(arrow_ipc_reader *reader, int64_t at) {
+    aipc_source *source = &reader->source;
+    aipc_message message;
+    while ((at += 4) < source->size && !aipc_reader_ask(reader, at, 4, NULL))
+        if (aipc_source_has(source, at) >= 4 &&
+            aipc_load32(aipc_source_bytes(source, at)) == AIPC_CONTINUATION &&
+            !aipc_reader_frame(reader, at, &message, NULL) && message.type < AIPC_MESSAGE_MARKER)
+            return at;
+    return source->size;
+}
+
+/* Reports what stands where the schema should, and moves the reader behind it. */
+static void walk_unread_schema(part_walk *walk, int64_t at) {
+    arrow_ipc_reader *reader = walk->reader;
+    aipc_message message;
+    bool framed = !aipc_reader_frame(reader, at, &message, &walk->error);
+    bool tried = !reader->is_file || reader->state != AIPC_AT_START; /* else the footer failed */
+    if (framed) walk->error = reader->core.error;
+    framed = framed && message.type < AIPC_MESSAGE_MARKER;
+    part seen = framed ? part_of_message(&message)
+                       : bare_part(PART_UNREADABLE, at, find_message(reader, at));
+    report_part(walk, seen, tried || !framed);
+    reader->at = at + seen.size;
+    reader->state = AIPC_IN_STREAM;
+}
+
 /* Also serves a file whose footer is missing or damaged. */
 static void walk_stream(part_walk *walk) {
     arrow_ipc_reader *reader = walk->reader;
     aipc_message message;
-    int64_t start = reader->is_file ? walk_magic(walk, reader->at) : 0;
-    report_part(walk, bare_part(PART_SCHEMA, start, reader->at), false);
+    int64_t start = reader->is_file ? walk_magic(walk, reader->source.size) : 0;
+    if (walk->lacks_schema)
+        walk_unread_schema(walk, start);
+    else
+        report_part(walk, bare_part(PART_SCHEMA, start, reader->at), false);
     bool damaged;
     for (;;) {
         int64_t at = reader->at;
@@ -323,9 +382,10 @@ static void walk_stream(part_walk *walk) {
 }
 
 void anatomy_of_input(arrow_ipc_reader *reader, const anatomy_visitor *visitor) {
-    part_walk walk = {.reader = reader, .visitor = visitor};
+    part_walk walk = {
+        .reader = reader, .visitor = visitor, .lacks_schema = reader->core.status != 0};
     walk.dictionary_columns = zeroed(aipc_dictionary_count(&reader->schema), sizeof(int));
-    for (int i = reader->schema.root.child_count; i--;)
+    for (int i = arrow_ipc_reader_schema(reader)->field_count; i--;)
         note_dictionary_users(&walk, &reader->schema.root.children[i], i);
     reader->options.recover = false; /* it was for opening: from here on a cut is to be shown */
     if (reader->has_footer)

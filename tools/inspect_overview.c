@@ -87,7 +87,9 @@ static void put_summary(output *out, const overview *all) {
     if (is_big_endian(reader)) put(out, ", big-endian");
     for (int codec = ARROW_IPC_CODEC_LZ4; codec <= ARROW_IPC_CODEC_ZSTD; codec++)
         if (all->codecs >> codec & 1) put_format(out, ", %s", codec_name((arrow_ipc_codec)codec));
-    if (!info.has_tensors)
+    if (info.status)
+        put(out, ", no readable schema");
+    else if (!info.has_tensors)
         put_format(
             out, ", %s",
             count_phrase(arrow_ipc_reader_schema(reader)->field_count, "column", "columns").text);
