@@ -8,6 +8,7 @@ struct rebatcher {
     int64_t batch_rows;
     arrow_ipc_builder *waiting; /* rows that do not fill a batch yet */
     int64_t waiting_count;
+    bool has_joined;
     arrow_ipc_metadata metadata; /* theirs, in one allocation */
     arrow_ipc_error error;
 };
@@ -48,10 +49,22 @@ static arrow_ipc_status write_waiting(rebatcher *self) {
     return status;
 }
 
+static bool has_dictionary_above(const arrow_ipc_array *array, int64_t length) {
+    const arrow_ipc_array *values = array->dictionary;
+    if (values) return values->length > length || has_dictionary_above(values, length);
+    for (int i = 0; i < array->child_count; i++)
+        if (has_dictionary_above(&array->children[i], length)) return true;
+    return false;
+}
+
+/* The writer compares a whole dictionary each time it comes from another source, so a large one
+ * that has come through the builder keeps coming that way. */
 static arrow_ipc_status add_rows(rebatcher *self, const arrow_ipc_array *rows,
                                  arrow_ipc_metadata metadata) {
-    if (rows->length == self->batch_rows)
+    if (rows->length == self->batch_rows &&
+        !(self->has_joined && has_dictionary_above(rows, self->batch_rows)))
         return arrow_ipc_write_columns(self->writer, rows, &metadata);
+    self->has_joined = true;
     if (!self->waiting_count) keep_metadata(self, metadata);
     arrow_ipc_status status = arrow_ipc_append_array(self->waiting, rows);
     if (status) return status;

@@ -157,6 +157,16 @@ def test_values_that_the_formatter_spells_otherwise(tmp_path):
     assert list(csv.reader(lines)) == [list(row), cells, cells]
 
 
+def test_a_large_dictionary_is_sent_once_among_split_and_joined_batches(tmp_path):
+    table = pa.table({"word": pa.array([f"w{i}" for i in range(1000)]).dictionary_encode()})
+    source = stream_bytes(pa.Table.from_batches(table.to_batches(max_chunksize=25)))
+    path = tmp_path / "out.arrows"
+    subprocess.run([TOOL, "convert", "-", path, "--batch-rows", "10"], input=source, check=True)
+    with pa.ipc.open_stream(path) as reader:
+        assert reader.read_all().equals(table)
+        assert (reader.stats.num_record_batches, reader.stats.num_dictionary_batches) == (100, 1)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 30
     while not condition():
