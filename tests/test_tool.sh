@@ -217,6 +217,8 @@ test_convert() {
     tool convert numbers.arrows one.arrow --codec zstd --batch-rows 70000 --threads 1
     tool convert numbers.arrows two.arrow --codec zstd --batch-rows 70000 --threads 3
     check "threads change no byte" cmp one.arrow two.arrow
+    tool convert two.arrow late.arrow --codec zstd
+    check "nor do threads that start late" cmp one.arrow late.arrow
     tool inspect one.arrow >actual
     shows '^file, .* zstd, 1 column, 100,000 rows in 2 batches$'
     shows 'batch 1, 30,000 rows'

@@ -17,18 +17,24 @@ arrow_ipc_read_options read_options_of(const request *asked) {
                                         (uint64_t)asked->number[OPTION_MAX_DECOMPRESSED]};
 }
 
+static double pool_due; /* by seconds_now */
+
 /* Threads start with the first work that is worth them, and last until the process ends. */
 static void run_on_pool(void *user, arrow_ipc_job_fn job, void *context, int count) {
     static arrow_ipc_jobs *pool;
-    if (!pool) pool = arrow_ipc_pool_open(((const arrow_ipc_jobs *)user)->count);
+    if (!pool && seconds_now() >= pool_due)
+        pool = arrow_ipc_pool_open(((const arrow_ipc_jobs *)user)->count);
     if (pool)
         pool->run(pool->user, job, context, count);
     else
         for (int i = 0; i < count; i++) job(context, i);
 }
 
-static const arrow_ipc_jobs *shared_pool(int threads) {
+/* A small input is usually done before threads would repay their start. */
+static const arrow_ipc_jobs *shared_pool(int threads, int64_t input_size) {
     static arrow_ipc_jobs lazy = {run_on_pool, &lazy, 0};
+    if (!lazy.count && !threads && input_size >= 0 && input_size < 512 << 10)
+        pool_due = seconds_now() + 0.001;
     if (!lazy.count) lazy.count = threads ? threads : core_count();
     return lazy.count > 1 ? &lazy : NULL;
 }
@@ -106,7 +112,7 @@ bool input_open(input *in, const request *asked, const char *path, bool recover)
     arrow_ipc_read_options options = read_options_of(asked);
     options.recover = recover;
     in->first_stream = options.first_stream;
-    options.jobs = in->pool = shared_pool(threads);
+    options.jobs = in->pool = shared_pool(threads, size);
     in->reader = is_stdin ? arrow_ipc_reader_from_stdio(stdin, &options, &in->error)
                           : arrow_ipc_reader_from_path(path, &options, &in->error);
     if (asked->column_count && input_is_sound(in)) select_columns(in, asked);
