@@ -7,8 +7,6 @@
 #include "render.h"
 #include "unicode.h"
 
-#include <math.h>
-
 typedef enum { AS_JSON, AS_JSON_IN_CSV, AS_CSV, AS_CELL } notation;
 
 enum { COLUMNS_AHEAD = 16, MEMBER_KEYS = 64 };
@@ -239,8 +237,8 @@ AIPC_INLINE char *render_kind(char *at, arrow_ipc_value value, arrow_ipc_kind ki
 
 /* NaN and the infinities need quotes in JSON. */
 AIPC_INLINE char *render_float(char *at, arrow_ipc_value value, notation as) {
-    if (as < AS_CSV && AIPC_UNLIKELY(!isfinite(arrow_ipc_get_double(value.array, value.slot))))
-        return NULL;
+    double number = as < AS_CSV ? arrow_ipc_get_double(value.array, value.slot) : 0;
+    if (AIPC_UNLIKELY((aipc_host64(&number) >> 52 & 0x7FF) == 0x7FF)) return NULL;
     return render_kind(at, value, ARROW_IPC_KIND_FLOAT);
 }
 
@@ -427,14 +425,25 @@ FLATTENED char *render_members(const row_printer *printer, char *at, const arrow
 }
 
 FLATTENED char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
+                             notation as);
+
+/* A list of lists, as of coordinates, goes straight on to the inner one. */
+AIPC_INLINE char *render_item(const row_printer *printer, char *at, const arrow_ipc_array *items,
+                              int64_t slot, notation as) {
+    if (aipc_layout_of(items)->kind == ARROW_IPC_KIND_LIST && aipc_is_plain(items, slot))
+        return render_items(printer, at, arrow_ipc_get_list(items, slot), false, as);
+    char *end = render_common(printer, at, items, slot, as);
+    return end ? end : render_slot(printer, at, items, slot, as);
+}
+
+FLATTENED char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
                              notation as) {
     if (!list.length) return render_word(at, "[]");
     for (int64_t i = 0; i < list.length && !printer->out->full; i++) {
         at = make_room(printer, at);
         *at++ = i ? ',' : '[';
-        char *end = pairs ? render_members(printer, at, list.items, list.start + i, false, as)
-                          : render_common(printer, at, list.items, list.start + i, as);
-        at = end ? end : render_slot(printer, at, list.items, list.start + i, as);
+        at = pairs ? render_members(printer, at, list.items, list.start + i, false, as)
+                   : render_item(printer, at, list.items, list.start + i, as);
     }
     return render_word(make_room(printer, at), "]");
 }
