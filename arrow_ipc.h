@@ -434,7 +434,8 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
                                                            const arrow_ipc_read_options *options,
                                                            arrow_ipc_error *error);
 
-/* Reads from the current position, in binary mode. Close `file` after the reader. */
+/* Reads from the current position, in binary mode, and leaves a file that can seek at any position.
+ * Close `file` after the reader. */
 ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_stdio(FILE *file,
                                                             const arrow_ipc_read_options *options,
                                                             arrow_ipc_error *error);
@@ -1967,8 +1968,9 @@ AIPC_INLINE arrow_ipc_status aipc_vector_put(aipc_memory *memory, aipc_vector *v
     return ARROW_IPC_OK;
 }
 
-static void aipc_vector_free(aipc_memory *memory, aipc_vector *vector) {
-    aipc_free(memory, vector->data, vector->capacity);
+AIPC_INLINE void aipc_vector_free(aipc_memory *memory, aipc_vector *vector) {
+    if (!vector->data) return;
+    aipc_give_back(memory, vector->data, vector->capacity);
     memset(vector, 0, sizeof *vector);
 }
 
@@ -2271,6 +2273,16 @@ typedef uint8x16_t aipc_vec;
 #define AIPC_VEC_OR(size, call, otherwise) (otherwise)
 #endif
 
+#if AIPC_VECTORS
+AIPC_VEC_INLINE uint64_t aipc_vec_total(aipc_vec x) {
+    uint8_t lanes[AIPC_VEC_SIZE];
+    uint64_t total = 0;
+    aipc_vec_store(lanes, x);
+    for (size_t lane = 0; lane < AIPC_VEC_SIZE; lane += 8) total += aipc_host64(lanes + lane);
+    return total;
+}
+#endif
+
 /* == bitmaps ===================================================================================
  * Counting and copying bits from any bit position.  Uses: bytes, vectors.
  * Touches only bytes that hold a bit of the range; their other bits may be uninitialised.
@@ -2299,10 +2311,7 @@ AIPC_AVX2 static uint64_t aipc_vec_count_words(const uint8_t *bits, size_t size)
         aipc_vec high = aipc_vec_lookup(table, aipc_vec_high_nibbles(x));
         sums = aipc_vec_add(sums, aipc_vec_byte_sums(aipc_vec_add(low, high)));
     }
-    uint8_t lanes[AIPC_VEC_SIZE];
-    aipc_vec_store(lanes, sums);
-    uint64_t total = 0;
-    for (size_t lane = 0; lane < AIPC_VEC_SIZE; lane += 8) total += aipc_host64(lanes + lane);
+    uint64_t total = aipc_vec_total(sums);
     for (; at < size; at += 8) total += aipc_popcount(aipc_host64(bits + at));
     return total;
 }
@@ -2679,28 +2688,84 @@ static bool aipc_views_inline_valid(const uint8_t *views, size_t n) {
     return aipc_classify_utf8(text, 16 * n) != AIPC_UTF8_INVALID;
 }
 
+/* What the blocks of an array's views have shown so far. */
+typedef struct {
+    uint64_t long_bytes;
+    bool ascii;      /* the inline strings of the last block */
+    uint32_t buffer; /* which the next block is likely to use alone; if none, UINT32_MAX */
+} aipc_view_tally;
+
+/* Whether the long views of a block, and those of negative length, are in bounds. */
+AIPC_INLINE bool aipc_views_within(const uint8_t *views, size_t n, const arrow_ipc_buffer *buffers,
+                                   size_t buffer_count, aipc_view_tally *tally) {
+    aipc_view_block block;
+    uint64_t total = 0;
+    uint32_t index = 0, changes = 0;
+    tally->ascii = aipc_views_sort(&block, views, n);
+    for (size_t i = 0; i < block.long_count; i++) {
+        const uint8_t *view = views + 16 * block.long_slots[i];
+        uint32_t size = aipc_host32(view), offset = aipc_host32(view + 12);
+        changes += index != aipc_host32(view + 8);
+        index = aipc_host32(view + 8);
+        if ((size | index | offset) >> 31 || index >= buffer_count) return false;
+        if (offset + size > buffers[index].size) return false;
+        total += size;
+    }
+    tally->long_bytes += total;
+    tally->buffer = changes <= 2 ? index : UINT32_MAX;
+    return true;
+}
+
+#if AIPC_VECTORS
+/* The same for an even number of views whose long ones all use tally->buffer, of `size` bytes.
+ * Each view becomes two lanes that turn negative on a fault: the room behind it, and its index. */
+AIPC_AVX2 static bool aipc_vec_views_within(const uint8_t *views, size_t n, size_t size,
+                                            aipc_view_tally *tally) {
+    const uint64_t none = 0x8080808000000000u, tops = AIPC_LANES(8).tops;
+    const uint64_t words[4][2] = {{none | 0x03020100, UINT64_MAX},
+                                  {none | 0x0F0E0D0C, none | 0x0B0A0908},
+                                  {0, tally->buffer},
+                                  {AIPC_MIN(size, INT32_MAX), 0}};
+    const uint8_t *tables = (const uint8_t *)words;
+    aipc_vec faults = aipc_vec_bytes(0), inline_bytes = faults, sums = faults;
+    for (size_t at = 0; at < 16 * n; at += AIPC_VEC_SIZE) {
+        aipc_vec x = aipc_vec_load(views + at), length = aipc_vec_lookup(x, aipc_vec_table(tables));
+        aipc_vec place = aipc_vec_xor(aipc_vec_lookup(x, aipc_vec_table(tables + 16)),
+                                      aipc_vec_table(tables + 32));
+        aipc_vec is_long = aipc_vec_lookup(
+            aipc_vec_subtract(aipc_vec_words(AIPC_VIEW_INLINE_MAX), length), aipc_vec_bytes(7));
+        aipc_vec room = aipc_vec_subtract(aipc_vec_table(tables + 48), aipc_vec_add(place, length));
+        faults = aipc_vec_or(faults, aipc_vec_and(room, is_long));
+        inline_bytes = aipc_vec_or(inline_bytes, aipc_vec_xor(x, aipc_vec_and(x, is_long)));
+        sums = aipc_vec_add(sums, aipc_vec_and(length, is_long));
+    }
+    if (aipc_vec_any(faults, aipc_vec_words(tops))) return false;
+    tally->ascii = !aipc_vec_any(inline_bytes, aipc_vec_bytes(0x80));
+    tally->long_bytes += aipc_vec_total(sums);
+    return true;
+}
+#endif
+
 /* True only if every view, null or not, is in bounds and, for `text`, valid where it is inline.
  * False also for odd views that may be fine. `long_bytes` gets the sum of the long lengths. */
 AIPC_SHARED bool aipc_views_plain(const void *views, size_t n, const arrow_ipc_buffer *buffers,
                                   size_t buffer_count, bool text, uint64_t *long_bytes) {
-    uint64_t total = *long_bytes = 0;
+    aipc_view_tally tally = {0, true, 0};
+    *long_bytes = 0;
     if (!AIPC_FOR_SPEED) return false;
     for (size_t done = 0; done < n; done += AIPC_VIEW_BLOCK) {
         const uint8_t *first = (const uint8_t *)views + 16 * done;
         size_t count = AIPC_MIN(n - done, (size_t)AIPC_VIEW_BLOCK);
-        aipc_view_block block;
-        bool ascii = aipc_views_sort(&block, first, count);
-        for (size_t i = 0; i < block.long_count; i++) {
-            const uint8_t *view = first + 16 * block.long_slots[i];
-            uint32_t size = aipc_host32(view), index = aipc_host32(view + 8);
-            uint32_t offset = aipc_host32(view + 12);
-            if ((size | index | offset) >> 31 || index >= buffer_count) return false;
-            if (offset + size > buffers[index].size) return false;
-            total += size;
-        }
-        if (text && !ascii && !aipc_views_inline_valid(first, count)) return false;
+        bool quick =
+            count % 2 == 0 && tally.buffer != UINT32_MAX &&
+            AIPC_VEC_OR(16 * count,
+                        aipc_vec_views_within(
+                            first, count, buffer_count ? buffers[tally.buffer].size : 0, &tally),
+                        false);
+        if (!quick && !aipc_views_within(first, count, buffers, buffer_count, &tally)) return false;
+        if (text && !tally.ascii && !aipc_views_inline_valid(first, count)) return false;
     }
-    *long_bytes = total;
+    *long_bytes = tally.long_bytes;
     return true;
 }
 
@@ -3979,12 +4044,17 @@ static bool aipc_file_sync(aipc_handle handle) {
            (aipc_os_describe(handle, &facts) && (facts.size < 0 || aipc_os_sync(handle)));
 }
 
-/* The position, or -1 for a pipe or a device. A stream in memory has no handle, but a position. */
-AIPC_SHARED int64_t aipc_stdio_tell(FILE *stream) {
+/* Sets *at to the position, and returns how many bytes follow it, or -1 for a pipe or a device.
+ * A stream in memory has no handle: it is measured by seeking, and left at its end. */
+AIPC_SHARED int64_t aipc_stdio_measure(FILE *stream, int64_t *at, bool *moved) {
     aipc_handle handle = aipc_os_handle_of(stream);
-    aipc_os_facts facts;
-    if (handle != -1 && (!aipc_os_describe(handle, &facts) || facts.size < 0)) return -1;
-    return aipc_os_ftello(stream);
+    aipc_os_facts facts = {0, false, 0, 0, 0};
+    if (handle != -1 && !aipc_os_describe(handle, &facts)) return -1;
+    if (facts.size < 0 || (*at = aipc_os_ftello(stream)) < 0) return -1;
+    *moved = handle == -1 && !aipc_os_fseeko(stream, 0, SEEK_END);
+    if (handle == -1 && !*moved) return -1;
+    if (*moved) facts.size = aipc_os_ftello(stream);
+    return AIPC_MAX(facts.size - *at, 0);
 }
 
 AIPC_SHARED bool aipc_stdio_seek(FILE *stream, int64_t at, int whence) {
@@ -11508,6 +11578,14 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_index(arrow_ipc_builder *node, int64
     return aipc_builder_slot(node, true);
 }
 
+/* The same, without a call where the index simply goes on the end. */
+AIPC_INLINE arrow_ipc_status aipc_builder_quick_index(arrow_ipc_builder *node, uint32_t index) {
+    if (index > node->high || node->encoder || !aipc_builder_quickly(node->column, 8, true))
+        return aipc_builder_index(node, index);
+    aipc_slot_store(&node->column->buffers[1], node->width, index);
+    return ARROW_IPC_OK;
+}
+
 /* Makes a store's table ready for one more value. A small one is kept sparse, as most lookups then
  * end at their first entry. */
 AIPC_NOINLINE arrow_ipc_status aipc_builder_table(aipc_appender *to, aipc_store *store) {
@@ -11600,7 +11678,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_new_entry(arrow_ipc_builder *node,
     store->values.array->length = ++store->hashed;
     entry->place = (uint32_t)store->hashed;
     if (store->hashed < 1024) AIPC_TRY(aipc_builder_table(&node->all->to, store));
-    return aipc_builder_index(node, store->hashed - 1);
+    return aipc_builder_quick_index(node, (uint32_t)store->hashed - 1);
 }
 
 /* As aipc_builder_entry, for a value that is bytes. The store has no nulls, and a ready table. */
@@ -11615,11 +11693,8 @@ AIPC_INLINE arrow_ipc_status aipc_builder_lookup(arrow_ipc_builder *node, aipc_s
         if (entries[i].hash != hash) continue;
         uint32_t index = entries[i].place - 1;
         arrow_ipc_bytes known = aipc_bytes_at(values->field, values->layout, store->arrays, index);
-        if (known.size != size || !aipc_same_short(known.data, (const char *)bytes, size)) continue;
-        if (index > node->high || node->encoder || !aipc_builder_quickly(node->column, 8, true))
-            return aipc_builder_index(node, index);
-        aipc_slot_store(&node->column->buffers[1], node->width, index);
-        return ARROW_IPC_OK;
+        if (known.size == size && aipc_same_short(known.data, (const char *)bytes, size))
+            return aipc_builder_quick_index(node, index);
     }
     entries[i].hash = hash;
     return aipc_builder_new_entry(node, &entries[i], bytes, size);
@@ -11908,6 +11983,20 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_interval(arrow_ipc_builder *buil
     return aipc_builder_refuse(builder, interval, "the interval");
 }
 
+/* Appends a string with offsets of `width` bytes to a node without an encoder, if there is room. */
+AIPC_INLINE bool aipc_builder_string_quickly(aipc_column *column, size_t width, const void *bytes,
+                                             size_t size) {
+    aipc_vector *data = &column->buffers[2];
+    size_t start = data->size;
+    if (AIPC_UNLIKELY(!start || size > data->capacity - start || start + size > INT32_MAX) ||
+        !aipc_builder_quickly(column, 8, true))
+        return false;
+    data->size = start + size;
+    aipc_slot_store(&column->buffers[1], width, start + size);
+    aipc_copy_short(data->data + start, bytes, size);
+    return true;
+}
+
 AIPC_NOINLINE arrow_ipc_status aipc_builder_string(arrow_ipc_builder *builder, const void *bytes,
                                                    size_t size) {
     const aipc_layout *layout = builder->column->layout;
@@ -11917,6 +12006,9 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_string(arrow_ipc_builder *builder, c
         return aipc_builder_refuse(builder, true, "a string of another size");
     if (!bytes && size) return aipc_misuse(&builder->all->core, "the bytes to append are NULL");
     if (!bytes) bytes = "";
+    if (layout->shape == AIPC_SHAPE_STRING && !builder->encoder &&
+        aipc_builder_string_quickly(builder->column, builder->width, bytes, size))
+        return ARROW_IPC_OK;
     if (layout->shape != AIPC_SHAPE_VIEW || builder->encoder ||
         aipc_vector_holds(&builder->column->buffers[2], bytes) ||
         !aipc_builder_quickly(builder->column, 16, true))
@@ -11928,19 +12020,12 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_string(arrow_ipc_builder *builder, c
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bytes(arrow_ipc_builder *builder, const void *bytes,
                                                       size_t size) {
     AIPC_TRY(aipc_builder_status(builder));
-    aipc_column *column = builder->column;
-    aipc_vector *data = &column->buffers[2];
-    size_t start = data->size;
-    if (AIPC_UNLIKELY(column->layout->shape != AIPC_SHAPE_STRING || !bytes))
-        return aipc_builder_string(builder, bytes, size);
-    if (AIPC_UNLIKELY(builder->encoder || !start || size > data->capacity - start ||
-                      start + size > INT32_MAX) ||
-        !aipc_builder_quickly(column, 8, true))
+    if (AIPC_LIKELY(builder->direct_type == ARROW_IPC_UTF8 && bytes && size <= 32) &&
+        aipc_builder_string_quickly(builder->column, 4, bytes, size))
+        return ARROW_IPC_OK;
+    if (builder->store && bytes && builder->column->layout->shape == AIPC_SHAPE_STRING)
         return aipc_builder_bytes(builder, bytes, size);
-    data->size = start + size;
-    aipc_slot_store(&column->buffers[1], builder->width, start + size);
-    aipc_copy_short(data->data + start, bytes, size);
-    return ARROW_IPC_OK;
+    return aipc_builder_string(builder, bytes, size);
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_text(arrow_ipc_builder *builder, const char *text) {
@@ -12243,6 +12328,10 @@ static void aipc_close_map(aipc_source *source) {
 static arrow_ipc_status aipc_read_stdio(aipc_source *source, int64_t at, void *to, size_t size,
                                         size_t *got, arrow_ipc_error *error) {
     FILE *file = (FILE *)source->user;
+    /* Seeking throws the stream's buffer away, so padding is read over. */
+    while (source->position >= 0 && at > source->position && at - source->position < 64 &&
+           getc(file) != EOF)
+        source->position++;
     if (at != source->position && !aipc_stdio_seek(file, source->start + at, SEEK_SET))
         return aipc_file_fail(error, "seek in", NULL);
     while (!(*got = fread(to, 1, size, file)) && ferror(file)) {
@@ -12549,7 +12638,7 @@ static void aipc_batch_release(arrow_ipc_batch *batch) {
         aipc_batch_release(hold->dictionary);
     if (batch->free_content) batch->free_content(batch);
     aipc_batch_drop_held(batch);
-    if (batch->inbox.data) aipc_vector_free(&core->memory, &batch->inbox);
+    aipc_vector_free(&core->memory, &batch->inbox);
     if (batch->arena.first) aipc_arena_free(&core->memory, &batch->arena);
     if (batch->size) aipc_free(&core->memory, batch, batch->size);
     if (frozen) aipc_core_release(core);
@@ -13968,9 +14057,8 @@ static arrow_ipc_status aipc_reader_start(arrow_ipc_reader *reader, arrow_ipc_er
 static void aipc_reader_finish(aipc_core *core) {
     arrow_ipc_reader *reader = (arrow_ipc_reader *)(void *)core;
     if (reader->source.close) reader->source.close(&reader->source);
-    aipc_free(&core->memory, reader->source.inbox.data, reader->source.inbox.capacity);
-    aipc_free(&core->memory, reader->schema.dictionaries.data,
-              reader->schema.dictionaries.capacity);
+    aipc_vector_free(&core->memory, &reader->source.inbox);
+    aipc_vector_free(&core->memory, &reader->schema.dictionaries);
     if (reader->arena.first) aipc_arena_free(&core->memory, &reader->arena);
 }
 
@@ -14008,8 +14096,8 @@ static arrow_ipc_status aipc_reader_close(arrow_ipc_reader *reader, arrow_ipc_er
     if (reader->close_extension) reader->close_extension(reader);
     aipc_batch_release(reader->batch);
     aipc_drop_dictionaries(reader);
-    aipc_free(memory, reader->decoders.data, reader->decoders.capacity);
-    aipc_free(memory, reader->tasks.data, reader->tasks.capacity);
+    aipc_vector_free(memory, &reader->decoders);
+    aipc_vector_free(memory, &reader->tasks);
     if (source->read || reader->import) { /* nothing that is retained needs such a source */
         if (source->close) source->close(source);
         source->close = NULL;
@@ -14058,6 +14146,11 @@ arrow_ipc_reader_from_callback(arrow_ipc_read_fn read, void *user,
 }
 
 #ifndef ARROW_IPC_NO_STDIO
+/* A block has no room to spare for reading ahead. */
+AIPC_INLINE size_t aipc_most_ahead(const arrow_ipc_reader *reader) {
+    return reader->core.memory.block ? 0 : 65536;
+}
+
 ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
                                                            const arrow_ipc_read_options *options,
                                                            arrow_ipc_error *error) {
@@ -14069,7 +14162,7 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
         aipc_file_open(&source->file, path, &source->size, &reader->core.error);
     aipc_source_read_with(source, aipc_read_file);
     source->close = aipc_close_file;
-    source->most_ahead = reader->core.memory.block ? 0 : 65536;
+    source->most_ahead = aipc_most_ahead(reader);
     size_t size = aipc_clamp_size((uint64_t)source->size);
     const void *map =
         reader->options.map && size < SIZE_MAX ? aipc_file_map(&source->file, size) : NULL;
@@ -14091,10 +14184,11 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_stdio(FILE *file,
     aipc_stdio_binary(file);
     aipc_source_read_with(source, aipc_read_stdio);
     source->user = file;
-    source->start = aipc_stdio_tell(file);
-    if (source->start >= 0 && aipc_stdio_seek(file, 0, SEEK_END))
-        source->size = source->position = aipc_stdio_tell(file) - source->start;
-    if (source->size < 0 && source->position) source->size = 0; /* it stood past its end */
+    bool moved = false;
+    source->size = aipc_stdio_measure(file, &source->start, &moved);
+    if (moved) source->position = -1;
+    if (source->size > 0) clearerr(file); /* it may have grown since its end was met */
+    source->most_ahead = aipc_most_ahead(reader);
     return aipc_reader_launch(reader, ARROW_IPC_OK, error);
 }
 #endif
@@ -14577,6 +14671,8 @@ static size_t aipc_compose_message(arrow_ipc_writer *writer, aipc_flat_builder *
     bool described = metadata && metadata->count;
     *out = fresh;
     writer->head.size = writer->places.buffer_count = 0;
+    if (AIPC_FOR_SPEED && !out->memory->block)
+        out->status = aipc_vector_reserve(out->memory, out->bytes, 1000, error); /* most fit that */
     aipc_flat_add(out, 12, 0, 8); /* the prefix and the root */
     aipc_flat_add_table(out, 8, described ? "21484" : "2148", slots);
     aipc_flat_store(out, slots[0], 2, AIPC_VERSION_5);
@@ -15640,9 +15736,12 @@ static size_t aipc_binding_print(const arrow_ipc_binding *binding) {
     for (int i = 0; member && i < binding->schema.field_count; i++, member++) {
         size_t form = (size_t)member->type << 24 ^ (size_t)member->place << 20 ^ member->size ^
                       (size_t)member->parameter << 12;
-        print = (print ^ (uintptr_t)member->name) * odd + (uintptr_t)member->detail;
-        print = (print ^ form) * odd + member->offset + ((size_t)member->flag_end << 16);
-        print = (print ^ print >> 15) * odd + member->capacity + ((size_t)member->scale << 24);
+        size_t place = member->offset + ((size_t)member->flag_end << 16);
+        size_t extent = member->capacity + ((size_t)member->length_offset << 12) +
+                        ((size_t)member->scale << 24);
+        /* Only the last step waits for the member before. */
+        size_t what = ((uintptr_t)member->name * odd ^ (uintptr_t)member->detail) * odd + form;
+        print = (print ^ print >> 15) * odd + (what * odd ^ (place * odd + extent) * (odd >> 2));
     }
     return print + !print;
 }

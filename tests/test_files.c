@@ -184,6 +184,12 @@ static size_t make_pieces(void) {
     return total;
 }
 
+static int64_t position_of(FILE *stream) {
+    int64_t at;
+    bool moved;
+    return aipc_stdio_measure(stream, &at, &moved) < 0 ? -1 : at;
+}
+
 static void writes_any_number_of_pieces(void) {
     size_t total = make_pieces();
     CHECK(begin("a", false) && !aipc_output_write(&output, NULL, 0, &error));
@@ -193,7 +199,7 @@ static void writes_any_number_of_pieces(void) {
     aipc_stdio_binary(stream);
     CHECK_INT(fread(copy, 1, sizeof copy, stream), total);
     CHECK(!memcmp(copy, noise, total));
-    CHECK_INT(aipc_stdio_tell(stream), total);
+    CHECK_INT(position_of(stream), total);
     CHECK(aipc_stdio_seek(stream, 0, SEEK_SET) && aipc_stdio_sync(stream));
     CHECK(!aipc_stdio_seek(stream, -1, SEEK_SET));
     fclose(stream);
@@ -216,7 +222,7 @@ static void reaches_past_4_gigabytes(void) {
     FILE *stream = fopen("a", "rb");
 #endif
     CHECK(aipc_stdio_seek(stream, far_away, SEEK_SET) && getc(stream) == 'f');
-    CHECK_INT(aipc_stdio_tell(stream), far_away + 1);
+    CHECK_INT(position_of(stream), far_away + 1);
     fclose(stream);
     aipc_file_close(&file);
     CHECK(save("a", "small"));
@@ -374,7 +380,7 @@ static void passes_through_a_pipe(void) {
     CHECK(size == total && !memcmp(copy, noise, total));
     CHECK(waitpid(child, &status, 0) == child && !status);
     FILE *stream = stream_of((int)file.handle, "rb");
-    CHECK_INT(aipc_stdio_tell(stream), -1);
+    CHECK_INT(position_of(stream), -1);
     fclose(stream);
     erase("pipe");
 }
