@@ -1596,7 +1596,7 @@ typedef struct {
     size_t size, capacity;
 } aipc_text;
 
-AIPC_SHARED void aipc_text_put(aipc_text *out, const void *bytes, size_t size) {
+AIPC_NOINLINE void aipc_text_put(aipc_text *out, const void *bytes, size_t size) {
     if (size && out->size < out->capacity)
         memcpy(out->data + out->size, bytes, AIPC_MIN(size, out->capacity - out->size));
     out->size += size;
@@ -1608,7 +1608,7 @@ AIPC_INLINE size_t aipc_text_end(const aipc_text *out, size_t room) {
     return out->size;
 }
 
-AIPC_SHARED void aipc_text_put_number(aipc_text *out, uint64_t value, unsigned base) {
+AIPC_NOINLINE void aipc_text_put_number(aipc_text *out, uint64_t value, unsigned base) {
     char digits[20];
     size_t at = sizeof digits;
     do digits[--at] = "0123456789abcdef"[value % base];
@@ -1958,9 +1958,9 @@ AIPC_INLINE void *aipc_vector_add(aipc_memory *memory, aipc_vector *vector, size
     return vector->data + vector->size - size;
 }
 
-AIPC_INLINE arrow_ipc_status aipc_vector_put(aipc_memory *memory, aipc_vector *vector,
-                                             const void *bytes, size_t size,
-                                             arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_vector_put(aipc_memory *memory, aipc_vector *vector,
+                                               const void *bytes, size_t size,
+                                               arrow_ipc_error *error) {
     if (!size) return ARROW_IPC_OK;
     void *at = aipc_vector_add(memory, vector, size, error);
     if (!at) return ARROW_IPC_NO_MEMORY;
@@ -2892,7 +2892,7 @@ AIPC_INLINE char *aipc_put_short(char *out, uint32_t x) {
     return out + 8 - zeros;
 }
 
-AIPC_SHARED char *aipc_put_long(char *out, uint64_t x) {
+AIPC_NOINLINE char *aipc_put_long(char *out, uint64_t x) {
     const uint32_t group = 100000000;
     uint64_t upper = x / group;
     if (upper < group) {
@@ -3090,11 +3090,11 @@ AIPC_INLINE char *aipc_float_put(char *out, uint64_t bits, bool single) {
     return aipc_float_lay_out(out, aipc_float_spell(decimal, single));
 }
 
-AIPC_SHARED char *aipc_put_double(char *out, double x) {
+AIPC_NOINLINE char *aipc_put_double(char *out, double x) {
     return aipc_float_put(out, aipc_host64(&x), false);
 }
 
-AIPC_SHARED char *aipc_put_float(char *out, float x) {
+AIPC_NOINLINE char *aipc_put_float(char *out, float x) {
     return aipc_float_put(out, aipc_host32(&x), true);
 }
 
@@ -3107,7 +3107,7 @@ AIPC_INLINE char *aipc_put_three_pairs(char *out, uint64_t a, uint64_t b, uint64
 }
 
 /* Days since 1970 as YYYY-MM-DD. A year outside 0000 to 9999 has a sign. */
-AIPC_SHARED char *aipc_put_date(char *out, int64_t days) {
+AIPC_NOINLINE char *aipc_put_date(char *out, int64_t days) {
     /* The calendar repeats every 400 years. Years start in March here, to end on the leap day.
      * One product gives both a quotient and its remainder (the method of Neri and Schneider). */
     const uint32_t cycle = 146097, days_before_1970 = 719468, per_four_years = 2939745;
@@ -3146,7 +3146,7 @@ AIPC_INLINE char *aipc_put_clock(char *out, uint32_t seconds, uint32_t fraction,
 }
 
 /* Values outside one day are not wrapped: 24:00:00, -00:00:01. */
-AIPC_SHARED char *aipc_put_time(char *out, int64_t ticks, int fraction_digits) {
+AIPC_NOINLINE char *aipc_put_time(char *out, int64_t ticks, int fraction_digits) {
     const uint32_t hundred_hours = 360000;
     uint64_t size = aipc_magnitude(ticks), seconds = aipc_seconds_in(size, fraction_digits);
     uint32_t fraction = (uint32_t)(size - seconds * aipc_power_of_10(fraction_digits));
@@ -3155,7 +3155,7 @@ AIPC_SHARED char *aipc_put_time(char *out, int64_t ticks, int fraction_digits) {
     return aipc_put_clock(out, (uint32_t)(seconds % hundred_hours), fraction, fraction_digits);
 }
 
-AIPC_SHARED char *aipc_put_timestamp(char *out, int64_t ticks, int fraction_digits) {
+AIPC_NOINLINE char *aipc_put_timestamp(char *out, int64_t ticks, int fraction_digits) {
     uint64_t flip = ticks < 0 ? UINT64_MAX : 0; /* floor(x / d) is ~(~x / d) for a negative x */
     uint64_t seconds = aipc_seconds_in((uint64_t)ticks ^ flip, fraction_digits) ^ flip;
     uint64_t days = (seconds ^ flip) / 86400 ^ flip;
@@ -3231,7 +3231,7 @@ static void aipc_big_trim(aipc_big *big) {
     while (big->count && !big->limbs[big->count - 1]) big->count--;
 }
 
-static void aipc_big_set_magnitude(aipc_big *big, aipc_wide x) {
+AIPC_NOINLINE void aipc_big_set_magnitude(aipc_big *big, aipc_wide x) {
     if (aipc_wide_negative(&x)) aipc_wide_negate(&x);
     for (int i = 0; i < 8; i++) big->limbs[i] = (uint32_t)(x.words[i / 2] >> i % 2 * 32);
     big->count = 8;
@@ -3388,7 +3388,7 @@ static void aipc_text_put_zeros(aipc_text *out, size_t count) {
 
 /* x / 10^scale with exactly `scale` digits after the point. Past a scale of 1,000 either way,
  * an exponent stands in for the zeros. */
-AIPC_SHARED void aipc_text_put_decimal(aipc_text *out, aipc_wide x, int32_t scale) {
+AIPC_NOINLINE void aipc_text_put_decimal(aipc_text *out, aipc_wide x, int32_t scale) {
     char text[2 * AIPC_NUMBER_ROOM];
     char *digits = aipc_put_minus_if(text, aipc_wide_negative(&x)),
          *end = aipc_put_wide(digits, &x);
@@ -8455,8 +8455,8 @@ static size_t aipc_flat_add_vector(aipc_flat_builder *out, size_t from, size_t c
     return at + 4;
 }
 
-static void aipc_flat_add_string(aipc_flat_builder *out, size_t from, const char *text,
-                                 size_t size) {
+AIPC_NOINLINE void aipc_flat_add_string(aipc_flat_builder *out, size_t from, const char *text,
+                                        size_t size) {
     size_t at = aipc_flat_add_vector(out, from, size, 1);
     if (size && !out->status) memcpy(out->bytes->data + at, text, size);
 }
@@ -8658,8 +8658,8 @@ AIPC_INLINE int64_t aipc_run_end(const arrow_ipc_field *field, const arrow_ipc_a
 }
 
 /* The run that holds position `at`, which counts the array's offset. */
-AIPC_SHARED int64_t aipc_find_run(const arrow_ipc_field *field, const arrow_ipc_array *array,
-                                  int64_t at) {
+AIPC_NOINLINE int64_t aipc_find_run(const arrow_ipc_field *field, const arrow_ipc_array *array,
+                                    int64_t at) {
     int64_t low = 0;
     for (int64_t count = array->children[0].length; count > 1; count -= count / 2)
         if (aipc_run_end(field, array, low + count / 2 - 1) <= at) low += count / 2;
@@ -8908,7 +8908,7 @@ AIPC_INLINE bool aipc_same_parameters(const arrow_ipc_field *a, const arrow_ipc_
 }
 
 /* The same with their children. Their own names and indices do not count. */
-static bool aipc_same_type(const arrow_ipc_field *a, const arrow_ipc_field *b, int how) {
+AIPC_NOINLINE bool aipc_same_type(const arrow_ipc_field *a, const arrow_ipc_field *b, int how) {
     if (!aipc_same_parameters(a, b)) return false;
     for (int i = 0; i < a->child_count; i++) {
         const arrow_ipc_field *x = &a->children[i], *y = &b->children[i];
@@ -8962,7 +8962,7 @@ static arrow_ipc_status aipc_schema_finish(aipc_schema *schema, arrow_ipc_error 
 }
 
 /* A copy that ends in a NUL, or NULL when memory is out. */
-static const char *aipc_copy_text(aipc_schema_work *work, const void *text, size_t size) {
+AIPC_NOINLINE const char *aipc_copy_text(aipc_schema_work *work, const void *text, size_t size) {
     if (!size) return "";
     char *copy =
         (char *)aipc_arena_take(work->memory, work->arena, aipc_add_sizes(size, 1), work->error);
@@ -9437,8 +9437,8 @@ AIPC_NOINLINE size_t aipc_compose_members(aipc_flat_builder *out, size_t from,
     return slots[5];
 }
 
-static void aipc_compose_fields(aipc_flat_builder *out, size_t from,
-                                const arrow_ipc_field *parent) {
+AIPC_NOINLINE void aipc_compose_fields(aipc_flat_builder *out, size_t from,
+                                       const arrow_ipc_field *parent) {
     size_t items = aipc_flat_add_vector(out, from, (size_t)parent->child_count, 4);
     for (int i = 0; i < parent->child_count; i++) {
         const arrow_ipc_field *field = &parent->children[i];
@@ -9978,8 +9978,8 @@ AIPC_INLINE bool aipc_is_plain(const arrow_ipc_array *array, int64_t slot) {
 }
 
 /* Follows dictionaries, runs and, if `through_unions`, unions to where a value is stored. */
-AIPC_INLINE arrow_ipc_value aipc_locate(const arrow_ipc_array *array, int64_t slot,
-                                        bool through_unions) {
+static arrow_ipc_value aipc_locate(const arrow_ipc_array *array, int64_t slot,
+                                   bool through_unions) {
     if (!aipc_in_range(array, slot)) {
         if (array) aipc_getter_outside(array, slot);
         return aipc_null_value;
@@ -10382,7 +10382,7 @@ typedef struct aipc_appender {
 static const arrow_ipc_array aipc_blank_array = AIPC_NULL_ARRAY(0, NULL);
 
 /* The bytes of an array's buffers and its children's. */
-static uint64_t aipc_array_size(const arrow_ipc_array *array) {
+AIPC_NOINLINE uint64_t aipc_array_size(const arrow_ipc_array *array) {
     uint64_t size = aipc_view_data_size(array);
     for (int i = 0; i < 3; i++) size += array->buffers[i].size;
     for (int i = 0; i < array->child_count; i++) size += aipc_array_size(&array->children[i]);
@@ -10405,7 +10405,7 @@ AIPC_INLINE void aipc_column_empty(aipc_column *column) {
     aipc_show_lone_offset(array, column->layout);
 }
 
-static void aipc_column_reset(aipc_column *column) {
+AIPC_NOINLINE void aipc_column_reset(aipc_column *column) {
     aipc_column_empty(column);
     for (int i = 0; i < column->array->child_count; i++) aipc_column_reset(&column->children[i]);
 }
@@ -11183,7 +11183,7 @@ static arrow_ipc_status aipc_append_encoded(aipc_appender *to, aipc_column *colu
 }
 
 /* Points the indices under `column` at their stores. Returns whether there are any. */
-static bool aipc_stores_bind(aipc_stores *stores, aipc_column *column) {
+AIPC_NOINLINE bool aipc_stores_bind(aipc_stores *stores, aipc_column *column) {
     bool any = false;
     for (int i = 0; i < column->array->child_count; i++) {
         aipc_column *child = &column->children[i];
@@ -11256,8 +11256,7 @@ static void aipc_columns_free(aipc_memory *memory, aipc_columns *columns) {
  */
 
 /* Sets bit `at` of a bitmap that has `at` bits. */
-AIPC_INLINE arrow_ipc_status aipc_slot_bit(aipc_appender *to, aipc_vector *bits, int64_t at,
-                                           bool bit) {
+static arrow_ipc_status aipc_slot_bit(aipc_appender *to, aipc_vector *bits, int64_t at, bool bit) {
     if (!(at & 7)) {
         AIPC_TRY(aipc_vector_reserve(&to->core->memory, bits, 1, to->error));
         bits->data[bits->size++] = 0;
@@ -11273,8 +11272,8 @@ AIPC_INLINE void aipc_slot_store(aipc_vector *items, size_t width, uint64_t valu
     items->size = size + width;
 }
 
-AIPC_INLINE arrow_ipc_status aipc_slot_integer(aipc_appender *to, aipc_vector *items, size_t width,
-                                               uint64_t value) {
+static arrow_ipc_status aipc_slot_integer(aipc_appender *to, aipc_vector *items, size_t width,
+                                          uint64_t value) {
     AIPC_TRY(aipc_vector_reserve(&to->core->memory, items, 8, to->error));
     aipc_slot_store(items, width, value);
     return ARROW_IPC_OK;
@@ -11332,7 +11331,7 @@ AIPC_INLINE arrow_ipc_status aipc_slot_view(aipc_appender *to, aipc_column *colu
     return aipc_place_view_data(to, column, bytes, size, view + 8);
 }
 
-static void aipc_column_show_all(aipc_column *column) {
+AIPC_NOINLINE void aipc_column_show_all(aipc_column *column) {
     for (int i = 0; i < column->layout->end; i++)
         if (column->buffers[i].size) aipc_column_show(column, i);
     for (int i = 0; i < column->array->child_count; i++) aipc_column_show_all(&column->children[i]);
@@ -11416,7 +11415,7 @@ AIPC_INLINE arrow_ipc_status aipc_builder_expect(const arrow_ipc_builder *child,
 }
 
 /* Fails if a slot is half made, anywhere under `node`. */
-static arrow_ipc_status aipc_builder_check_whole(const arrow_ipc_builder *node) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_check_whole(const arrow_ipc_builder *node) {
     if (node->inner) return aipc_builder_check_whole(node->inner);
     for (int i = 0; i < node->child_count; i++) {
         AIPC_TRY(aipc_builder_expect(&node->children[i], 0));
@@ -11432,7 +11431,7 @@ AIPC_INLINE void aipc_builder_pad_bitmap(aipc_column *column) {
 }
 
 /* Counts all slots under `node` as finished, or with `empty` drops them. */
-static void aipc_builder_settle(arrow_ipc_builder *node, bool empty) {
+AIPC_NOINLINE void aipc_builder_settle(arrow_ipc_builder *node, bool empty) {
     if (empty) aipc_column_reset(node->column);
     aipc_builder_pad_bitmap(node->column);
     if (node->inner) aipc_builder_settle(node->inner, true);
@@ -11445,7 +11444,7 @@ static void aipc_builder_settle(arrow_ipc_builder *node, bool empty) {
 static arrow_ipc_status aipc_builder_encode(arrow_ipc_builder *node);
 
 /* Finishes a slot whose buffers are filled, but for its validity. */
-AIPC_INLINE arrow_ipc_status aipc_builder_slot(arrow_ipc_builder *node, bool valid) {
+AIPC_NOINLINE arrow_ipc_status aipc_builder_slot(arrow_ipc_builder *node, bool valid) {
     aipc_column *column = node->column;
     arrow_ipc_array *array = column->array;
     aipc_appender *to = &node->all->to;
@@ -11779,7 +11778,7 @@ static arrow_ipc_status aipc_builder_init(aipc_building *all, arrow_ipc_builder 
     return ARROW_IPC_OK;
 }
 
-static void aipc_builder_free_inner(aipc_memory *memory, arrow_ipc_builder *node) {
+AIPC_NOINLINE void aipc_builder_free_inner(aipc_memory *memory, arrow_ipc_builder *node) {
     for (; node->inner; node = node->inner) aipc_column_free(memory, node->inner->column);
     for (int i = 0; i < node->child_count; i++) aipc_builder_free_inner(memory, &node->children[i]);
 }
@@ -12283,8 +12282,8 @@ AIPC_INLINE arrow_ipc_status aipc_source_ask(aipc_memory *memory, aipc_source *s
 }
 
 /* Copies bytes that input with a size is known to have, leaving the window as it is. */
-static arrow_ipc_status aipc_source_copy(aipc_source *source, int64_t at, uint8_t *to, size_t size,
-                                         arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_source_copy(aipc_source *source, int64_t at, uint8_t *to,
+                                                size_t size, arrow_ipc_error *error) {
     size_t done = AIPC_MIN(aipc_source_has(source, at), size);
     if (done) memcpy(to, aipc_source_bytes(source, at), done);
     for (size_t got; done < size; done += got) {
@@ -12665,7 +12664,7 @@ AIPC_INLINE void aipc_batch_end(arrow_ipc_batch **slot) {
     batch->root.length = batch->rows_taken = 0;
 }
 
-AIPC_INLINE void *aipc_batch_take(arrow_ipc_batch *batch, size_t size, arrow_ipc_error *error) {
+AIPC_NOINLINE void *aipc_batch_take(arrow_ipc_batch *batch, size_t size, arrow_ipc_error *error) {
     return aipc_arena_take(&batch->reader->core.memory, &batch->arena, size, error);
 }
 
@@ -13118,7 +13117,7 @@ AIPC_INLINE arrow_ipc_array *aipc_dictionary_values(arrow_ipc_batch *dictionary)
 
 /* Indices inside a dictionary meet their own dictionary only when a batch comes. This keeps in
  * the otherwise unused `version` of each under `to` the length that those under `from` need. */
-static void aipc_note_inner_indices(const arrow_ipc_array *from, const arrow_ipc_array *to) {
+AIPC_NOINLINE void aipc_note_inner_indices(const arrow_ipc_array *from, const arrow_ipc_array *to) {
     for (int i = 0; i < from->child_count; i++) {
         const arrow_ipc_array *child = &from->children[i];
         uint64_t *needed = &aipc_own_children(to)[i].version;
@@ -13166,8 +13165,9 @@ static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arr
                                              const arrow_ipc_array **values,
                                              arrow_ipc_error *error);
 
-static arrow_ipc_status aipc_bind_inner(arrow_ipc_reader *reader, const arrow_ipc_array *array,
-                                        uint64_t *version, arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_bind_inner(arrow_ipc_reader *reader,
+                                               const arrow_ipc_array *array, uint64_t *version,
+                                               arrow_ipc_error *error) {
     for (int i = 0; i < array->child_count; i++) {
         arrow_ipc_array *child = &aipc_own_children(array)[i];
         const arrow_ipc_array *inner;
@@ -13603,7 +13603,7 @@ AIPC_INLINE aipc_wire aipc_reader_wire(arrow_ipc_reader *reader, aipc_arena *are
     return wire;
 }
 
-static bool aipc_holds_dictionary(const arrow_ipc_field *field) {
+AIPC_NOINLINE bool aipc_holds_dictionary(const arrow_ipc_field *field) {
     for (int i = 0; i < field->child_count; i++)
         if (field->children[i].index_type || aipc_holds_dictionary(&field->children[i]))
             return true;
@@ -14734,7 +14734,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_compose_batch(arrow_ipc_writer *writer,
     return ARROW_IPC_OK;
 }
 
-static size_t aipc_count_view_buffers(const arrow_ipc_array *arrays, int count) {
+AIPC_NOINLINE size_t aipc_count_view_buffers(const arrow_ipc_array *arrays, int count) {
     size_t total = 0;
     for (int i = 0; i < count; i++)
         total += (size_t)arrays[i].view_buffer_count +
@@ -16175,7 +16175,7 @@ AIPC_COLD arrow_ipc_status aipc_collect_blame(arrow_ipc_writer *writer, aipc_app
     return to->error->status;
 }
 
-static uint64_t aipc_column_bytes(const aipc_column *column) {
+AIPC_NOINLINE uint64_t aipc_column_bytes(const aipc_column *column) {
     uint64_t size = (uint64_t)column->buffers[1].size + column->buffers[2].size;
     for (int i = 0; i < column->array->child_count; i++)
         size += aipc_column_bytes(&column->children[i]);
@@ -16310,7 +16310,9 @@ static bool aipc_fill_value(const arrow_ipc_member *member, const arrow_ipc_valu
         return aipc_exact_store(&aipc_layouts[member->type], out, aipc_exact_load(layout, at));
     if (layout->kind == ARROW_IPC_KIND_DECIMAL) {
         aipc_wide number = aipc_wide_load(at, width);
-        if (!aipc_wide_rescale(&number, (int64_t)member->scale - field->scale)) return false;
+        if (!aipc_wide_rescale(&number, (int64_t)member->scale - field->scale) ||
+            !aipc_wide_has_precision(number, member->parameter))
+            return false;
         if (member->size < sizeof number) return aipc_wide_store(out, member->size, number);
         AIPC_COPY(out, &number, sizeof number); /* whose words are not in the host's order */
         return true;
@@ -16756,7 +16758,7 @@ static bool aipc_is_word_letter(char c) {
 }
 
 /* The place of `c` among `letters`, or -1. */
-static int aipc_letter_index(const char *letters, char c) {
+AIPC_NOINLINE int aipc_letter_index(const char *letters, char c) {
     for (int i = 0; letters[i]; i++)
         if (letters[i] == c) return i;
     return -1;
@@ -16767,11 +16769,11 @@ static bool aipc_is_called(const arrow_ipc_field *field, const char *name) {
            aipc_name_size(field) == aipc_text_size(name);
 }
 
-static void aipc_print(aipc_text *out, const char *text) {
+AIPC_NOINLINE void aipc_print(aipc_text *out, const char *text) {
     aipc_text_put(out, text, aipc_text_size(text));
 }
 
-static void aipc_print_number(aipc_text *out, const char *before, int64_t number) {
+AIPC_NOINLINE void aipc_print_number(aipc_text *out, const char *before, int64_t number) {
     aipc_print(out, before);
     aipc_text_put_signed(out, number);
 }
@@ -16829,8 +16831,8 @@ static void aipc_print_parameters(aipc_text *out, const arrow_ipc_field *field) 
     if (out->size != before) aipc_print(out, ")");
 }
 
-static void aipc_print_fields(aipc_text *out, arrow_ipc_type parent, const arrow_ipc_field *fields,
-                              int count);
+AIPC_NOINLINE void aipc_print_fields(aipc_text *out, arrow_ipc_type parent,
+                                     const arrow_ipc_field *fields, int count);
 
 static void aipc_print_type(aipc_text *out, const arrow_ipc_field *field) {
     if (field->index_type) aipc_print(out, "dictionary<");
@@ -16853,8 +16855,8 @@ static void aipc_print_type(aipc_text *out, const arrow_ipc_field *field) {
     aipc_print(out, ")");
 }
 
-static void aipc_print_fields(aipc_text *out, arrow_ipc_type parent, const arrow_ipc_field *fields,
-                              int count) {
+AIPC_NOINLINE void aipc_print_fields(aipc_text *out, arrow_ipc_type parent,
+                                     const arrow_ipc_field *fields, int count) {
     for (int i = 0; i < count; i++) {
         const arrow_ipc_field *field = &fields[i];
         size_t size = aipc_name_size(field), plain = 0;
@@ -16916,20 +16918,20 @@ typedef struct {
     aipc_vector stack; /* the fields and pairs of lists that are still open */
 } aipc_parser;
 
-static void aipc_parse_advance(aipc_parser *in, size_t size) {
+AIPC_NOINLINE void aipc_parse_advance(aipc_parser *in, size_t size) {
     in->new_line = false;
     for (in->at += size; aipc_letter_index(" \t\r\n", *in->at) >= 0; in->at++)
         in->new_line |= *in->at == '\n';
 }
 
-static size_t aipc_word_size(const char *text) {
+AIPC_NOINLINE size_t aipc_word_size(const char *text) {
     size_t size = 0;
     while (aipc_is_word_letter(text[size]) || (uint8_t)text[size] >= 0x80) size++;
     return size;
 }
 
 /* Takes `token`, a word or a sign, if it comes next. */
-static bool aipc_parse_if(aipc_parser *in, const char *token) {
+AIPC_NOINLINE bool aipc_parse_if(aipc_parser *in, const char *token) {
     size_t size = 0;
     for (; token[size]; size++)
         if (in->at[size] != token[size]) return false;
@@ -17366,7 +17368,7 @@ static void aipc_release_array(struct ArrowArray *node);
 
 /* Marks a node and those still under it as released, and counts them. A child whose callback a
  * consumer has wrapped is released through that, and counts itself. */
-static size_t aipc_release_nodes(struct ArrowArray *node) {
+AIPC_NOINLINE size_t aipc_release_nodes(struct ArrowArray *node) {
     size_t count = 1;
     for (int64_t i = 0; i <= node->n_children; i++) {
         struct ArrowArray *child = i < node->n_children ? node->children[i] : node->dictionary;
@@ -17398,7 +17400,7 @@ AIPC_INLINE size_t aipc_node_size(const arrow_ipc_array *array) {
            aipc_pad8((children + views + 3) * sizeof(void *));
 }
 
-static size_t aipc_export_size(const arrow_ipc_array *array) {
+AIPC_NOINLINE size_t aipc_export_size(const arrow_ipc_array *array) {
     size_t size = aipc_node_size(array);
     if (array->dictionary) size = aipc_add_sizes(size, aipc_export_size(array->dictionary));
     for (int i = 0; i < array->child_count; i++)
@@ -17627,7 +17629,7 @@ typedef struct {
     arrow_ipc_batch *previous;
 } aipc_import;
 
-static size_t aipc_count_nodes(const arrow_ipc_field *field) {
+AIPC_NOINLINE size_t aipc_count_nodes(const arrow_ipc_field *field) {
     size_t count = (size_t)field->child_count + (field->index_type != ARROW_IPC_NULL);
     for (int i = 0; i < field->child_count; i++) count += aipc_count_nodes(&field->children[i]);
     return count;
@@ -17943,7 +17945,7 @@ arrow_ipc_write_stream_to_path(const char *path, struct ArrowArrayStream *stream
 
 AIPC_INLINE size_t aipc_width(arrow_ipc_type type) { return aipc_layouts[type].width; }
 
-static uint64_t aipc_cell_count(const arrow_ipc_tensor *tensor) {
+AIPC_NOINLINE uint64_t aipc_cell_count(const arrow_ipc_tensor *tensor) {
     uint64_t cells = 1;
     for (int i = 0; i < tensor->rank; i++) cells = aipc_product(cells, (uint64_t)tensor->shape[i]);
     return cells;
@@ -17988,7 +17990,7 @@ static const arrow_ipc_buffer *aipc_level_indices(const arrow_ipc_tensor *tree, 
                                                 : NULL;
 }
 
-static uint64_t aipc_level_size(const arrow_ipc_tensor *tree, int level) {
+AIPC_NOINLINE uint64_t aipc_level_size(const arrow_ipc_tensor *tree, int level) {
     if (level == tree->rank - 1) return (uint64_t)tree->count;
     if (tree->layout != ARROW_IPC_TENSOR_CSF)
         return (uint64_t)tree->shape[aipc_level_axis(tree, 0)];
@@ -18059,8 +18061,8 @@ static arrow_ipc_status aipc_measure_strides(const arrow_ipc_tensor *dense, uint
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_check_room(const char *what, uint64_t size, uint64_t items,
-                                        arrow_ipc_type type, arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_check_room(const char *what, uint64_t size, uint64_t items,
+                                               arrow_ipc_type type, arrow_ipc_error *error) {
     if (aipc_product(items, aipc_width(type)) <= size) return ARROW_IPC_OK;
     return AIPC_FAIL(error, MALFORMED, "the %s have %llu bytes, too few for %llu of %s", what,
                      (unsigned long long)size, (unsigned long long)items, aipc_type_name(type));
@@ -18386,8 +18388,8 @@ typedef struct {
     uint64_t unclaimed; /* bytes of the body, so that shared buffers cannot multiply the work */
 } aipc_tensor_load;
 
-static void *aipc_tensor_take(arrow_ipc_batch *batch, int count, size_t width,
-                              arrow_ipc_error *error) {
+AIPC_NOINLINE void *aipc_tensor_take(arrow_ipc_batch *batch, int count, size_t width,
+                                     arrow_ipc_error *error) {
     return aipc_arena_zeroed(&batch->reader->core.memory, &batch->arena, (size_t)count, width,
                              error);
 }
@@ -18403,7 +18405,8 @@ static void aipc_show_values(aipc_tensor *held) {
 }
 
 /* An inline Buffer, or NULL. */
-static const uint8_t *aipc_flat_buffer(aipc_flat *flat, const aipc_table *table, uint32_t slot) {
+AIPC_NOINLINE const uint8_t *aipc_flat_buffer(aipc_flat *flat, const aipc_table *table,
+                                              uint32_t slot) {
     uint32_t at = aipc_flat_slot(flat, table, slot, 16);
     return at ? flat->data + at : NULL;
 }
@@ -19045,7 +19048,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_flight_decode(arrow_ipc_flight_kind kin
 }
 
 /* The encoder writes to an aipc_text, which without capacity only counts. */
-static void aipc_put_varint(aipc_text *out, uint64_t value) {
+AIPC_NOINLINE void aipc_put_varint(aipc_text *out, uint64_t value) {
     uint8_t bytes[10];
     size_t size = 0;
     for (; value > 127; value >>= 7) bytes[size++] = (uint8_t)(value | 128);
@@ -19054,11 +19057,11 @@ static void aipc_put_varint(aipc_text *out, uint64_t value) {
 }
 
 /* A number, or the size that starts a field of bytes. Protocol Buffers leave out a zero. */
-static void aipc_put_number_field(aipc_text *out, uint64_t key, uint64_t number) {
+AIPC_NOINLINE void aipc_put_number_field(aipc_text *out, uint64_t key, uint64_t number) {
     if (number) aipc_put_varint(out, key), aipc_put_varint(out, number);
 }
 
-static void aipc_put_bytes_field(aipc_text *out, uint64_t key, arrow_ipc_bytes bytes) {
+AIPC_NOINLINE void aipc_put_bytes_field(aipc_text *out, uint64_t key, arrow_ipc_bytes bytes) {
     aipc_put_varint(out, key);
     aipc_put_varint(out, bytes.size);
     aipc_text_put(out, bytes.data, bytes.size);

@@ -78,6 +78,20 @@ static void null_structs_hide_indices_into_an_empty_dictionary(void) {
     CHECK(strstr(read_under_structs("_ a", "0 0"), "dictionary is empty"));
 }
 
+static void a_decimal_past_its_members_precision_is_not_loaded(void) {
+    typedef struct {
+        int32_t x;
+    } price;
+    static const arrow_ipc_member members[] = {ARROW_IPC_MEMBER(price, x, DECIMAL(3, 1))};
+    static const arrow_ipc_binding prices = ARROW_IPC_BINDING(price, members);
+    price rows[2];
+    WORKS(SAVE(FIELD(DECIMAL32, .precision = 9, .scale = 1), NULL, numbers(4, "999 1000")));
+    arrow_ipc_reader *reader = reopen(NULL);
+    CHECK_INT(arrow_ipc_read_rows(reader, &prices, rows, 2), 1);
+    CHECK_INT(rows[0].x, 999);
+    FAILS(done(reader), MISMATCH, "row 1, column \"x\": this decimal32 does not fit");
+}
+
 static int wrapped_calls;
 static void (*wrapped)(struct ArrowArray *);
 
@@ -114,6 +128,7 @@ static void unnamed_children_get_their_usual_names(void) {
 int main(void) {
     RUN(hidden_indices_follow_a_replaced_inner_dictionary);
     RUN(a_name_that_cannot_be_written_is_not_read);
+    RUN(a_decimal_past_its_members_precision_is_not_loaded);
     RUN(a_block_with_a_gap_before_its_body_is_refused);
     RUN(an_empty_file_may_have_padding_before_its_footer);
     RUN(untidy_views_and_unions_are_not_written);
