@@ -379,7 +379,7 @@ ARROW_IPC_API int arrow_ipc_get_variant(const arrow_ipc_array *array, int64_t sl
 
 /* Writes a bool, number, decimal, date, time, timestamp or duration as exact text, such as
  * "0.1", "-12.50", "2024-02-29T13:05:00.250Z" or "90ms"; a null is empty. As with snprintf, it is
- * cut to `capacity` with its NUL, and the result is its whole size. */
+ * cut to `capacity` with its NUL, and the result is its whole size. Room after the NUL is scratch. */
 ARROW_IPC_API size_t arrow_ipc_get_formatted(const arrow_ipc_array *array, int64_t slot, char *text,
                                              size_t capacity);
 
@@ -2892,7 +2892,7 @@ AIPC_INLINE char *aipc_put_short(char *out, uint32_t x) {
     return out + 8 - zeros;
 }
 
-AIPC_NOINLINE char *aipc_put_long(char *out, uint64_t x) {
+AIPC_SHARED char *aipc_put_long(char *out, uint64_t x) {
     const uint32_t group = 100000000;
     uint64_t upper = x / group;
     if (upper < group) {
@@ -3090,11 +3090,11 @@ AIPC_INLINE char *aipc_float_put(char *out, uint64_t bits, bool single) {
     return aipc_float_lay_out(out, aipc_float_spell(decimal, single));
 }
 
-AIPC_NOINLINE char *aipc_put_double(char *out, double x) {
+AIPC_SHARED char *aipc_put_double(char *out, double x) {
     return aipc_float_put(out, aipc_host64(&x), false);
 }
 
-AIPC_NOINLINE char *aipc_put_float(char *out, float x) {
+AIPC_SHARED char *aipc_put_float(char *out, float x) {
     return aipc_float_put(out, aipc_host32(&x), true);
 }
 
@@ -3107,7 +3107,7 @@ AIPC_INLINE char *aipc_put_three_pairs(char *out, uint64_t a, uint64_t b, uint64
 }
 
 /* Days since 1970 as YYYY-MM-DD. A year outside 0000 to 9999 has a sign. */
-AIPC_NOINLINE char *aipc_put_date(char *out, int64_t days) {
+AIPC_SHARED char *aipc_put_date(char *out, int64_t days) {
     /* The calendar repeats every 400 years. Years start in March here, to end on the leap day.
      * One product gives both a quotient and its remainder (the method of Neri and Schneider). */
     const uint32_t cycle = 146097, days_before_1970 = 719468, per_four_years = 2939745;
@@ -3146,7 +3146,7 @@ AIPC_INLINE char *aipc_put_clock(char *out, uint32_t seconds, uint32_t fraction,
 }
 
 /* Values outside one day are not wrapped: 24:00:00, -00:00:01. */
-AIPC_NOINLINE char *aipc_put_time(char *out, int64_t ticks, int fraction_digits) {
+AIPC_SHARED char *aipc_put_time(char *out, int64_t ticks, int fraction_digits) {
     const uint32_t hundred_hours = 360000;
     uint64_t size = aipc_magnitude(ticks), seconds = aipc_seconds_in(size, fraction_digits);
     uint32_t fraction = (uint32_t)(size - seconds * aipc_power_of_10(fraction_digits));
@@ -3155,7 +3155,7 @@ AIPC_NOINLINE char *aipc_put_time(char *out, int64_t ticks, int fraction_digits)
     return aipc_put_clock(out, (uint32_t)(seconds % hundred_hours), fraction, fraction_digits);
 }
 
-AIPC_NOINLINE char *aipc_put_timestamp(char *out, int64_t ticks, int fraction_digits) {
+AIPC_SHARED char *aipc_put_timestamp(char *out, int64_t ticks, int fraction_digits) {
     uint64_t flip = ticks < 0 ? UINT64_MAX : 0; /* floor(x / d) is ~(~x / d) for a negative x */
     uint64_t seconds = aipc_seconds_in((uint64_t)ticks ^ flip, fraction_digits) ^ flip;
     uint64_t days = (seconds ^ flip) / 86400 ^ flip;
@@ -3386,9 +3386,23 @@ static void aipc_text_put_zeros(aipc_text *out, size_t count) {
         aipc_text_put(out, "0000000000000000", step = AIPC_MIN(count, 16));
 }
 
+/* An everyday decimal of 1 to 8 places, written where there are 32 bytes of room. */
+AIPC_INLINE char *aipc_put_short_decimal(char *out, int64_t x, int places) {
+    uint64_t size = aipc_magnitude(x), one = aipc_power_of_10(places);
+    out = aipc_put_uint(aipc_put_minus_if(out, x < 0), size / one);
+    *out = '.';
+    return aipc_put_padded(out + 1, (uint32_t)(size % one), places);
+}
+
 /* x / 10^scale with exactly `scale` digits after the point. Past a scale of 1,000 either way,
  * an exponent stands in for the zeros. */
-AIPC_NOINLINE void aipc_text_put_decimal(aipc_text *out, aipc_wide x, int32_t scale) {
+AIPC_SHARED void aipc_text_put_decimal(aipc_text *out, aipc_wide x, int32_t scale) {
+    if (AIPC_FOR_SPEED && scale > 0 && scale <= 8 && aipc_wide_fits(&x, 8) &&
+        out->size + 32 <= out->capacity) {
+        char *end = aipc_put_short_decimal(out->data + out->size, (int64_t)x.words[0], (int)scale);
+        out->size = (size_t)(end - out->data);
+        return;
+    }
     char text[2 * AIPC_NUMBER_ROOM];
     char *digits = aipc_put_minus_if(text, aipc_wide_negative(&x)),
          *end = aipc_put_wide(digits, &x);
@@ -9978,8 +9992,8 @@ AIPC_INLINE bool aipc_is_plain(const arrow_ipc_array *array, int64_t slot) {
 }
 
 /* Follows dictionaries, runs and, if `through_unions`, unions to where a value is stored. */
-static arrow_ipc_value aipc_locate(const arrow_ipc_array *array, int64_t slot,
-                                   bool through_unions) {
+AIPC_INLINE arrow_ipc_value aipc_locate(const arrow_ipc_array *array, int64_t slot,
+                                        bool through_unions) {
     if (!aipc_in_range(array, slot)) {
         if (array) aipc_getter_outside(array, slot);
         return aipc_null_value;
