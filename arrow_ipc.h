@@ -215,7 +215,8 @@ typedef struct arrow_ipc_metadata {
 /* A column, or a part of one. Members that do not apply are zero, so a schema can be a static
  * table. Whatever takes a schema checks it and keeps its own copy. */
 typedef struct arrow_ipc_field {
-    const char *name; /* NULL gives the child of a list, map or run-end its usual one */
+    const char
+        *name; /* NULL gives the children of lists and runs, and map entries, the usual one */
     arrow_ipc_type type;
     int child_count;
     const struct arrow_ipc_field *children;
@@ -434,8 +435,8 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
                                                            const arrow_ipc_read_options *options,
                                                            arrow_ipc_error *error);
 
-/* Reads from the current position, in binary mode, and leaves a file that can seek at any position.
- * Close `file` after the reader. */
+/* Reads from the current position, in binary mode, and may read ahead. With `first_stream`,
+ * reading to the end leaves `file` behind that stream. Close `file` after the reader. */
 ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_stdio(FILE *file,
                                                             const arrow_ipc_read_options *options,
                                                             arrow_ipc_error *error);
@@ -13804,6 +13805,25 @@ static bool aipc_ends_in_zeros(aipc_source *source) {
            !memcmp(tail, aipc_zeros, sizeof tail);
 }
 
+/* Searches input with a size for the first message after `at` that has content, or if `type` is not 0
+ * that type. Returns where it is; the size if there is none; -1 if false starts cost too much. */
+AIPC_SHARED int64_t aipc_search_message(arrow_ipc_reader *reader, int64_t at, int type) {
+    const aipc_source *source = &reader->source;
+    int64_t budget = 4 * source->size + (1 << 20);
+    aipc_message message;
+    while (++at <= source->size - 8 && !aipc_reader_ask(reader, at, 8, NULL) &&
+           aipc_source_has(source, at) >= 8) {
+        const uint8_t *prefix = aipc_source_bytes(source, at);
+        if (aipc_load32(prefix) != AIPC_CONTINUATION || aipc_load32(prefix + 4) > source->size - at)
+            continue;
+        if ((budget -= aipc_load32(prefix + 4)) < 0) return -1;
+        if (!aipc_reader_frame(reader, at, &message, NULL) &&
+            (type ? message.type == type : message.type < AIPC_MESSAGE_MARKER))
+            return at;
+    }
+    return source->size;
+}
+
 /* Frames the next message that has content and steps over it. At the end, or when more must be
  * pushed, its type is AIPC_MESSAGE_MARKER or above. */
 AIPC_INLINE arrow_ipc_status aipc_stream_next(arrow_ipc_reader *reader, aipc_message *message,
@@ -14205,7 +14225,7 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_stdio(FILE *file,
     source->size = aipc_stdio_measure(file, &source->start, &moved);
     if (moved) source->position = -1;
     if (source->size > 0) clearerr(file); /* it may have grown since its end was met */
-    source->most_ahead = aipc_most_ahead(reader);
+    if (!reader->options.first_stream) source->most_ahead = aipc_most_ahead(reader);
     return aipc_reader_launch(reader, ARROW_IPC_OK, error);
 }
 #endif
@@ -15551,16 +15571,6 @@ static arrow_ipc_status aipc_adopt_schema(arrow_ipc_writer *writer, arrow_ipc_re
     return AIPC_FAIL(error, MISMATCH, "cannot append: the schema differs from the existing one");
 }
 
-static bool aipc_has_batch_after(arrow_ipc_reader *reader, int64_t at) {
-    aipc_message message;
-    while (++at < reader->source.size && !aipc_reader_ask(reader, at, 4, NULL))
-        if (aipc_source_has(&reader->source, at) >= 4 &&
-            aipc_load32(aipc_source_bytes(&reader->source, at)) == AIPC_CONTINUATION &&
-            !aipc_reader_frame(reader, at, &message, NULL) && message.type == AIPC_MESSAGE_BATCH)
-            return true;
-    return false;
-}
-
 /* Appending drops what follows the last whole message. That must be a cut, not damage further up. */
 static arrow_ipc_status aipc_existing_ends_well(arrow_ipc_reader *reader, arrow_ipc_error *error) {
     aipc_source *source = &reader->source;
@@ -15571,7 +15581,8 @@ static arrow_ipc_status aipc_existing_ends_well(arrow_ipc_reader *reader, arrow_
     bool finished =
         reader->is_file ? !memcmp(tail + 2, AIPC_MAGIC, 6) : aipc_load64(tail) == AIPC_CONTINUATION;
     if (!reader->trailing &&
-        !(finished && aipc_has_batch_after(reader, source->size - reader->dropped)))
+        (!finished || aipc_search_message(reader, source->size - reader->dropped,
+                                          AIPC_MESSAGE_BATCH) == source->size))
         return ARROW_IPC_OK;
     return AIPC_FAIL(error, MALFORMED,
                      "cannot append: what is there is damaged, or has other bytes after its end; "

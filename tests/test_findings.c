@@ -92,6 +92,21 @@ static void a_decimal_past_its_members_precision_is_not_loaded(void) {
     FAILS(done(reader), MISMATCH, "row 1, column \"x\": this decimal32 does not fit");
 }
 
+static void first_stream_leaves_a_file_at_the_next_stream(void) {
+    FILE *file = fopen("two.arrows", "w+b");
+    if (!CHECK(file != NULL)) return;
+    WORKS(SAVE(PLAIN(INT8), NULL, numbers(1, "1 2")));
+    fwrite(saved.data, 1, saved.size, file);
+    WORKS(SAVE(PLAIN(UTF8), NULL, strings("a")));
+    fwrite(saved.data, 1, saved.size, file);
+    CHECK(!fseek(file, 0, SEEK_SET));
+    CHECK_TEXT(values(arrow_ipc_reader_from_stdio(file, READING(.first_stream = true), &error)),
+               "1 2 | ");
+    CHECK_TEXT(values(arrow_ipc_reader_from_stdio(file, READING(.first_stream = true), &error)),
+               "'a' | ");
+    fclose(file);
+}
+
 static int wrapped_calls;
 static void (*wrapped)(struct ArrowArray *);
 
@@ -128,6 +143,7 @@ static void unnamed_children_get_their_usual_names(void) {
 int main(void) {
     RUN(hidden_indices_follow_a_replaced_inner_dictionary);
     RUN(a_name_that_cannot_be_written_is_not_read);
+    RUN(first_stream_leaves_a_file_at_the_next_stream);
     RUN(a_decimal_past_its_members_precision_is_not_loaded);
     RUN(a_block_with_a_gap_before_its_body_is_refused);
     RUN(an_empty_file_may_have_padding_before_its_footer);

@@ -347,6 +347,9 @@ test_inspect_without_schema() {
     ends 1 '^--max-fields raises' inspect trips.arrow --max-fields 2
     ends 1 'not Arrow IPC' inspect "$root/LICENSE"
     check "other formats have no parts" [ ! -s actual ]
+    cat trips.arrow trips.arrow >twice.arrow
+    ends 1 'joined end to end' inspect twice.arrow
+    check "sound files that are joined are not called damaged" [ ! -s actual ]
 }
 
 test_tensors() {

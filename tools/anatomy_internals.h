@@ -324,14 +324,8 @@ static void explain_footer(part_walk *walk) {
 
 /* The first place after `at` that holds a message, or the end of the input. */
 static int64_t find_message(arrow_ipc_reader *reader, int64_t at) {
-    aipc_source *source = &reader->source;
-    aipc_message message;
-    while ((at += 4) < source->size && !aipc_reader_ask(reader, at, 4, NULL))
-        if (aipc_source_has(source, at) >= 4 &&
-            aipc_load32(aipc_source_bytes(source, at)) == AIPC_CONTINUATION &&
-            !aipc_reader_frame(reader, at, &message, NULL) && message.type < AIPC_MESSAGE_MARKER)
-            return at;
-    return source->size;
+    int64_t found = aipc_search_message(reader, at, 0);
+    return found < 0 ? reader->source.size : found;
 }
 
 /* Reports what stands where the schema should, and moves the reader behind it. */

@@ -58,6 +58,7 @@ static void inspect_batch(const request *asked, input *in) {
 /* The file is opened once more, which a pipe cannot be. */
 static void inspect_without_schema(const request *asked, const input *in) {
     if (in->is_stdin || in->error.status == ARROW_IPC_IO || file_size(in->name) < 0) return;
+    if (strstr(in->error.message, "joined end to end")) return; /* each part is sound */
     arrow_ipc_read_options options = read_options_of(asked);
     options.recover = true;
     input again = {.name = in->name, .reader = reader_without_schema(in->name, &options)};

@@ -57,12 +57,20 @@ static bool has_dictionary_above(const arrow_ipc_array *array, int64_t length) {
     return false;
 }
 
+static bool has_ordered(const arrow_ipc_field *field) {
+    for (int i = 0; i < field->child_count; i++)
+        if (has_ordered(&field->children[i])) return true;
+    return field->ordered;
+}
+
 /* The writer compares a whole dictionary each time it comes from another source, so a large one
- * that has come through the builder keeps coming that way. */
+ * that has come through the builder keeps coming that way. But the builder cannot replace an
+ * ordered one. */
 static arrow_ipc_status add_rows(rebatcher *self, const arrow_ipc_array *rows,
                                  arrow_ipc_metadata metadata) {
-    if (rows->length == self->batch_rows &&
-        !(self->has_joined && has_dictionary_above(rows, self->batch_rows)))
+    bool stays = self->has_joined && has_dictionary_above(rows, self->batch_rows) &&
+                 !has_ordered(rows->field);
+    if (rows->length == self->batch_rows && !stays)
         return arrow_ipc_write_columns(self->writer, rows, &metadata);
     self->has_joined = true;
     if (!self->waiting_count) keep_metadata(self, metadata);

@@ -167,6 +167,32 @@ def test_a_large_dictionary_is_sent_once_among_split_and_joined_batches(tmp_path
         assert (reader.stats.num_record_batches, reader.stats.num_dictionary_batches) == (100, 1)
 
 
+def test_whole_batches_may_replace_an_ordered_dictionary(tmp_path):
+    def batch(indices, values):
+        array = pa.DictionaryArray.from_arrays(indices, values, ordered=True)
+        return pa.record_batch({"size": array})
+
+    sizes = ["s", "m", "l"]
+    table = pa.Table.from_batches(
+        [batch([0], sizes), batch([1], sizes), batch([0, 2], sizes[::-1])]
+    )
+    path = tmp_path / "out.arrows"
+    command = [TOOL, "convert", "-", path, "--batch-rows", "2"]
+    subprocess.run(command, input=stream_bytes(table), check=True)
+    assert pa.ipc.open_stream(path).read_all().to_pylist() == table.to_pylist()
+
+
+def test_inspect_gives_up_on_endless_false_starts(tmp_path):
+    """A real message lies behind far more declared metadata than the file could hold."""
+    path = tmp_path / "false.arrows"
+    false_start = b"\xff" * 4 + (1 << 16).to_bytes(4, "little")
+    path.write_bytes(false_start * (1 << 14) + stream_bytes(pa.table({"x": [1]})))
+    shown = subprocess.run([TOOL, "inspect", path], capture_output=True, text=True, check=False)
+    assert shown.returncode == 1
+    assert "unreadable" in shown.stdout
+    assert "batch 0" not in shown.stdout
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 30
     while not condition():
