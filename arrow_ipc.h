@@ -1556,16 +1556,6 @@ AIPC_SHARED size_t aipc_text_size(const char *text) {
 #endif
 }
 
-/* Most names and words are short, and four loads that overlap cost less than a call. */
-AIPC_INLINE bool aipc_same_short(const char *a, const char *b, size_t size) {
-    if (!AIPC_FOR_SPEED || AIPC_UNLIKELY(size > 16 || size < 4)) return !memcmp(a, b, size);
-    size_t second = size >= 8 ? 4 : 0, last = size - 4;
-    return !((aipc_host32(a) ^ aipc_host32(b)) |
-             (aipc_host32(a + second) ^ aipc_host32(b + second)) |
-             (aipc_host32(a + last - second) ^ aipc_host32(b + last - second)) |
-             (aipc_host32(a + last) ^ aipc_host32(b + last)));
-}
-
 /* Stands in for padding and for the one offset of an empty array. */
 static const uint64_t aipc_zeros[8] = {0};
 
@@ -8779,7 +8769,7 @@ AIPC_SHARED size_t aipc_name_size(const arrow_ipc_field *field) {
 /* Both names end in a NUL. */
 AIPC_INLINE bool aipc_has_name(const arrow_ipc_field *field, const char *name, size_t size) {
     return field->name_size == size && field->name[0] == name[0] &&
-           aipc_same_short(field->name, name, size);
+           !memcmp(field->name, name, size);
 }
 
 /* Puts a field in front of the place that a message names: column "tags.item", slot 17: ... */
@@ -11684,6 +11674,16 @@ static arrow_ipc_status aipc_builder_put(aipc_building *all, aipc_column *column
         return aipc_slot_string(to, column, bytes, size);
     if (column->layout->shape == AIPC_SHAPE_VIEW) return aipc_slot_view(to, column, bytes, size);
     return aipc_vector_put(&all->core.memory, &column->buffers[1], bytes, size, to->error);
+}
+
+/* Most words are short, and four loads that overlap cost less than a call. */
+AIPC_INLINE bool aipc_same_short(const char *a, const char *b, size_t size) {
+    if (AIPC_UNLIKELY(size > 16 || size < 4)) return !memcmp(a, b, size);
+    size_t second = size >= 8 ? 4 : 0, last = size - 4;
+    return !((aipc_host32(a) ^ aipc_host32(b)) |
+             (aipc_host32(a + second) ^ aipc_host32(b + second)) |
+             (aipc_host32(a + last - second) ^ aipc_host32(b + last - second)) |
+             (aipc_host32(a + last) ^ aipc_host32(b + last)));
 }
 
 AIPC_NOINLINE arrow_ipc_status aipc_builder_new_entry(arrow_ipc_builder *node,
