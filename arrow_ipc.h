@@ -11576,7 +11576,7 @@ AIPC_INLINE bool aipc_builder_quickly(aipc_column *column, size_t room, bool val
     if (!AIPC_FOR_SPEED ||
         AIPC_UNLIKELY(items->size + room > items->capacity || (!valid && !bits->size)))
         return false;
-    if (AIPC_UNLIKELY(bits->size && !(at % 8))) {
+    if (AIPC_UNLIKELY(bits->size) && !(at % 8)) {
         if (bits->size == bits->capacity) return false;
         bits->data[bits->size++] = 255;
     }
@@ -11836,7 +11836,7 @@ ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child_at(arrow_ipc_builder *b
         return aipc_builder_fail(builder), (arrow_ipc_builder *)NULL;
     }
     arrow_ipc_builder *child = &builder->children[index];
-    while (child->inner) child = child->inner;
+    while (AIPC_UNLIKELY(child->inner)) child = child->inner;
     return child;
 }
 
@@ -11885,8 +11885,12 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bool(arrow_ipc_builder *builder,
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_int64(arrow_ipc_builder *builder, int64_t value) {
     AIPC_TRY(aipc_builder_status(builder));
     aipc_column *column = builder->column;
-    if (builder->direct_type == ARROW_IPC_INT64 && aipc_builder_quickly(column, 8, true))
+    if (AIPC_LIKELY(builder->direct_type == ARROW_IPC_INT64) &&
+        aipc_builder_quickly(column, 8, true))
         return aipc_slot_store(&column->buffers[1], 8, (uint64_t)value), ARROW_IPC_OK;
+    if (AIPC_LIKELY(builder->direct_type == ARROW_IPC_INT32 && value == (int32_t)value) &&
+        aipc_builder_quickly(column, 8, true))
+        return aipc_slot_store(&column->buffers[1], 4, (uint64_t)value), ARROW_IPC_OK;
     if (value < builder->low || value > builder->high)
         return aipc_builder_refuse(builder, builder->low < builder->high, "the integer");
     return aipc_builder_word(builder, (uint64_t)value);
@@ -12059,10 +12063,11 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_any_nested(arrow_ipc_builder *node) 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_nested(arrow_ipc_builder *builder) {
     AIPC_TRY(aipc_builder_status(builder));
     aipc_column *column = builder->column;
-    if (column->layout->shape != AIPC_SHAPE_LIST || !column->buffers[1].size)
+    if (AIPC_UNLIKELY(column->layout->shape != AIPC_SHAPE_LIST || !column->buffers[1].size))
         return aipc_builder_any_nested(builder);
     int64_t end = column->children->array->length;
-    if (end > INT32_MAX || builder->encoder || !aipc_builder_quickly(column, 8, true))
+    if (AIPC_UNLIKELY(end > INT32_MAX || builder->encoder) ||
+        !aipc_builder_quickly(column, 8, true))
         return aipc_builder_any_nested(builder);
     builder->children->taken = end;
     aipc_slot_store(&column->buffers[1], builder->width, (uint64_t)end);
@@ -15781,7 +15786,8 @@ static arrow_ipc_status aipc_check_binding(const arrow_ipc_binding *binding,
 }
 
 /* Whether the values of `field` have the type that a member's items are written as. */
-static bool aipc_member_has_type(const arrow_ipc_member *member, const arrow_ipc_field *field) {
+AIPC_INLINE bool aipc_member_has_type(const arrow_ipc_member *member,
+                                      const arrow_ipc_field *field) {
     int kind = aipc_layouts[field->type].kind;
     if (field->type != member->type) return false;
     if (kind == ARROW_IPC_KIND_DECIMAL)
@@ -15825,11 +15831,11 @@ AIPC_INLINE size_t aipc_run_length(const arrow_ipc_binding *binding) {
 }
 
 /* Asks for the next run's memory, which would otherwise be awaited in its first member's loop. */
-AIPC_INLINE void aipc_fetch_ahead(const uint8_t *at) {
+AIPC_INLINE void aipc_fetch_ahead(const uint8_t *at, size_t distance) {
 #if AIPC_GNU
-    __builtin_prefetch((const void *)((uintptr_t)at + AIPC_RUN_BYTES));
+    __builtin_prefetch((const void *)((uintptr_t)at + distance));
 #endif
-    (void)at;
+    (void)at, (void)distance;
 }
 
 AIPC_INLINE void aipc_copy_each(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
@@ -15838,8 +15844,10 @@ AIPC_INLINE void aipc_copy_each(uint8_t *to, size_t to_step, const uint8_t *from
     for (; i + 4 <= count; i += 4) {
         uint8_t *out = to + i * to_step;
         const uint8_t *in = from + i * from_step;
-        aipc_fetch_ahead(to_step > from_step ? out : in);
-        aipc_fetch_ahead(to_step > from_step ? out + 2 * to_step : in + 2 * from_step);
+        aipc_fetch_ahead(to_step > from_step ? out : in, AIPC_RUN_BYTES);
+        aipc_fetch_ahead(to_step > from_step ? out + 2 * to_step : in + 2 * from_step,
+                         AIPC_RUN_BYTES);
+        aipc_fetch_ahead(to_step > from_step ? in : out, AIPC_RUN_BYTES / 4); /* the column */
         AIPC_COPY(out, in, width);
         AIPC_COPY(out + to_step, in + from_step, width);
         AIPC_COPY(out + 2 * to_step, in + 2 * from_step, width);
@@ -15852,7 +15860,7 @@ AIPC_INLINE void aipc_copy_each(uint8_t *to, size_t to_step, const uint8_t *from
 static void aipc_copy_strided(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
                               size_t count, size_t width) {
     if (to_step == width && from_step == width) width *= count, count = 1;
-    switch (AIPC_FOR_SPEED ? width : 0) {
+    switch (AIPC_FOR_SPEED && count > 1 ? width : 0) {
     case 1: aipc_copy_each(to, to_step, from, from_step, count, 1); break;
     case 2: aipc_copy_each(to, to_step, from, from_step, count, 2); break;
     case 4: aipc_copy_each(to, to_step, from, from_step, count, 4); break;
@@ -16303,6 +16311,13 @@ AIPC_INLINE bool aipc_fills_raw(const arrow_ipc_member *member, const arrow_ipc_
            aipc_member_has_type(member, array->field);
 }
 
+AIPC_INLINE arrow_ipc_status aipc_fill_raw(const aipc_transfer *range) {
+    size_t size = range->member->size;
+    const uint8_t *items = aipc_items(range->array, 1) + aipc_transfer_start(range) * size;
+    aipc_copy_strided(aipc_transfer_target(range), range->step, items, size, range->count, size);
+    return ARROW_IPC_OK;
+}
+
 AIPC_COLD arrow_ipc_status aipc_fill_refuse(aipc_filling *job, const aipc_transfer *range,
                                             bool right_kind) {
     const arrow_ipc_member *member = range->member;
@@ -16505,11 +16520,7 @@ static arrow_ipc_status aipc_fill_plain(aipc_filling *job, const aipc_transfer *
     bool bare_ticks = job->from_pandas && job->depth && array->stored_type == ARROW_IPC_INT64 &&
                       (member->type == ARROW_IPC_TIMESTAMP || member->type == ARROW_IPC_DURATION) &&
                       member->parameter == ARROW_IPC_NANOSECONDS;
-    if (bare_ticks || aipc_fills_raw(member, array)) {
-        aipc_copy_strided(out, step, aipc_items(array, 1) + at * member->size, member->size, count,
-                          member->size);
-        return ARROW_IPC_OK;
-    }
+    if (bare_ticks || aipc_fills_raw(member, array)) return aipc_fill_raw(range);
     int kind = aipc_layout_of(array)->kind, wanted = aipc_layouts[member->type].kind;
     if (aipc_kind_family(kind) != aipc_kind_family(wanted) &&
         (kind != ARROW_IPC_KIND_TEXT || wanted != ARROW_IPC_KIND_BINARY))
@@ -16669,6 +16680,13 @@ AIPC_NOINLINE arrow_ipc_status aipc_fill_bind(arrow_ipc_reader *reader,
     return ARROW_IPC_OK;
 }
 
+/* Whether a member is a number that is simply copied, as most are. */
+AIPC_INLINE bool aipc_is_bare(const aipc_transfer *range) {
+    const arrow_ipc_member *member = range->member;
+    return AIPC_FOR_SPEED && range->array && !member->place && !member->flag_end &&
+           !range->array->buffers[0].data && aipc_fills_raw(member, range->array);
+}
+
 /* Fills `count` structs, `run` at a time, from loaded columns. Returns how many before a failure. */
 static size_t aipc_fill_batch(aipc_filling *job, const arrow_ipc_batch *batch, uint8_t *rows,
                               size_t count, size_t run) {
@@ -16688,7 +16706,7 @@ static size_t aipc_fill_batch(aipc_filling *job, const arrow_ipc_batch *batch, u
         for (int i = 0; i < schema->field_count; i++, range.member++) {
             int column = job->columns[i];
             range.array = column < 0 ? NULL : &batch->root.children[column];
-            if (aipc_fill(job, &range)) return done;
+            if (aipc_is_bare(&range) ? aipc_fill_raw(&range) : aipc_fill(job, &range)) return done;
         }
     }
     return count;
