@@ -13878,7 +13878,7 @@ static arrow_ipc_status aipc_open_stream(arrow_ipc_reader *reader, arrow_ipc_err
  * A file through its footer, or without one as the stream inside it.  Uses: reading streams.
  */
 
-enum { AIPC_BLOCK_SIZE = 24, AIPC_FILE_HEAD = 8, AIPC_FILE_TAIL = 10 };
+enum { AIPC_BLOCK_SIZE = 24, AIPC_FILE_HEAD = 8, AIPC_FILE_TAIL = 10, AIPC_LEAST_FOOTER = 24 };
 
 /* Holds the dictionary blocks, and the batch blocks from `first` on, to the bytes before the
  * footer: each, and all together. Moves reader->at to the end of the last. */
@@ -13905,22 +13905,31 @@ static arrow_ipc_status aipc_check_blocks(arrow_ipc_reader *reader, size_t first
     return ARROW_IPC_OK;
 }
 
-/* The footer of the second of two joined files may fit the first. Then the seam is behind the
- * last block, from `at` to `end`. */
+/* The footer of the second of two joined files may fit the first. Then the seam, a footer's size
+ * and two magics, is behind the last message, from `at` to `end`. */
 static arrow_ipc_status aipc_check_not_joined(arrow_ipc_reader *reader, int64_t at, int64_t end,
                                               arrow_ipc_error *error) {
-    for (; end - at >= 12; at++) {
-        if (aipc_source_has(&reader->source, at) < 12)
+    for (; end - at >= 16; at++) {
+        if (aipc_source_has(&reader->source, at) < 16)
             AIPC_TRY(aipc_reader_ask(reader, at, (size_t)AIPC_MIN(end - at, 256), error));
-        if (aipc_source_has(&reader->source, at) < 12) break;
+        if (aipc_source_has(&reader->source, at) < 16) break;
         const uint8_t *bytes = aipc_source_bytes(&reader->source, at);
-        if (bytes[0] == 'A' && !memcmp(bytes, AIPC_MAGIC AIPC_MAGIC, 12))
-            return AIPC_FAIL(error, UNSUPPORTED,
-                             "these are two files joined end to end: the second "
-                             "starts at byte %lld",
-                             (long long)at + 6);
+        if (bytes[4] == 'A' && !memcmp(bytes + 4, AIPC_MAGIC AIPC_MAGIC, 12) &&
+            aipc_load32(bytes) >= AIPC_LEAST_FOOTER && aipc_load32(bytes) < at)
+            return AIPC_FAIL(
+                error, UNSUPPORTED,
+                "these are two files joined end to end: the second starts at byte %lld",
+                (long long)at + 10);
     }
     return ARROW_IPC_OK;
+}
+
+/* A footer without blocks does not tell where the messages end, but a framed schema does. */
+AIPC_NOINLINE void aipc_pass_lone_schema(arrow_ipc_reader *reader) {
+    aipc_message message;
+    if (!aipc_reader_frame(reader, AIPC_FILE_HEAD, &message, NULL) &&
+        message.type == AIPC_MESSAGE_SCHEMA && message.body_at <= reader->footer_at)
+        reader->at = message.body_at;
 }
 
 /* Frames block `index` of a list, which must be a message of this type and of the block's size. */
@@ -13948,11 +13957,9 @@ static bool aipc_footer_is_outermost(arrow_ipc_reader *reader) {
     if (reader->blocks.count)
         return !aipc_frame_block(reader, reader->blocks, reader->blocks.count - 1,
                                  AIPC_MESSAGE_BATCH, &message, NULL);
-    if (aipc_reader_frame(reader, AIPC_FILE_HEAD, &message, NULL) ||
-        message.type != AIPC_MESSAGE_SCHEMA || reader->footer_at - message.body_at <= 8)
-        return true;
-    return !aipc_reader_frame(reader, message.body_at, &message, NULL) &&
-           message.type == AIPC_MESSAGE_MARKER;
+    return reader->at == AIPC_FILE_HEAD ||
+           (!aipc_reader_frame(reader, reader->at, &message, NULL) &&
+            message.type == AIPC_MESSAGE_MARKER);
 }
 
 AIPC_INLINE arrow_ipc_status aipc_no_footer(arrow_ipc_error *error) {
@@ -14002,6 +14009,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_open_footer(arrow_ipc_reader *reader, arrow_
         reader->unchecked_fetches = 2;
     else
         AIPC_TRY(aipc_check_blocks(reader, 0, error));
+    if (reader->at == AIPC_FILE_HEAD) aipc_pass_lone_schema(reader);
     AIPC_TRY(aipc_check_not_joined(reader, reader->at, reader->footer_at, error));
     if ((reader->options.recover || !reader->blocks.count) && !aipc_footer_is_outermost(reader))
         return aipc_no_footer(error);

@@ -107,6 +107,20 @@ static void first_stream_leaves_a_file_at_the_next_stream(void) {
     fclose(file);
 }
 
+static void magics_in_the_schema_of_an_empty_file_are_no_seam(void) {
+    static const char seam[] = "\x20\0\0\0ARROW1ARROW1\0";
+    arrow_ipc_pair pair = {{"k", 1}, {seam, sizeof seam}};
+    arrow_ipc_field field = NAMED("ARROW1ARROW1", INT8);
+    field.metadata = (arrow_ipc_metadata){1, &pair};
+    WORKS(finish(saving(SCHEMA(field), WRITING(AS_FILE))));
+    WORKS(read_rows(reopen(NULL)));
+    row_text twice = {0};
+    FOR_EACH(copy, 2) text_put(&twice, saved.data, saved.size);
+    FAILS(read_rows(arrow_ipc_reader_from_memory(twice.data, twice.size, NULL, &error)),
+          UNSUPPORTED, "two files joined");
+    free(twice.data);
+}
+
 static int wrapped_calls;
 static void (*wrapped)(struct ArrowArray *);
 
@@ -143,6 +157,7 @@ static void unnamed_children_get_their_usual_names(void) {
 int main(void) {
     RUN(hidden_indices_follow_a_replaced_inner_dictionary);
     RUN(a_name_that_cannot_be_written_is_not_read);
+    RUN(magics_in_the_schema_of_an_empty_file_are_no_seam);
     RUN(first_stream_leaves_a_file_at_the_next_stream);
     RUN(a_decimal_past_its_members_precision_is_not_loaded);
     RUN(a_block_with_a_gap_before_its_body_is_refused);
