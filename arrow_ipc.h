@@ -215,8 +215,7 @@ typedef struct arrow_ipc_metadata {
 /* A column, or a part of one. Members that do not apply are zero, so a schema can be a static
  * table. Whatever takes a schema checks it and keeps its own copy. */
 typedef struct arrow_ipc_field {
-    const char
-        *name; /* NULL gives the children of lists and runs, and map entries, the usual one */
+    const char *name; /* NULL for the usual name of list items, map entries or a run's children */
     arrow_ipc_type type;
     int child_count;
     const struct arrow_ipc_field *children;
