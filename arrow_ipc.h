@@ -1248,17 +1248,28 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
 #define AIPC_FOR_SPEED 1
 #endif
 
+/* Some of those are fast only once they are optimised. Tests set this to reach them at -O0. */
+#if !defined(AIPC_TUNED) && AIPC_GNU && !defined(__OPTIMIZE__)
+#define AIPC_TUNED 0
+#elif !defined(AIPC_TUNED)
+#define AIPC_TUNED AIPC_FOR_SPEED
+#endif
+
 /* AIPC_SHARED marks a helper that some combination of switches leaves without a caller. */
 #if AIPC_GNU
 #define AIPC_SHARED static __attribute__((unused))
 #define AIPC_NOINLINE static __attribute__((noinline, unused))
 #define AIPC_COLD static __attribute__((noinline, cold, unused))
-#define AIPC_LIKELY(x) __builtin_expect(!!(x), 1)
-#define AIPC_UNLIKELY(x) __builtin_expect(!!(x), 0)
 #else
 #define AIPC_SHARED static
 #define AIPC_NOINLINE static
 #define AIPC_COLD static
+#endif
+
+#if AIPC_GNU && defined(__OPTIMIZE__)
+#define AIPC_LIKELY(x) __builtin_expect(!!(x), 1)
+#define AIPC_UNLIKELY(x) __builtin_expect(!!(x), 0)
+#else
 #define AIPC_LIKELY(x) (x)
 #define AIPC_UNLIKELY(x) (x)
 #endif
@@ -1271,6 +1282,13 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
 #define AIPC_INLINE static __forceinline
 #else
 #define AIPC_INLINE static inline
+#endif
+
+/* Inline for speed, but out of line for size: compilers underrate 64-bit code on a small CPU. */
+#if AIPC_FOR_SPEED
+#define AIPC_BULKY AIPC_INLINE
+#else
+#define AIPC_BULKY AIPC_NOINLINE
 #endif
 
 /* Lets loops in the implementation's own file take a getter's first lines inline. */
@@ -1566,7 +1584,7 @@ static const uint64_t aipc_zeros[8] = {0};
  */
 
 /* Length of the well-formed UTF-8 character at `text`, or 0. `size` is at least 1. */
-AIPC_SHARED size_t aipc_character_size(const uint8_t *text, size_t size) {
+AIPC_NOINLINE size_t aipc_character_size(const uint8_t *text, size_t size) {
     unsigned lead = text[0];
     if (lead < 0x80) return 1;
     size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
@@ -1580,7 +1598,7 @@ AIPC_SHARED size_t aipc_character_size(const uint8_t *text, size_t size) {
 }
 
 /* Length of the character at `at`, or 0 if it is broken, a control, or reorders or breaks lines. */
-AIPC_SHARED size_t aipc_printable_size(const uint8_t *at, size_t size) {
+AIPC_NOINLINE size_t aipc_printable_size(const uint8_t *at, size_t size) {
     size = aipc_character_size(at, size);
     if (size == 1) return at[0] >= 0x20 && at[0] != 0x7F;
     if (size == 2)
@@ -1616,7 +1634,7 @@ AIPC_NOINLINE void aipc_text_put_number(aipc_text *out, uint64_t value, unsigned
     aipc_text_put(out, digits + at, sizeof digits - at);
 }
 
-AIPC_SHARED void aipc_text_put_signed(aipc_text *out, int64_t value) {
+AIPC_NOINLINE void aipc_text_put_signed(aipc_text *out, int64_t value) {
     if (value < 0) aipc_text_put(out, "-", 1);
     aipc_text_put_number(out, aipc_magnitude(value), 10);
 }
@@ -2019,8 +2037,8 @@ AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, si
 }
 
 /* Unset bytes, aligned to 8. NULL means that `error` has ARROW_IPC_NO_MEMORY. */
-AIPC_INLINE void *aipc_arena_take(aipc_memory *memory, aipc_arena *arena, size_t size,
-                                  arrow_ipc_error *error) {
+AIPC_NOINLINE void *aipc_arena_take(aipc_memory *memory, aipc_arena *arena, size_t size,
+                                    arrow_ipc_error *error) {
     size = aipc_add_sizes(size + !size, 7) & ~(size_t)7;
     if (size > arena->left && !aipc_arena_advance(memory, arena, size, error)) return NULL;
     arena->left -= size;
@@ -2034,7 +2052,7 @@ static void *aipc_arena_zeroed(aipc_memory *memory, aipc_arena *arena, size_t co
     return fresh ? memset(fresh, 0, count * width) : NULL;
 }
 
-static void aipc_arena_free(aipc_memory *memory, aipc_arena *arena) {
+AIPC_NOINLINE void aipc_arena_free(aipc_memory *memory, aipc_arena *arena) {
     for (aipc_chunk *chunk = arena->first, *next; chunk; chunk = next) {
         next = chunk->next;
         aipc_free(memory, chunk, chunk->size);
@@ -2129,7 +2147,7 @@ AIPC_SHARED arrow_ipc_status aipc_core_charge(aipc_core *core, uint64_t size, ui
 }
 
 /* Copies out the first failure. A NULL handle leaves the one that its constructor gave. */
-static arrow_ipc_status aipc_core_report(const aipc_core *core, arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_core_report(const aipc_core *core, arrow_ipc_error *error) {
     if (!core) return error && error->status ? error->status : ARROW_IPC_MISUSE;
     arrow_ipc_status status = aipc_core_status(core);
     if (status && error) *error = core->error;
@@ -2141,7 +2159,7 @@ AIPC_INLINE bool aipc_drop_reference(size_t *references) {
     return aipc_atomic_load(references) == 1 || aipc_atomic_add(references, SIZE_MAX) == 1;
 }
 
-static void aipc_core_release(aipc_core *core) {
+AIPC_NOINLINE void aipc_core_release(aipc_core *core) {
     if (!core || !aipc_drop_reference(&core->references)) return;
     if (core->finish) core->finish(core);
     if (!core->memory.block) aipc_heap_resize(core->memory.allocator, core, core->size, 0);
@@ -2231,7 +2249,7 @@ typedef __m256i aipc_vec;
 #define aipc_vec_table(at) \
     _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(const void *)(at)))
 #define aipc_vec_words(word) _mm256_set1_epi64x((long long)(word))
-#define aipc_vec_bytes(byte) _mm256_set1_epi8((char)(byte))
+#define aipc_vec_bytes(byte) aipc_vec_words((uint8_t)(byte)*UINT64_C(0x0101010101010101))
 #define aipc_vec_and _mm256_and_si256
 #define aipc_vec_or _mm256_or_si256
 #define aipc_vec_xor _mm256_xor_si256
@@ -2330,11 +2348,7 @@ AIPC_SHARED uint64_t aipc_count_bits(const void *bits, uint64_t start, uint64_t 
     size_t skip = (size_t)(start % 8);
     uint64_t total = 0;
     if (!AIPC_FOR_SPEED) {
-        for (; count; at++, skip = 0) {
-            size_t step = (size_t)AIPC_MIN(count, 8 - skip);
-            for (unsigned x = (unsigned)*at >> skip & ((1u << step) - 1); x; x &= x - 1) total++;
-            count -= step;
-        }
+        for (size_t bit = skip; count--; bit++) total += (unsigned)at[bit / 8] >> bit % 8 & 1;
         return total;
     }
     if (skip + count <= 64) return aipc_popcount(aipc_bits_at(at, skip, (size_t)count));
@@ -2362,25 +2376,23 @@ static size_t aipc_copy_bit_words(uint8_t *dst, const uint8_t *src, size_t skip,
 AIPC_SHARED void aipc_copy_bits(uint8_t *dst, uint64_t dst_at, const void *src, uint64_t src_at,
                                 uint64_t count) {
     size_t kept = (size_t)(dst_at % 8), skip = (size_t)(src_at % 8);
-    if (!count && !kept) return;
     const uint8_t *from = src && count ? (const uint8_t *)src + src_at / 8 : NULL;
     dst += dst_at / 8;
-    do {
-        size_t step = (size_t)AIPC_MIN(count, 8 - kept), bytes = 1;
+    unsigned byte = kept ? *dst & ((1u << kept) - 1) : 0;
+    while (count) {
         if (AIPC_FOR_SPEED && !kept && count >= 64) {
-            bytes = aipc_copy_bit_words(dst, from, skip, (size_t)(count / 8));
-            count -= (uint64_t)bytes * 8;
+            size_t bytes = aipc_copy_bit_words(dst, from, skip, (size_t)(count / 8));
+            count -= (uint64_t)bytes * 8, dst += bytes;
             if (from) from += bytes;
-        } else {
-            unsigned x = !from ? 0xFF : (unsigned)from[0] >> skip;
-            if (from && skip + step > 8) x |= (unsigned)from[1] << (8 - skip);
-            unsigned old = kept ? *dst & ((1u << kept) - 1) : 0;
-            *dst = (uint8_t)(old | (x & ((1u << step) - 1)) << kept);
-            if (from) from += (skip + step) / 8;
-            skip = (skip + step) % 8, kept = 0, count -= step;
+            continue;
         }
-        dst += bytes;
-    } while (count);
+        size_t step = AIPC_FOR_SPEED ? (size_t)AIPC_MIN(count, 8 - AIPC_MAX(kept, skip)) : 1;
+        byte |= ((from ? (unsigned)*from >> skip : 0xFF) & ((1u << step) - 1)) << kept;
+        count -= step;
+        if (from && (skip += step) == 8) from++, skip = 0;
+        if ((kept += step) == 8) *dst++ = (uint8_t)byte, kept = byte = 0;
+    }
+    if (kept) *dst = (uint8_t)byte;
 }
 
 /* == integer passes ============================================================================
@@ -2892,20 +2904,17 @@ AIPC_INLINE char *aipc_put_short(char *out, uint32_t x) {
     return out + 8 - zeros;
 }
 
-AIPC_SHARED char *aipc_put_long(char *out, uint64_t x) {
+/* For large numbers, and for places that are not worth a copy of the code for short ones. */
+AIPC_NOINLINE char *aipc_put_digits(char *out, uint64_t x) {
     const uint32_t group = 100000000;
+    if (x < group) return aipc_put_short(out, (uint32_t)x);
     uint64_t upper = x / group;
-    if (upper < group) {
-        out = aipc_put_short(out, (uint32_t)upper);
-    } else {
-        out = aipc_put_short(out, (uint32_t)(upper / group));
-        out = aipc_put_padded(out, (uint32_t)(upper % group), 8);
-    }
+    out = upper < group ? aipc_put_short(out, (uint32_t)upper) : aipc_put_digits(out, upper);
     return aipc_put_padded(out, (uint32_t)(x % group), 8);
 }
 
 AIPC_INLINE char *aipc_put_uint(char *out, uint64_t x) {
-    return x < 100000000 ? aipc_put_short(out, (uint32_t)x) : aipc_put_long(out, x);
+    return x < 100000000 ? aipc_put_short(out, (uint32_t)x) : aipc_put_digits(out, x);
 }
 
 AIPC_INLINE char *aipc_put_minus_if(char *out, bool negative) {
@@ -3122,7 +3131,7 @@ AIPC_SHARED char *aipc_put_date(char *out, int64_t days) {
         int64_t year = 400 * cycles + 100 * century + of_century;
         uint64_t size = aipc_magnitude(year);
         if (year < 0 || year > 9999) *out++ = year < 0 ? '-' : '+';
-        if (size > 9999) out = aipc_put_uint(out, size / 10000);
+        if (size > 9999) out = aipc_put_digits(out, size / 10000);
         century = (uint32_t)(size / 100 % 100), of_century = (uint32_t)(size % 100);
     }
     aipc_store16(out, (uint16_t)(aipc_digits_of_pairs(century, 15) | 0x3030));
@@ -3151,7 +3160,7 @@ AIPC_SHARED char *aipc_put_time(char *out, int64_t ticks, int fraction_digits) {
     uint64_t size = aipc_magnitude(ticks), seconds = aipc_seconds_in(size, fraction_digits);
     uint32_t fraction = (uint32_t)(size - seconds * aipc_power_of_10(fraction_digits));
     out = aipc_put_minus_if(out, ticks < 0);
-    if (seconds >= hundred_hours) out = aipc_put_uint(out, seconds / hundred_hours);
+    if (seconds >= hundred_hours) out = aipc_put_digits(out, seconds / hundred_hours);
     return aipc_put_clock(out, (uint32_t)(seconds % hundred_hours), fraction, fraction_digits);
 }
 
@@ -3212,7 +3221,7 @@ AIPC_SHARED bool aipc_wide_store(void *at, size_t width, aipc_wide x) {
     return true;
 }
 
-static void aipc_wide_negate(aipc_wide *x) {
+AIPC_NOINLINE void aipc_wide_negate(aipc_wide *x) {
     bool carry = true;
     for (size_t i = 0; i < 4; i++) {
         x->words[i] = ~x->words[i] + carry;
@@ -3231,15 +3240,20 @@ static void aipc_big_trim(aipc_big *big) {
     while (big->count && !big->limbs[big->count - 1]) big->count--;
 }
 
-AIPC_NOINLINE void aipc_big_set_magnitude(aipc_big *big, aipc_wide x) {
-    if (aipc_wide_negative(&x)) aipc_wide_negate(&x);
-    for (int i = 0; i < 8; i++) big->limbs[i] = (uint32_t)(x.words[i / 2] >> i % 2 * 32);
+AIPC_NOINLINE void aipc_big_set_magnitude(aipc_big *big, const aipc_wide *x) {
+    uint32_t flip = 0 - (uint32_t)aipc_wide_negative(x), carry = flip & 1;
+    for (int i = 0; i < 8; i++) {
+        big->limbs[i] =
+            ((uint32_t)(i % 2 ? x->words[i / 2] >> 32 : x->words[i / 2]) ^ flip) + carry;
+        carry &= !big->limbs[i];
+    }
     big->count = 8;
     aipc_big_trim(big);
 }
 
 static int aipc_big_bits(const aipc_big *big) {
-    return big->count ? 32 * (big->count - 1) + aipc_number_bits(big->limbs[big->count - 1]) : 0;
+    return big->count ? 32 * (big->count - 1) + (int)aipc_high_bit(big->limbs[big->count - 1]) + 1
+                      : 0;
 }
 
 static void aipc_big_multiply(aipc_big *big, uint32_t factor) {
@@ -3269,7 +3283,7 @@ AIPC_INLINE uint32_t aipc_big_divide(aipc_big *big, uint32_t divisor) {
 
 /* Multiplies by 10 or by 5, `times` times, or divides if that is negative. Returns whether the
  * result is exact. */
-static bool aipc_big_scale(aipc_big *big, bool by_ten, int times) {
+AIPC_NOINLINE bool aipc_big_scale(aipc_big *big, bool by_ten, int times) {
     bool exact = true;
     for (int left = times < 0 ? -times : times, step; left; left -= step) {
         step = AIPC_FOR_SPEED ? AIPC_MIN(left, by_ten ? 9 : 13) : 1;
@@ -3293,7 +3307,7 @@ AIPC_SHARED bool aipc_wide_rescale(aipc_wide *x, int64_t by) {
         scaled.words[0] = product.low, scaled.words[1] = product.high;
     } else {
         aipc_big big;
-        aipc_big_set_magnitude(&big, *x);
+        aipc_big_set_magnitude(&big, x);
         if (!aipc_big_scale(&big, true, (int)by) || aipc_big_bits(&big) > 255) return false;
         for (int i = 0; i < big.count; i++)
             scaled.words[i / 2] |= (uint64_t)big.limbs[i] << i % 2 * 32;
@@ -3309,7 +3323,7 @@ AIPC_SHARED bool aipc_wide_has_precision(aipc_wide x, int digits) {
     if (AIPC_FOR_SPEED && aipc_wide_fits(&x, 8))
         return digits > 19 || aipc_magnitude((int64_t)x.words[0]) < aipc_power_of_10(digits);
     aipc_big big;
-    aipc_big_set_magnitude(&big, x);
+    aipc_big_set_magnitude(&big, &x);
     if (AIPC_FOR_SPEED && aipc_big_bits(&big) <= aipc_log2_of_power_of_10(digits)) return true;
     aipc_big_scale(&big, true, -digits);
     return !big.count;
@@ -3328,19 +3342,16 @@ static uint64_t aipc_float_round(aipc_float x, int fraction_bits, int bias) {
 
 /* The bits of the double nearest to big / 10^scale. `big` is not zero, and is used up. */
 static uint64_t aipc_big_to_double(aipc_big *big, int scale) {
-    /* Zero limbs go below, so that more than two are left after dividing by 5^scale. */
-    int wanted = 65 + (scale > 0 ? aipc_log2_of_power_of_10(scale) + 1 - scale : 0);
-    int added = AIPC_MAX(wanted - aipc_big_bits(big) + 31, 0) / 32;
-    for (int i = big->count += added; i--;) big->limbs[i] = i < added ? 0 : big->limbs[i - added];
+    /* Zeros go below, so that more than 64 bits are left after dividing by 5^scale. */
+    aipc_float x = {0, -scale};
+    for (; aipc_big_bits(big) < 66 + AIPC_MAX(scale, 0) * 7 / 3; x.exponent -= 31)
+        aipc_big_multiply(big, (uint32_t)1 << 31);
     bool cut = !aipc_big_scale(big, false, -scale);
-
-    const uint32_t *top = big->limbs + big->count - 3;
-    int spare = 32 - aipc_number_bits(top[2]);
-    uint64_t third = (uint64_t)top[0] << spare;
-    for (const uint32_t *limb = big->limbs; limb < top; limb++) cut |= *limb != 0;
-    aipc_float x = {((uint64_t)top[2] << 32 | top[1]) << spare | third >> 32,
-                    aipc_big_bits(big) - 64 - 32 * added - scale};
-    x.significand |= cut || (uint32_t)third;
+    int spare = -aipc_big_bits(big) & 31, below = big->count - 2;
+    aipc_big_multiply(big, (uint32_t)1 << spare);
+    for (int i = 0; i < below; i++) cut |= big->limbs[i] != 0;
+    x.significand = (uint64_t)big->limbs[below + 1] << 32 | big->limbs[below] | cut;
+    x.exponent += 32 * below - spare;
     return aipc_float_round(x, 52, 1023);
 }
 
@@ -3359,7 +3370,7 @@ AIPC_SHARED double aipc_wide_to_double(aipc_wide x, int32_t scale) {
         aipc_wide_fits(&x, 8) && aipc_magnitude(small) >> 53 == 0)
         return (double)small / ((double)(int64_t)aipc_powers_of_5[scale] * ((int32_t)1 << scale));
     aipc_big big;
-    aipc_big_set_magnitude(&big, x);
+    aipc_big_set_magnitude(&big, &x);
     /* Beyond these scales every x gives infinity or zero. */
     uint64_t bits = big.count ? aipc_big_to_double(&big, AIPC_MIN(AIPC_MAX(scale, -309), 401)) : 0;
     double nearest;
@@ -3368,20 +3379,20 @@ AIPC_SHARED double aipc_wide_to_double(aipc_wide x, int32_t scale) {
 }
 
 /* Writes the digits of the magnitude. */
-static char *aipc_put_wide(char *out, const aipc_wide *x) {
-    if (aipc_wide_fits(x, 8)) return aipc_put_uint(out, aipc_magnitude((int64_t)x->words[0]));
+AIPC_NOINLINE char *aipc_put_wide(char *out, const aipc_wide *x) {
+    if (aipc_wide_fits(x, 8)) return aipc_put_digits(out, aipc_magnitude((int64_t)x->words[0]));
     uint32_t groups[10];
     int count = 0;
     aipc_big big;
-    aipc_big_set_magnitude(&big, *x);
+    aipc_big_set_magnitude(&big, x);
     do groups[count++] = aipc_big_divide(&big, 100000000);
     while (big.count);
-    out = aipc_put_short(out, groups[--count]);
+    out = aipc_put_digits(out, groups[--count]);
     while (count) out = aipc_put_padded(out, groups[--count], 8);
     return out;
 }
 
-static void aipc_text_put_zeros(aipc_text *out, size_t count) {
+AIPC_NOINLINE void aipc_text_put_zeros(aipc_text *out, size_t count) {
     for (size_t step; count; count -= step)
         aipc_text_put(out, "0000000000000000", step = AIPC_MIN(count, 16));
 }
@@ -3409,7 +3420,7 @@ AIPC_SHARED void aipc_text_put_decimal(aipc_text *out, aipc_wide x, int32_t scal
     size_t count = (size_t)(end - digits), places = (size_t)aipc_magnitude(scale);
     if (places > 1000) {
         memcpy(end, scale < 0 ? "e+" : "e-", 2);
-        aipc_text_put(out, text, (size_t)(aipc_put_uint(end + 2, places) - text));
+        aipc_text_put(out, text, (size_t)(aipc_put_digits(end + 2, places) - text));
     } else if (scale <= 0) {
         aipc_text_put(out, text, (size_t)(end - text));
         if (*digits != '0') aipc_text_put_zeros(out, places);
@@ -4398,7 +4409,7 @@ AIPC_INLINE uint32_t aipc_equal32(const uint8_t *a, const uint8_t *b) {
     return aipc_equal16(a, b) | aipc_equal16(a + 16, b + 16) << 16;
 }
 
-#if AIPC_X86 && AIPC_FOR_SPEED
+#if AIPC_X86 && AIPC_TUNED
 AIPC_AVX2 AIPC_INLINE uint32_t aipc_equal32_avx2(const uint8_t *a, const uint8_t *b) {
     __m256i x = _mm256_loadu_si256((const __m256i *)(const void *)a);
     __m256i y = _mm256_loadu_si256((const __m256i *)(const void *)b);
@@ -4406,22 +4417,26 @@ AIPC_AVX2 AIPC_INLINE uint32_t aipc_equal32_avx2(const uint8_t *a, const uint8_t
 }
 #endif
 
-/* Defines `name` and, where there is one, its AVX2 twin. Their `body` may use `equal`. It calls
- * `name`_body, the inline function that holds the loop. */
-#define AIPC_DEFINE_LOOP_FOR(target, compare, type, name, parameters, body) \
+/* Defines `name` and, where there is one, its AVX2 twin. Their `body` calls `name`_body, the inline
+ * function that holds the loop. It may use `equal`, and `varied`: whether to compile a variant for
+ * each kind of input. Beside a twin, which nearly every CPU takes, they would not repay the time. */
+#define AIPC_DEFINE_LOOP_FOR(target, compare, variants, type, name, parameters, body) \
     target AIPC_NOINLINE type name parameters { \
         const aipc_compare equal = compare; \
-        (void)equal; \
+        const bool varied = variants; \
+        (void)equal, (void)varied; \
         body; \
     }
-#if AIPC_X86 && AIPC_FOR_SPEED
+#if AIPC_X86 && AIPC_TUNED
 #define AIPC_DEFINE_LOOP(type, name, parameters, body) \
-    AIPC_DEFINE_LOOP_FOR(, aipc_equal32, type, name, parameters, body) \
-    AIPC_DEFINE_LOOP_FOR(AIPC_AVX2, aipc_equal32_avx2, type, name##_avx2, parameters, body)
-#define AIPC_BEST_LOOP(name) (aipc_cpu() == AIPC_CPU_AVX2 ? name##_avx2 : name)
+    AIPC_DEFINE_LOOP_FOR(, aipc_equal32, false, type, name, parameters, body) \
+    AIPC_DEFINE_LOOP_FOR(AIPC_AVX2, aipc_equal32_avx2, true, type, name##_avx2, parameters, body)
+#define AIPC_LOOPS_VARY (aipc_cpu() == AIPC_CPU_AVX2)
+#define AIPC_BEST_LOOP(name) (AIPC_LOOPS_VARY ? name##_avx2 : name)
 #else
 #define AIPC_DEFINE_LOOP(type, name, parameters, body) \
-    AIPC_DEFINE_LOOP_FOR(, aipc_equal32, type, name, parameters, body)
+    AIPC_DEFINE_LOOP_FOR(, aipc_equal32, AIPC_TUNED, type, name, parameters, body)
+#define AIPC_LOOPS_VARY AIPC_TUNED
 #define AIPC_BEST_LOOP(name) name
 #endif
 
@@ -4517,7 +4532,7 @@ AIPC_INLINE bool aipc_copy_is_plain(size_t offset, size_t size) {
 
 /* Whether a wide copy of `size` bytes is worthwhile, and fits into `room`. */
 AIPC_INLINE bool aipc_copy_goes_wide(size_t size, size_t room) {
-    return AIPC_FOR_SPEED && size < AIPC_COPY_LONG && size + AIPC_COPY_SLACK <= room;
+    return AIPC_TUNED && size < AIPC_COPY_LONG && size + AIPC_COPY_SLACK <= room;
 }
 
 /* == frames ====================================================================================
@@ -4602,14 +4617,15 @@ static arrow_ipc_status aipc_frames_put(aipc_frames *io, const uint8_t *bytes, s
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_frames_check_size(const aipc_frames *io, uint64_t declared,
-                                               size_t decoded) {
+AIPC_NOINLINE arrow_ipc_status aipc_frames_check_size(const aipc_frames *io, uint64_t declared,
+                                                      size_t decoded) {
     if (declared == decoded) return ARROW_IPC_OK;
     return AIPC_FRAMES_FAIL(io, "the frame declares %llu bytes but holds %zu",
                             (unsigned long long)declared, decoded);
 }
 
-static arrow_ipc_status aipc_frames_check_sum(aipc_frames *io, uint32_t sum, const char *what) {
+AIPC_NOINLINE arrow_ipc_status aipc_frames_check_sum(aipc_frames *io, uint32_t sum,
+                                                     const char *what) {
     const uint8_t *stored;
     AIPC_TRY(aipc_frames_take(io, 4, &stored));
     if (aipc_load32(stored) == sum) return ARROW_IPC_OK;
@@ -4670,8 +4686,7 @@ enum {
 };
 
 /* The index is only quick to make where the compiler vectorises loops at -O2. */
-#if (AIPC_X86 || AIPC_NEON) && AIPC_FOR_SPEED && \
-    (defined(__clang__) || (AIPC_GNU && __GNUC__ >= 12))
+#if (AIPC_X86 || AIPC_NEON) && AIPC_TUNED && (defined(__clang__) || (AIPC_GNU && __GNUC__ >= 12))
 #define AIPC_LZ4_CAN_INDEX 1
 #else
 #define AIPC_LZ4_CAN_INDEX 0
@@ -4858,30 +4873,32 @@ AIPC_INLINE arrow_ipc_status aipc_lz4_pieces(aipc_lz4_cursor *at, const aipc_fra
 
 /* Starts with the short loop. `regret` rises when that stops soon at a sequence that the indexed
  * loop would have taken, and falls otherwise; the higher it is, the more goes to the indexed one. */
-AIPC_INLINE arrow_ipc_status aipc_lz4_loops(aipc_lz4_cursor *at, const aipc_frames *io) {
+AIPC_INLINE arrow_ipc_status aipc_lz4_loops(aipc_lz4_cursor *at, const aipc_frames *io,
+                                            bool varied) {
     const ptrdiff_t long_stretch = 1024, short_stretch = 32, patience = 512;
     ptrdiff_t stretch = long_stretch, regret = 0;
     while (at->in < at->in_end) {
         const uint8_t *start = at->in;
         bool suits_index = false;
-        if (AIPC_FOR_SPEED) aipc_lz4_run_short(at, stretch);
+        if (AIPC_TUNED) aipc_lz4_run_short(at, stretch);
         ptrdiff_t run = at->in - start;
-        if (AIPC_FOR_SPEED && run >= stretch) {
+        if (AIPC_TUNED && varied && run >= stretch) {
             aipc_lz4_run_counting(at);
             stretch = at->in - start > run + 64 ? short_stretch : long_stretch;
         }
         AIPC_TRY(aipc_lz4_step(at, io, &suits_index));
         regret += (suits_index ? 64 : -32) - run;
         regret = AIPC_MIN(AIPC_MAX(regret, 0), 8 * patience);
-        if (AIPC_LZ4_CAN_INDEX && regret > patience && stretch == long_stretch)
+        if (AIPC_LZ4_CAN_INDEX && varied && regret > patience && stretch == long_stretch)
             AIPC_TRY(aipc_lz4_pieces(at, io, (regret - patience) / 16 + 1));
     }
     return ARROW_IPC_OK;
 }
 
-AIPC_INLINE arrow_ipc_status aipc_lz4_block_body(aipc_frames *io, const uint8_t *in, size_t size) {
+AIPC_INLINE arrow_ipc_status aipc_lz4_block_body(aipc_frames *io, const uint8_t *in, size_t size,
+                                                 bool varied) {
     aipc_lz4_cursor at = {in, in + size, io->history, io->out, io->block_end};
-    arrow_ipc_status status = aipc_lz4_loops(&at, io);
+    arrow_ipc_status status = aipc_lz4_loops(&at, io, varied);
     if (status) io->in = at.in;
     io->out = at.out;
     return status;
@@ -4889,7 +4906,7 @@ AIPC_INLINE arrow_ipc_status aipc_lz4_block_body(aipc_frames *io, const uint8_t 
 
 AIPC_DEFINE_LOOP(arrow_ipc_status, aipc_lz4_block,
                  (aipc_frames * io, const uint8_t *in, size_t size),
-                 return aipc_lz4_block_body(io, in, size))
+                 return aipc_lz4_block_body(io, in, size, varied))
 
 typedef struct {
     unsigned flags;
@@ -5196,7 +5213,7 @@ typedef struct {
     /* By the next `depth` bits: a symbol << 8. The last eight are slack for wide stores. */
     uint16_t singles[AIPC_HUFFMAN_CELLS + 8];
     /* By the next 11 bits: up to three symbols << 6, and their number << 30. */
-    uint32_t groups[AIPC_FOR_SPEED ? AIPC_HUFFMAN_CELLS : 1];
+    uint32_t groups[AIPC_TUNED ? AIPC_HUFFMAN_CELLS : 1];
     aipc_huffman_weights weights;
     unsigned depth; /* 0 when there is no table */
     bool has_groups;
@@ -5298,7 +5315,7 @@ static arrow_ipc_status aipc_huffman_read_table(aipc_huffman_decoder *huffman, a
     return ARROW_IPC_OK;
 }
 
-#if AIPC_FOR_SPEED
+#if AIPC_TUNED
 /* The cell of the code that 11 bits begin with. */
 AIPC_INLINE uint32_t aipc_huffman_single(const aipc_huffman_decoder *huffman, size_t bits) {
     bits &= AIPC_HUFFMAN_CELLS - 1;
@@ -5404,7 +5421,7 @@ AIPC_NOINLINE void aipc_huffman_run_one(const aipc_huffman_decoder *huffman,
     aipc_huffman_leave(stream, lane);
 }
 
-#if AIPC_FOR_SPEED
+#if AIPC_TUNED
 /* Members, not an array, so that compilers keep them in registers. */
 typedef struct {
     aipc_huffman_lane a, b, c, d;
@@ -5473,7 +5490,7 @@ AIPC_INLINE void aipc_huffman_run_body(const aipc_huffman_decoder *huffman, aipc
 AIPC_DEFINE_LOOP(void, aipc_huffman_run,
                  (const aipc_huffman_decoder *huffman, aipc_huffman_loop loop,
                   aipc_huffman_reader *const *streams, ptrdiff_t rounds),
-                 aipc_huffman_run_body(huffman, loop, streams, rounds))
+                 aipc_huffman_run_body(huffman, varied ? loop : AIPC_HUFFMAN_FOUR, streams, rounds))
 
 /* How many rounds a stream surely has the bits and the room for. */
 AIPC_INLINE ptrdiff_t aipc_huffman_safe_rounds(const aipc_huffman_reader *stream, bool grouped) {
@@ -5555,11 +5572,11 @@ static void aipc_huffman_run_eight(aipc_huffman_decoder *huffman, aipc_huffman_r
 /* Decodes all but the ends of four streams, which hold `count` symbols in `size` bytes. */
 static void aipc_huffman_hurry(aipc_huffman_decoder *huffman, aipc_huffman_reader *streams,
                                size_t count, size_t size) {
-    if (!huffman->has_groups && count >= AIPC_HUFFMAN_GROUPS_FROM && 8 * size < 5 * count)
-        aipc_huffman_build_groups(huffman);
+    bool short_codes = count >= AIPC_HUFFMAN_GROUPS_FROM && 8 * size < 5 * count;
+    if (AIPC_LOOPS_VARY && short_codes && !huffman->has_groups) aipc_huffman_build_groups(huffman);
     if (huffman->has_groups)
         aipc_huffman_run_four(huffman, streams, AIPC_HUFFMAN_FOUR_GROUPED);
-    else
+    else if (AIPC_LOOPS_VARY)
         aipc_huffman_run_eight(huffman, streams);
     aipc_huffman_run_four(huffman, streams, AIPC_HUFFMAN_FOUR);
 }
@@ -5813,21 +5830,21 @@ AIPC_INLINE aipc_zstd_sequence aipc_zstd_loop(aipc_zstd_sequences *z, aipc_zstd_
     aipc_zstd_cursor at = z->at;
     aipc_zstd_sequence sequence = {0, 0};
     while (AIPC_LIKELY(aipc_zstd_read_sequence(z, &at, &sequence, shape)))
-        if (!AIPC_FOR_SPEED || !aipc_zstd_copy_wide(z, &at, sequence, shape)) break;
+        if (!AIPC_TUNED || !aipc_zstd_copy_wide(z, &at, sequence, shape)) break;
     at.bits.window = 0; /* loaded afresh next time; this frees its register */
     z->at = at;
     return sequence;
 }
 
 AIPC_INLINE aipc_zstd_sequence aipc_zstd_take_body(aipc_zstd_sequences *z, aipc_zstd_shape shape) {
-    if (!AIPC_FOR_SPEED || shape == AIPC_ZSTD_MIXED) return aipc_zstd_loop(z, AIPC_ZSTD_MIXED);
+    if (!AIPC_TUNED || shape == AIPC_ZSTD_MIXED) return aipc_zstd_loop(z, AIPC_ZSTD_MIXED);
     if (shape == AIPC_ZSTD_WORDS) return aipc_zstd_loop(z, AIPC_ZSTD_WORDS);
     return aipc_zstd_loop(z, AIPC_ZSTD_REPEATS);
 }
 
 AIPC_DEFINE_LOOP(aipc_zstd_sequence, aipc_zstd_take,
                  (aipc_zstd_sequences * z, aipc_zstd_shape shape),
-                 return aipc_zstd_take_body(z, shape))
+                 return aipc_zstd_take_body(z, varied ? shape : AIPC_ZSTD_MIXED))
 
 /* Sequences that are all the same take no bits. If their offset is a multiple of their length, no
  * match copies a literal, so one long match does for many, and the literals go on top of it. */
@@ -5903,8 +5920,8 @@ static arrow_ipc_status aipc_zstd_decode_sequences(aipc_zstd_sequences *z, aipc_
     z->at.out = io->out;
     z->literals_end = io->block_end;
     while (z->left) {
-        if (AIPC_FOR_SPEED) aipc_zstd_set_limits(z, io->block_end);
-        if (AIPC_FOR_SPEED) aipc_zstd_take_uniform(z);
+        if (AIPC_TUNED) aipc_zstd_set_limits(z, io->block_end);
+        if (AIPC_TUNED) aipc_zstd_take_uniform(z);
         if (!aipc_backward_load(&z->at.bits)) return aipc_zstd_bad_sequences(io);
         aipc_zstd_sequence sequence = AIPC_BEST_LOOP(aipc_zstd_take)(z, shape);
         ptrdiff_t bits_left = aipc_backward_left(&z->at.bits);
@@ -6116,18 +6133,24 @@ AIPC_INLINE uint64_t aipc_match_equal64(const uint8_t *at, size_t distance, aipc
 }
 
 /* The first position from `at` on whose byte differs from the one `distance` before. */
-AIPC_INLINE size_t aipc_match_forward(const uint8_t *src, size_t at, size_t distance, size_t limit,
-                                      aipc_compare equal) {
-    for (; at + 32 <= limit; at += 32) {
-        uint32_t differ = ~equal(src + at, src + at - distance);
-        if (differ) return at + aipc_low_bit(differ);
-    }
+AIPC_NOINLINE size_t aipc_match_forward_slowly(const uint8_t *src, size_t at, size_t distance,
+                                               size_t limit) {
     for (; at + 8 <= limit; at += 8) {
         uint64_t differ = aipc_load64(src + at) ^ aipc_load64(src + at - distance);
         if (differ) return at + aipc_low_bit(differ) / 8;
     }
     while (at < limit && src[at] == src[at - distance]) at++;
     return at;
+}
+
+/* The same, 32 bytes at a time until the limit is near. */
+AIPC_INLINE size_t aipc_match_forward(const uint8_t *src, size_t at, size_t distance, size_t limit,
+                                      aipc_compare equal) {
+    for (; AIPC_LIKELY(at + 32 <= limit); at += 32) {
+        uint32_t differ = ~equal(src + at, src + at - distance);
+        if (differ) return at + aipc_low_bit(differ);
+    }
+    return aipc_match_forward_slowly(src, at, distance, limit);
 }
 
 /* How many low bytes of two words are equal. */
@@ -6443,23 +6466,24 @@ AIPC_INLINE bool aipc_match_is_dense(const aipc_matcher *m) {
 }
 
 AIPC_INLINE aipc_match *aipc_match_by_kernel_body(aipc_matcher *m, size_t stop, aipc_match *out,
-                                                  aipc_compare equal) {
+                                                  aipc_compare equal, bool varied) {
     if (aipc_match_is_dense(m)) return aipc_match_dense(m, stop, out, equal);
     if (m->kernel == AIPC_MATCH_HALVES) return aipc_match_halves(m, stop, out, equal);
-    if (m->kernel == AIPC_MATCH_WHOLE) return aipc_match_steady(m, stop, out, true, false, equal);
-    if (m->kernel == AIPC_MATCH_STEADY) {
-        /* With entropy coding, a near match saves more than a slightly longer one. */
-        if (m->entropy_coded) return aipc_match_steady(m, stop, out, false, false, equal);
-        return aipc_match_steady(m, stop, out, false, true, equal);
+    if (m->kernel == AIPC_MATCH_GREEDY) {
+        bool two_keys = m->two_keys || m->stride > 1;
+        if (varied && !two_keys) return aipc_match_greedy(m, stop, out, 1, false, equal);
+        return aipc_match_greedy(m, stop, out, m->stride, two_keys, equal);
     }
-    if (m->two_keys || m->stride > 1)
-        return aipc_match_greedy(m, stop, out, m->stride, true, equal);
-    return aipc_match_greedy(m, stop, out, 1, false, equal);
+    /* With entropy coding, a near match saves more than a slightly longer one. */
+    bool whole = m->kernel == AIPC_MATCH_WHOLE, two_keys = !m->entropy_coded;
+    if (varied && whole) return aipc_match_steady(m, stop, out, true, false, equal);
+    if (varied && two_keys) return aipc_match_steady(m, stop, out, false, true, equal);
+    return aipc_match_steady(m, stop, out, whole, two_keys, equal);
 }
 
 AIPC_DEFINE_LOOP(aipc_match *, aipc_match_by_kernel,
                  (aipc_matcher * m, size_t stop, aipc_match *out),
-                 return aipc_match_by_kernel_body(m, stop, out, equal))
+                 return aipc_match_by_kernel_body(m, stop, out, equal, varied))
 
 /* Searches up to `stop` with the matcher's kernel, and plainly where that has no room. */
 static aipc_match *aipc_match_by_key(aipc_matcher *m, size_t stop, aipc_match *out) {
@@ -7212,7 +7236,7 @@ static bool aipc_lz4_compress_block(aipc_lz4_writer *w, const aipc_encoding *how
         const aipc_match *match = matches, *end = aipc_match_next(&m, matches);
         while (end > match && end[-1].start + AIPC_LZ4_LAST_START > w->size) end--;
         for (bool phrases = m.two_keys && m.stride == 1; match < end; match++) {
-            if (AIPC_FOR_SPEED)
+            if (AIPC_TUNED)
                 match = phrases ? aipc_lz4_put_short(w, match, end, false)
                                 : aipc_lz4_put_short(w, match, end, true);
             if (match == end) break;
@@ -8365,14 +8389,23 @@ AIPC_INLINE uint32_t aipc_flat_slot(aipc_flat *flat, const aipc_table *table, ui
     return 0;
 }
 
-/* A signed number of 2, 4 or 8 bytes, or an unsigned byte. */
-AIPC_INLINE int64_t aipc_flat_int(aipc_flat *flat, const aipc_table *table, uint32_t slot,
-                                  uint32_t width, int32_t absent) {
+/* A signed number of 2 or 4 bytes, or an unsigned byte. */
+AIPC_INLINE int32_t aipc_flat_int_or(aipc_flat *flat, const aipc_table *table, uint32_t slot,
+                                     uint32_t width, int32_t absent) {
     uint32_t at = aipc_flat_slot(flat, table, slot, width);
     if (!at) return absent;
-    if (width == 8) return (int64_t)aipc_load64(flat->data + at);
     if (width == 4) return (int32_t)aipc_load32(flat->data + at);
     return width == 2 ? (int16_t)aipc_load16(flat->data + at) : flat->data[at];
+}
+
+AIPC_BULKY int32_t aipc_flat_int(aipc_flat *flat, const aipc_table *table, uint32_t slot,
+                                 uint32_t width) {
+    return aipc_flat_int_or(flat, table, slot, width, 0);
+}
+
+AIPC_BULKY int64_t aipc_flat_long(aipc_flat *flat, const aipc_table *table, uint32_t slot) {
+    uint32_t at = aipc_flat_slot(flat, table, slot, 8);
+    return at ? (int64_t)aipc_load64(flat->data + at) : 0;
 }
 
 AIPC_INLINE aipc_table aipc_flat_table(aipc_flat *flat, const aipc_table *table, uint32_t slot) {
@@ -8426,7 +8459,8 @@ static size_t aipc_flat_add(aipc_flat_builder *out, size_t size, size_t lead, si
     return out->bytes->size - size;
 }
 
-static void aipc_flat_store(aipc_flat_builder *out, size_t at, size_t width, uint64_t value) {
+AIPC_NOINLINE void aipc_flat_store(aipc_flat_builder *out, size_t at, size_t width,
+                                   uint64_t value) {
     if (out->status) return;
     for (size_t i = 0; i < width; i++, value >>= 8) out->bytes->data[at + i] = (uint8_t)value;
 }
@@ -8542,7 +8576,7 @@ static const aipc_layout aipc_layouts[] = { /* in the order of arrow_ipc_type */
     AIPC_LAYOUT(22, NULL, RUNS, 0, 0, 0, NONE, NONE)};
 /* clang-format on */
 
-AIPC_SHARED const char *aipc_type_name(arrow_ipc_type type) {
+AIPC_NOINLINE const char *aipc_type_name(arrow_ipc_type type) {
     const char *name =
         "null\0bool\0int8\0int16\0int32\0int64\0uint8\0uint16\0uint32\0uint64\0float16\0float32\0"
         "float64\0decimal32\0decimal64\0decimal128\0decimal256\0date32\0date64\0time32\0time64\0"
@@ -8907,7 +8941,7 @@ static arrow_ipc_status aipc_add_dictionary_use(aipc_schema_work *work, arrow_ip
 /* What the children of two fields must share besides types: dictionaries, or names and flags. */
 enum { AIPC_SAME_SLOTS, AIPC_SAME_NAMES };
 
-static bool aipc_same_text(const char *a, const char *b) {
+AIPC_NOINLINE bool aipc_same_text(const char *a, const char *b) {
     if (!a || !b) return a == b;
     size_t size = aipc_text_size(a);
     return size == aipc_text_size(b) && !memcmp(a, b, size);
@@ -8987,7 +9021,8 @@ AIPC_NOINLINE const char *aipc_copy_text(aipc_schema_work *work, const void *tex
     return (const char *)memcpy(copy, text, size);
 }
 
-static arrow_ipc_status aipc_check_metadata(arrow_ipc_metadata metadata, arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_check_metadata(arrow_ipc_metadata metadata,
+                                                   arrow_ipc_error *error) {
     bool sound = metadata.count == 0 || (metadata.count > 0 && metadata.pairs);
     for (int i = 0; sound && i < metadata.count; i++) {
         const arrow_ipc_pair *pair = &metadata.pairs[i];
@@ -9016,7 +9051,7 @@ static arrow_ipc_status aipc_copy_metadata(aipc_schema_work *work, arrow_ipc_met
 }
 
 /* What a child is called unless it is given a name, or NULL if it has no usual one. */
-static const char *aipc_usual_name(arrow_ipc_type parent, size_t child) {
+AIPC_NOINLINE const char *aipc_usual_name(arrow_ipc_type parent, size_t child) {
     if (parent == ARROW_IPC_MAP) return child ? "value" : "key";
     if (parent == ARROW_IPC_RUN_END) return child ? "values" : "run_ends";
     return parent >= ARROW_IPC_LIST && parent <= ARROW_IPC_FIXED_LIST ? "item" : NULL;
@@ -9092,7 +9127,7 @@ AIPC_INLINE bool aipc_is_enum(const arrow_ipc_member *member) {
 }
 
 /* The field of one item of a struct's member, without its name and children. */
-static void aipc_item_field(const arrow_ipc_member *member, arrow_ipc_field *field) {
+AIPC_NOINLINE void aipc_item_field(const arrow_ipc_member *member, arrow_ipc_field *field) {
     memset(field, 0, sizeof *field);
     field->type = member->type;
     field->unit = (arrow_ipc_unit)(member->parameter & 3);
@@ -9235,7 +9270,7 @@ AIPC_INLINE arrow_ipc_status aipc_wire_metadata(aipc_wire *wire, const aipc_tabl
 }
 
 /* Types that share a tag follow each other. Returns which of `count` doubling widths `bits` is. */
-static int aipc_wire_width(int64_t bits, int least, int count) {
+static int aipc_wire_width(int32_t bits, int least, int count) {
     while (--count >= 0 && bits != least << count) continue;
     return count;
 }
@@ -9250,36 +9285,37 @@ static arrow_ipc_status aipc_wire_type(aipc_flat *flat, int tag, const aipc_tabl
     while (first <= ARROW_IPC_RUN_END && aipc_layouts[first].tag != tag) first++;
     if (first > ARROW_IPC_RUN_END)
         return AIPC_FAIL(error, UNSUPPORTED, "type id %d is not an Arrow type known here", tag);
-    int64_t variant = 0, variants = 1, unit = 0, bits = 0;
+    int32_t variant = 0, variants = 1, unit = 0, bits = 0;
     switch (tag) {
     case AIPC_TAG_INT:
-        variant = aipc_wire_width(bits = aipc_flat_int(flat, table, 0, 4, 0), 8, 4), variants = 8;
-        if (variant >= 0 && !aipc_flat_int(flat, table, 1, 1, 0)) variant += 4;
+        variant = aipc_wire_width(bits = aipc_flat_int(flat, table, 0, 4), 8, 4), variants = 8;
+        if (variant >= 0 && !aipc_flat_int(flat, table, 1, 1)) variant += 4;
         break;
     case AIPC_TAG_DECIMAL:
-        field->precision = (int32_t)aipc_flat_int(flat, table, 0, 4, 0);
-        field->scale = (int32_t)aipc_flat_int(flat, table, 1, 4, 0);
-        variant = aipc_wire_width(bits = aipc_flat_int(flat, table, 2, 4, 128), 32, 4),
+        field->precision = aipc_flat_int(flat, table, 0, 4);
+        field->scale = aipc_flat_int(flat, table, 1, 4);
+        variant = aipc_wire_width(bits = aipc_flat_int_or(flat, table, 2, 4, 128), 32, 4),
         variants = 4;
         break;
     case AIPC_TAG_TIME:
-        variant = aipc_wire_width(bits = aipc_flat_int(flat, table, 1, 4, 32), 32, 2), variants = 2;
-        unit = aipc_flat_int(flat, table, 0, 2, 1);
+        variant = aipc_wire_width(bits = aipc_flat_int_or(flat, table, 1, 4, 32), 32, 2),
+        variants = 2;
+        unit = aipc_flat_int_or(flat, table, 0, 2, 1);
         break;
     case AIPC_TAG_TIMESTAMP:
     case AIPC_TAG_DURATION:
-        unit = aipc_flat_int(flat, table, 0, 2, tag == AIPC_TAG_DURATION);
+        unit = aipc_flat_int_or(flat, table, 0, 2, tag == AIPC_TAG_DURATION);
         break;
     case AIPC_TAG_FLOAT:
     case AIPC_TAG_INTERVAL:
     case AIPC_TAG_DATE:
     case AIPC_TAG_UNION:
-        variant = (uint16_t)aipc_flat_int(flat, table, 0, 2, tag == AIPC_TAG_DATE);
+        variant = (uint16_t)aipc_flat_int_or(flat, table, 0, 2, tag == AIPC_TAG_DATE);
         variants = tag == AIPC_TAG_FLOAT || tag == AIPC_TAG_INTERVAL ? 3 : 2;
         break;
     case AIPC_TAG_FIXED_BINARY:
-    case AIPC_TAG_FIXED_LIST: field->size = (int32_t)aipc_flat_int(flat, table, 0, 4, 0); break;
-    case AIPC_TAG_MAP: field->keys_sorted = aipc_flat_int(flat, table, 0, 1, 0) != 0; break;
+    case AIPC_TAG_FIXED_LIST: field->size = aipc_flat_int(flat, table, 0, 4); break;
+    case AIPC_TAG_MAP: field->keys_sorted = aipc_flat_int(flat, table, 0, 1) != 0; break;
     default: break;
     }
     if (flat->damaged) return aipc_flat_fail(error);
@@ -9318,12 +9354,11 @@ static arrow_ipc_status aipc_wire_encoding(aipc_wire *wire, const aipc_table *en
     index.type = ARROW_IPC_INT32;
     if (indices.at)
         AIPC_TRY(aipc_wire_type(wire->flat, AIPC_TAG_INT, &indices, &index, wire->work.error));
-    if (aipc_flat_int(wire->flat, encoding, 3, 2, 0))
+    if (aipc_flat_int(wire->flat, encoding, 3, 2))
         return AIPC_FAIL(wire->work.error, UNSUPPORTED, "the kind of dictionary is unknown");
     field->index_type = index.type;
-    field->ordered = aipc_flat_int(wire->flat, encoding, 2, 1, 0) != 0;
-    return aipc_add_dictionary_use(&wire->work, field,
-                                   aipc_flat_int(wire->flat, encoding, 0, 8, 0));
+    field->ordered = aipc_flat_int(wire->flat, encoding, 2, 1) != 0;
+    return aipc_add_dictionary_use(&wire->work, field, aipc_flat_long(wire->flat, encoding, 0));
 }
 
 /* Reads field `index` of a list, all but its children. */
@@ -9335,8 +9370,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_wire_members(aipc_wire *wire, aipc_flat_list
     arrow_ipc_bytes name = aipc_wire_text(wire, &table, 0);
     field->name = name.data;
     field->name_size = (uint32_t)name.size;
-    field->required = !aipc_flat_int(flat, &table, 1, 1, 0);
-    int tag = (int)aipc_flat_int(flat, &table, 2, 1, 0);
+    field->required = !aipc_flat_int(flat, &table, 1, 1);
+    int tag = aipc_flat_int(flat, &table, 2, 1);
     aipc_table type = aipc_flat_table(flat, &table, 3), encoding = aipc_flat_table(flat, &table, 4);
     *children = aipc_flat_vector(flat, &table, 5, 4);
     if (flat->damaged) return aipc_flat_fail(wire->work.error);
@@ -9371,7 +9406,7 @@ static arrow_ipc_status aipc_wire_fields(aipc_wire *wire, aipc_flat_list list,
 static arrow_ipc_status aipc_wire_schema(aipc_wire *wire, const aipc_table *table,
                                          bool *big_endian) {
     aipc_schema *schema = wire->work.schema;
-    int64_t endianness = aipc_flat_int(wire->flat, table, 0, 2, 0);
+    int32_t endianness = aipc_flat_int(wire->flat, table, 0, 2);
     aipc_flat_list fields = aipc_flat_vector(wire->flat, table, 1, 4);
     if (fields.count) AIPC_TRY(aipc_wire_fields(wire, fields, &schema->root));
     AIPC_TRY(aipc_wire_metadata(wire, table, 2, &schema->shown.metadata));
@@ -9606,7 +9641,7 @@ static uint64_t aipc_long_view_bytes(const aipc_span *span) {
     return total;
 }
 
-static uint64_t aipc_view_data_size(const arrow_ipc_array *array) {
+AIPC_NOINLINE uint64_t aipc_view_data_size(const arrow_ipc_array *array) {
     uint64_t total = 0;
     for (int i = 0; i < array->view_buffer_count; i++) total += array->view_buffers[i].size;
     return total;
@@ -10338,7 +10373,7 @@ static char *aipc_put_value(char *out, const arrow_ipc_value *value) {
         *out = 'Z';
         return out + (field->time_zone != NULL);
     default:
-        out = aipc_put_int(out, number);
+        out = aipc_put_digits(aipc_put_minus_if(out, number < 0), aipc_magnitude(number));
         if (digits) *out++ = " mun"[field->unit];
         *out = 's';
         return out + 1;
@@ -10390,12 +10425,21 @@ typedef struct aipc_appender {
     arrow_ipc_status (*encode)(struct aipc_appender *to, aipc_column *column,
                                const aipc_span *span);
     struct aipc_stores *stores; /* for `encode` */
-    bool borrow;                /* start the column afresh, and point into the source if possible */
-    bool check;                 /* the source's values are not known to be sound */
+    /* aipc_check_source, unless the library made the source for this field: a reader drops it. */
+    arrow_ipc_status (*check_source)(const aipc_column *column, const arrow_ipc_array *array,
+                                     arrow_ipc_error *error);
+    bool borrow; /* start the column afresh, and point into the source if possible */
+    bool check;  /* the source's values are not known to be sound */
 } aipc_appender;
 
 /* What a caller leaves out of an array without slots. */
 static const arrow_ipc_array aipc_blank_array = AIPC_NULL_ARRAY(0, NULL);
+
+/* One that copies sound arrays of the library's own. */
+AIPC_INLINE aipc_appender aipc_plain_appender(aipc_core *core, arrow_ipc_error *error) {
+    aipc_appender to = {core, error, NULL, NULL, NULL, NULL, false, false};
+    return to;
+}
 
 /* The bytes of an array's buffers and its children's. */
 AIPC_NOINLINE uint64_t aipc_array_size(const arrow_ipc_array *array) {
@@ -10452,7 +10496,7 @@ static arrow_ipc_status aipc_column_init(aipc_core *core, aipc_arena *arena, aip
 }
 
 /* Not for columns that grew in an arena. The column may be zeroed or half set up. */
-static void aipc_column_free(aipc_memory *memory, aipc_column *column) {
+AIPC_NOINLINE void aipc_column_free(aipc_memory *memory, aipc_column *column) {
     if (!column->array) return;
     for (int i = 0; i < 3; i++) aipc_vector_free(memory, &column->buffers[i]);
     aipc_vector_free(memory, &column->windows);
@@ -10473,8 +10517,8 @@ static uint8_t *aipc_append_room(aipc_appender *to, aipc_vector *vector, size_t 
     return (uint8_t *)aipc_vector_add(&to->core->memory, vector, size, to->error);
 }
 
-static uint8_t *aipc_append_items(aipc_appender *to, aipc_column *column, int buffer,
-                                  uint64_t count, size_t width) {
+AIPC_NOINLINE uint8_t *aipc_append_items(aipc_appender *to, aipc_column *column, int buffer,
+                                         uint64_t count, size_t width) {
     uint8_t *at = aipc_append_room(to, &column->buffers[buffer], aipc_size_of(count, width));
     aipc_column_show(column, buffer);
     return at;
@@ -10732,9 +10776,8 @@ AIPC_COLD arrow_ipc_status aipc_wrong_type(const arrow_ipc_array *wanted,
 }
 
 /* Checks what can be wrong with a caller's array other than its values, in constant time. */
-AIPC_INLINE arrow_ipc_status aipc_check_source(const aipc_column *column,
-                                               const arrow_ipc_array *array,
-                                               arrow_ipc_error *error) {
+static arrow_ipc_status aipc_check_source(const aipc_column *column, const arrow_ipc_array *array,
+                                          arrow_ipc_error *error) {
     const aipc_layout *layout = column->layout;
     if (array->field && (array->stored_type != column->array->stored_type ||
                          !aipc_same_parameters(array->field, column->field)))
@@ -10768,7 +10811,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_runs(aipc_appender *to, aipc_column *
     const arrow_ipc_array *from = span->array;
     size_t width = ends->layout->width;
     int64_t base = column->array->length;
-    AIPC_TRY(aipc_check_source(ends, &from->children[0], to->error));
+    if (to->check_source) AIPC_TRY(to->check_source(ends, &from->children[0], to->error));
     int64_t first = aipc_find_run(span->field, from, span->start);
     int64_t last = aipc_find_run(span->field, from, span->start + span->count - 1);
     int64_t count = from->children[0].length && last >= first ? last - first + 1 : 0;
@@ -10834,7 +10877,8 @@ AIPC_INLINE arrow_ipc_status aipc_append_span(aipc_appender *to, aipc_column *co
 static arrow_ipc_status aipc_append(aipc_appender *to, aipc_column *column,
                                     const arrow_ipc_array *array, int64_t slot, int64_t count) {
     if (to->borrow) aipc_column_empty(column);
-    arrow_ipc_status status = aipc_check_source(column, array, to->error);
+    arrow_ipc_status status =
+        to->check_source ? to->check_source(column, array, to->error) : ARROW_IPC_OK;
     if (AIPC_LIKELY(!status)) {
         aipc_span span = {column->field, column->layout, array, array->offset + slot, count};
         status = aipc_append_span(to, column, &span);
@@ -10990,7 +11034,7 @@ static bool aipc_same_start(const arrow_ipc_array *a, const arrow_ipc_array *b, 
 }
 
 /* The steps that hashing and comparing may take over `values`, which may be NULL. */
-static int64_t aipc_store_budget(const arrow_ipc_array *values) {
+AIPC_NOINLINE int64_t aipc_store_budget(const arrow_ipc_array *values) {
     return (values ? 32 * (int64_t)aipc_array_size(values) : 0) + (1 << 20);
 }
 
@@ -11040,9 +11084,10 @@ static arrow_ipc_status aipc_store_index(aipc_appender *to, aipc_store *store, i
 }
 
 /* Copies slots of an appended array to the end of the values. */
-static arrow_ipc_status aipc_store_add(const aipc_appender *to, aipc_store *store,
-                                       const arrow_ipc_array *array, int64_t slot, int64_t count) {
-    aipc_appender plain = {to->core, to->error, NULL, NULL, NULL, false, false};
+AIPC_NOINLINE arrow_ipc_status aipc_store_add(const aipc_appender *to, aipc_store *store,
+                                              const arrow_ipc_array *array, int64_t slot,
+                                              int64_t count) {
+    aipc_appender plain = aipc_plain_appender(to->core, to->error);
     return count ? aipc_append(&plain, &store->values, array, slot, count) : ARROW_IPC_OK;
 }
 
@@ -11071,7 +11116,7 @@ static arrow_ipc_status aipc_store_merge(aipc_appender *to, aipc_store *store, i
     return ARROW_IPC_OK;
 }
 
-static void aipc_store_clear(aipc_store *store) {
+AIPC_NOINLINE void aipc_store_clear(aipc_store *store) {
     aipc_column_reset(&store->values);
     store->table.size = store->remap.size = 0;
     store->arrays[0].version++;
@@ -11247,9 +11292,14 @@ static arrow_ipc_status aipc_columns_init(aipc_core *core, aipc_arena *arena, ai
 /* An appender for one batch, or for one call that hands arrays over. */
 AIPC_INLINE aipc_appender aipc_columns_appender(aipc_core *core, aipc_columns *columns, bool borrow,
                                                 bool check, arrow_ipc_error *error) {
-    aipc_appender to = {
-        core,   error, NULL, AIPC_DICTIONARIES ? aipc_append_encoded : NULL, &columns->stores,
-        borrow, check};
+    aipc_appender to = {core,
+                        error,
+                        NULL,
+                        AIPC_DICTIONARIES ? aipc_append_encoded : NULL,
+                        &columns->stores,
+                        aipc_check_source,
+                        borrow,
+                        check};
     columns->stores.round++;
     return to;
 }
@@ -11272,7 +11322,8 @@ static void aipc_columns_free(aipc_memory *memory, aipc_columns *columns) {
  */
 
 /* Sets bit `at` of a bitmap that has `at` bits. */
-static arrow_ipc_status aipc_slot_bit(aipc_appender *to, aipc_vector *bits, int64_t at, bool bit) {
+AIPC_NOINLINE arrow_ipc_status aipc_slot_bit(aipc_appender *to, aipc_vector *bits, int64_t at,
+                                             bool bit) {
     if (!(at & 7)) {
         AIPC_TRY(aipc_vector_reserve(&to->core->memory, bits, 1, to->error));
         bits->data[bits->size++] = 0;
@@ -11288,8 +11339,8 @@ AIPC_INLINE void aipc_slot_store(aipc_vector *items, size_t width, uint64_t valu
     items->size = size + width;
 }
 
-static arrow_ipc_status aipc_slot_integer(aipc_appender *to, aipc_vector *items, size_t width,
-                                          uint64_t value) {
+AIPC_NOINLINE arrow_ipc_status aipc_slot_integer(aipc_appender *to, aipc_vector *items,
+                                                 size_t width, uint64_t value) {
     AIPC_TRY(aipc_vector_reserve(&to->core->memory, items, 8, to->error));
     aipc_slot_store(items, width, value);
     return ARROW_IPC_OK;
@@ -12201,6 +12252,13 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_builder_close(arrow_ipc_builder *builde
  * and which grows only as fast as bytes arrive. Input without a size is never read ahead.
  */
 
+/* Only a file can have a size and yet be outside the window. */
+#ifdef ARROW_IPC_NO_STDIO
+#define AIPC_FILES 0
+#else
+#define AIPC_FILES 1
+#endif
+
 struct aipc_source;
 
 /* One read, of at least a byte unless the input ends or waits. */
@@ -12208,14 +12266,17 @@ typedef arrow_ipc_status (*aipc_source_read_fn)(struct aipc_source *source, int6
                                                 size_t size, size_t *got, arrow_ipc_error *error);
 
 typedef struct aipc_source {
+    const uint8_t *bytes; /* what the last request found, until the next */
+    size_t has;
+    aipc_memory *memory;
     const uint8_t *window;
     int64_t window_at;
     size_t window_size;
     int64_t size;             /* -1 if the input can only be read in order */
     aipc_source_read_fn read; /* NULL if all is in the window */
     /* aipc_source_fill, wherever there is a `read`: a program that reads only memory drops it. */
-    arrow_ipc_status (*fill)(aipc_memory *memory, struct aipc_source *source, int64_t at,
-                             size_t size, arrow_ipc_error *error);
+    arrow_ipc_status (*fill)(struct aipc_source *source, int64_t at, size_t size,
+                             arrow_ipc_error *error);
     void (*close)(struct aipc_source *source);
     aipc_vector inbox;
     size_t ahead, most_ahead; /* bytes to read beyond a request */
@@ -12231,22 +12292,36 @@ typedef struct aipc_source {
 #endif
 } aipc_source;
 
-static void aipc_source_hold(aipc_source *source, const void *bytes, size_t size) {
+AIPC_NOINLINE void aipc_source_hold(aipc_source *source, const void *bytes, size_t size) {
     source->window = (const uint8_t *)(size ? bytes : aipc_zeros);
     source->size = (int64_t)(source->window_size = size);
     source->read = NULL;
 }
 
+AIPC_INLINE bool aipc_source_is_file(const aipc_source *source) {
+    return AIPC_FILES && source->size >= 0;
+}
+
+/* Sets `bytes` and `has` to what the window holds from `at` on. */
+AIPC_BULKY void aipc_source_look(aipc_source *source, int64_t at) {
+    uint64_t skip = (uint64_t)(at - source->window_at);
+    size_t passed = (size_t)AIPC_MIN(skip, source->window_size);
+    source->bytes = source->window + passed;
+    source->has = source->window_size - passed;
+}
+
 /* Makes room for more of a window that is to reach `wanted` bytes. */
-static arrow_ipc_status aipc_source_grow(aipc_memory *memory, aipc_source *source, size_t wanted,
+static arrow_ipc_status aipc_source_grow(aipc_source *source, size_t wanted,
                                          arrow_ipc_error *error) {
+    aipc_memory *memory = source->memory;
     aipc_vector *inbox = &source->inbox;
     size_t earned =
         aipc_add_sizes(AIPC_MAX(source->proven, 32768), aipc_size_of(inbox->capacity, 2));
     size_t roomy = memory->block ? wanted : AIPC_MAX(aipc_grown(inbox->capacity, wanted), 1000);
     /* A block is a limit in itself, but a file held whole has no size to ask it for. */
     if (memory->block && wanted == SIZE_MAX) roomy = aipc_grown(inbox->capacity, 0);
-    size_t capacity = source->size >= 0 || memory->block ? roomy : AIPC_MIN(roomy, earned);
+    size_t capacity =
+        aipc_source_is_file(source) || memory->block ? roomy : AIPC_MIN(roomy, earned);
     void *data = aipc_resize(memory, inbox->data, inbox->capacity, capacity, error);
     if (!data) return ARROW_IPC_NO_MEMORY;
     source->window = inbox->data = (uint8_t *)data;
@@ -12254,29 +12329,31 @@ static arrow_ipc_status aipc_source_grow(aipc_memory *memory, aipc_source *sourc
     return ARROW_IPC_OK;
 }
 
-/* Starts the window at `at`, and reads until it has `size` bytes or no more come. */
-AIPC_NOINLINE arrow_ipc_status aipc_source_fill(aipc_memory *memory, aipc_source *source,
-                                                int64_t at, size_t size, arrow_ipc_error *error) {
-    uint64_t skip = (uint64_t)(at - source->window_at);
-    size_t kept = skip < source->window_size ? source->window_size - (size_t)skip : 0,
-           wanted = size;
-    if (kept && skip) memmove(source->inbox.data, source->window + skip, kept);
-    if (source->size >= 0) { /* reading on doubles the stride, and a jump shortens it */
-        source->ahead = AIPC_MIN(skip <= source->window_size ? 2 * source->ahead + 2048 : 2048,
-                                 source->most_ahead);
+/* Starts the window at `at`, where the source looks, and reads until it has `size` bytes or no more
+ * come. */
+AIPC_NOINLINE arrow_ipc_status aipc_source_fill(aipc_source *source, int64_t at, size_t size,
+                                                arrow_ipc_error *error) {
+    size_t wanted = size;
+    if (source->has && source->bytes != source->window)
+        memmove(source->inbox.data, source->bytes, source->has);
+    if (aipc_source_is_file(source)) { /* reading on doubles the stride, and a jump shortens it */
+        bool reads_on = (uint64_t)(at - source->window_at) <= source->window_size;
+        source->ahead = AIPC_MIN(reads_on ? 2 * source->ahead + 2048 : 2048, source->most_ahead);
         wanted = aipc_clamp_size((uint64_t)AIPC_MAX(source->size - at, 0));
         wanted = AIPC_MIN(wanted, aipc_add_sizes(size, source->ahead));
     }
     source->window_at = at;
-    source->window_size = kept;
+    source->window_size = source->has;
     for (size_t got = 1; got && source->window_size < AIPC_MIN(size, wanted);
          source->window_size += got) {
         size_t have = source->window_size;
-        if (source->inbox.capacity < (source->size < 0 ? have + 1 : wanted))
-            AIPC_TRY(aipc_source_grow(memory, source, wanted, error));
+        if (source->inbox.capacity < (aipc_source_is_file(source) ? wanted : have + 1))
+            AIPC_TRY(aipc_source_grow(source, wanted, error));
         AIPC_TRY(source->read(source, at + (int64_t)have, source->inbox.data + have,
                               AIPC_MIN(wanted, source->inbox.capacity) - have, &got, error));
     }
+    source->bytes = source->window;
+    source->has = source->window_size;
     return ARROW_IPC_OK;
 }
 
@@ -12285,30 +12362,22 @@ AIPC_INLINE void aipc_source_read_with(aipc_source *source, aipc_source_read_fn 
     source->fill = aipc_source_fill;
 }
 
-AIPC_INLINE size_t aipc_source_has(const aipc_source *source, int64_t at) {
-    uint64_t skip = (uint64_t)(at - source->window_at);
-    return skip < source->window_size ? source->window_size - (size_t)skip : 0;
-}
-
-/* Valid until the next request, for the bytes that aipc_source_has. */
-AIPC_INLINE const uint8_t *aipc_source_bytes(const aipc_source *source, int64_t at) {
-    return source->window + (size_t)(at - source->window_at);
-}
-
-/* Brings `size` bytes into the window; fewer if the input ends or waits. Input that is read in
- * order allows `at` from the start of the window to its end. */
-AIPC_INLINE arrow_ipc_status aipc_source_ask(aipc_memory *memory, aipc_source *source, int64_t at,
-                                             size_t size, arrow_ipc_error *error) {
-    if (AIPC_LIKELY(aipc_source_has(source, at) >= size) || !source->read) return ARROW_IPC_OK;
-    return source->fill(memory, source, at, size, error);
+/* Finds `size` bytes or more at `at`; fewer if the input ends or waits. Input that is read in order
+ * allows `at` from the start of the window to its end. */
+AIPC_BULKY arrow_ipc_status aipc_source_ask(aipc_source *source, int64_t at, size_t size,
+                                            arrow_ipc_error *error) {
+    aipc_source_look(source, at);
+    if (AIPC_LIKELY(source->has >= size) || !source->read) return ARROW_IPC_OK;
+    return source->fill(source, at, size, error);
 }
 
 /* Copies bytes that input with a size is known to have, leaving the window as it is. */
 AIPC_NOINLINE arrow_ipc_status aipc_source_copy(aipc_source *source, int64_t at, uint8_t *to,
                                                 size_t size, arrow_ipc_error *error) {
-    size_t done = AIPC_MIN(aipc_source_has(source, at), size);
-    if (done) memcpy(to, aipc_source_bytes(source, at), done);
-    for (size_t got; done < size; done += got) {
+    aipc_source_look(source, at);
+    size_t done = AIPC_MIN(source->has, size);
+    if (done) memcpy(to, source->bytes, done);
+    for (size_t got; AIPC_FILES && done < size; done += got) {
         AIPC_TRY(source->read(source, at + (int64_t)done, to + done, size - done, &got, error));
         if (!got) return AIPC_FAIL(error, IO, "the file became shorter while it was read");
     }
@@ -12399,10 +12468,10 @@ AIPC_INLINE arrow_ipc_status aipc_message_parse(aipc_message *message, const uin
                                                 size_t size, arrow_ipc_error *error) {
     aipc_flat flat;
     aipc_table root = aipc_flat_root(&flat, bytes, size);
-    message->version = (int)aipc_flat_int(&flat, &root, 0, 2, 0);
-    message->type = (int)aipc_flat_int(&flat, &root, 1, 1, 0);
+    message->version = aipc_flat_int(&flat, &root, 0, 2);
+    message->type = aipc_flat_int(&flat, &root, 1, 1);
     message->header = aipc_flat_table(&flat, &root, 2);
-    message->body_size = aipc_flat_int(&flat, &root, 3, 8, 0);
+    message->body_size = aipc_flat_long(&flat, &root, 3);
     message->flat = flat;
     message->root = root;
     if (flat.damaged) return aipc_flat_fail(error);
@@ -12417,6 +12486,12 @@ AIPC_INLINE arrow_ipc_status aipc_message_parse(aipc_message *message, const uin
         return AIPC_FAIL(error, MALFORMED, "the body length, %lld, is negative",
                          (long long)message->body_size);
     return ARROW_IPC_OK;
+}
+
+/* The same out of line, for all but the framer. */
+AIPC_NOINLINE arrow_ipc_status aipc_message_read(aipc_message *message, const uint8_t *bytes,
+                                                 size_t size, arrow_ipc_error *error) {
+    return aipc_message_parse(message, bytes, size, error);
 }
 
 AIPC_INLINE bool aipc_has_old_framing(const aipc_message *message) {
@@ -12436,40 +12511,39 @@ AIPC_NOINLINE arrow_ipc_status aipc_frame_short(const aipc_source *source, aipc_
 }
 
 AIPC_INLINE bool aipc_source_ends_before(const aipc_source *source, int64_t at, uint64_t size) {
-    return source->size >= 0 && size > (uint64_t)(source->size - at);
+    return aipc_source_is_file(source) && size > (uint64_t)(source->size - at);
 }
 
-AIPC_INLINE arrow_ipc_status aipc_frame_body(aipc_memory *memory, aipc_source *source, size_t head,
+/* The source looks at the start of the message, and has its `head`. */
+AIPC_INLINE arrow_ipc_status aipc_frame_body(aipc_source *source, size_t head,
                                              aipc_message *message, arrow_ipc_error *error) {
     uint64_t whole = head + (uint64_t)message->body_size;
-    if (aipc_source_has(source, message->at) < whole) {
+    if (source->has < whole) {
         if (aipc_source_ends_before(source, message->at, whole))
             return aipc_frame_short(source, message, "body", error);
-        if (source->size >= 0 && message->body_size > (memory->block ? 0 : 32768))
+        if (aipc_source_is_file(source) && message->body_size > (source->memory->block ? 0 : 32768))
             return ARROW_IPC_OK;
-        AIPC_TRY(aipc_source_ask(memory, source, message->at, aipc_clamp_size(whole), error));
-        if (aipc_source_has(source, message->at) < whole)
-            return aipc_frame_short(source, message, "body", error);
-        message->flat.data = aipc_source_bytes(source, message->body_at) - message->flat.size;
+        AIPC_TRY(aipc_source_ask(source, message->at, aipc_clamp_size(whole), error));
+        if (source->has < whole) return aipc_frame_short(source, message, "body", error);
+        message->flat.data = source->bytes + head - message->flat.size;
     }
-    message->body = aipc_source_bytes(source, message->body_at);
+    message->body = source->bytes + head;
     return ARROW_IPC_OK;
 }
 
 /* The message at `at`. It points into the window, so it lasts until the next request. */
-static arrow_ipc_status aipc_frame(aipc_memory *memory, aipc_source *source, int64_t at,
-                                   size_t max_metadata, aipc_message *message,
-                                   arrow_ipc_error *error) {
+static arrow_ipc_status aipc_frame(aipc_source *source, int64_t at, size_t max_metadata,
+                                   aipc_message *message, arrow_ipc_error *error) {
     size_t prefix = 0;
     uint32_t size;
     message->at = message->body_at = at;
     message->body_size = 0;
     message->body = NULL;
     do {
-        AIPC_TRY(aipc_source_ask(memory, source, at, prefix += 4, error));
-        size_t has = aipc_source_has(source, at);
-        if (has < prefix) return aipc_frame_short(source, message, has ? "prefix" : NULL, error);
-        size = aipc_load32(aipc_source_bytes(source, at) + prefix - 4);
+        AIPC_TRY(aipc_source_ask(source, at, prefix += 4, error));
+        if (source->has < prefix)
+            return aipc_frame_short(source, message, source->has ? "prefix" : NULL, error);
+        size = aipc_load32(source->bytes + prefix - 4);
     } while (size == AIPC_CONTINUATION && prefix == 4);
     if (size >> 31) return AIPC_FAIL(error, MALFORMED, "the metadata length is negative");
     message->body_at = at + (int64_t)(prefix + size);
@@ -12478,11 +12552,10 @@ static arrow_ipc_status aipc_frame(aipc_memory *memory, aipc_source *source, int
         return AIPC_FAIL(error, LIMIT, "the metadata length, %u, exceeds max_metadata, %zu",
                          (unsigned)size, max_metadata);
     if (!aipc_source_ends_before(source, at, prefix + size))
-        AIPC_TRY(aipc_source_ask(memory, source, at, prefix + size, error));
-    if (aipc_source_has(source, at) < prefix + size)
-        return aipc_frame_short(source, message, "metadata", error);
-    AIPC_TRY(aipc_message_parse(message, aipc_source_bytes(source, at) + prefix, size, error));
-    return aipc_frame_body(memory, source, prefix + size, message, error);
+        AIPC_TRY(aipc_source_ask(source, at, prefix + size, error));
+    if (source->has < prefix + size) return aipc_frame_short(source, message, "metadata", error);
+    AIPC_TRY(aipc_message_parse(message, source->bytes + prefix, size, error));
+    return aipc_frame_body(source, prefix + size, message, error);
 }
 
 /* What input is that starts with these `size` bytes, at least 4, if it is known not to be Arrow. */
@@ -12795,12 +12868,12 @@ static arrow_ipc_status aipc_batch_open(arrow_ipc_batch *batch, aipc_message *me
                                         const aipc_table *table, const aipc_counts *counts,
                                         arrow_ipc_error *error) {
     aipc_flat flat = message->flat;
-    int64_t length = aipc_flat_int(&flat, table, 0, 8, 0);
+    int64_t length = aipc_flat_long(&flat, table, 0);
     aipc_flat_list nodes = aipc_flat_vector(&flat, table, 1, 16);
     aipc_flat_list buffers = aipc_flat_vector(&flat, table, 2, 16), views = {NULL, 0};
     aipc_table compression = aipc_flat_table(&flat, table, 3);
-    int64_t codec = compression.at ? 1 + aipc_flat_int(&flat, &compression, 0, 1, 0) : 0;
-    bool known = codec <= ARROW_IPC_CODEC_ZSTD && !aipc_flat_int(&flat, &compression, 1, 1, 0);
+    int32_t codec = compression.at ? 1 + aipc_flat_int(&flat, &compression, 0, 1) : 0;
+    bool known = codec <= ARROW_IPC_CODEC_ZSTD && !aipc_flat_int(&flat, &compression, 1, 1);
     bool described = aipc_flat_vector(&flat, &message->root, 4, 4).count != 0;
     if (counts->views) views = aipc_flat_vector(&flat, table, 4, 8);
     batch->at = message->at;
@@ -12943,7 +13016,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_fetch(aipc_load *load, const arrow_ipc_array
     aipc_unpack task = {NULL,  NULL,         size,
                         size,  array->field, batch->swap && alignment > 1 ? layout : NULL,
                         index, false};
-    if (batch->body) {
+    if (!AIPC_FILES || batch->body) {
         task.from = batch->body + (size_t)aipc_load64(entry);
     } else {
         if (!(task.from = task.to = (uint8_t *)aipc_batch_take(batch, size, load->error)))
@@ -13244,8 +13317,8 @@ static arrow_ipc_status aipc_bind_indices(arrow_ipc_reader *reader, arrow_ipc_ar
 static arrow_ipc_status aipc_dictionary_extend(arrow_ipc_batch *dictionary,
                                                const arrow_ipc_array *values,
                                                arrow_ipc_error *error) {
-    aipc_appender to = {
-        &dictionary->reader->core, error, &dictionary->arena, NULL, NULL, false, false};
+    aipc_appender to = aipc_plain_appender(&dictionary->reader->core, error);
+    to.keep = &dictionary->arena;
     AIPC_TRY(aipc_append(&to, dictionary->grown, values, 0, values->length));
     if (!dictionary->reader->options.trusted)
         aipc_note_inner_indices(values, dictionary->grown->array);
@@ -13305,9 +13378,9 @@ static arrow_ipc_status aipc_find_dictionary(const aipc_schema *schema, int64_t 
 AIPC_NOINLINE arrow_ipc_status aipc_accept_dictionary(arrow_ipc_reader *reader,
                                                       aipc_message *message, bool lasting,
                                                       arrow_ipc_error *error) {
-    int64_t id = aipc_flat_int(&message->flat, &message->header, 0, 8, 0);
+    int64_t id = aipc_flat_long(&message->flat, &message->header, 0);
     aipc_table data = aipc_flat_table(&message->flat, &message->header, 1);
-    bool is_delta = aipc_flat_int(&message->flat, &message->header, 2, 1, 0) != 0;
+    bool is_delta = aipc_flat_int(&message->flat, &message->header, 2, 1) != 0;
     size_t index;
     if (message->flat.damaged || !data.at) return aipc_flat_fail(error);
     AIPC_TRY(aipc_find_dictionary(&reader->schema, id, &index, error));
@@ -13476,7 +13549,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_load_rest(arrow_ipc_batch *batch, int index,
     const arrow_ipc_read_options *options = &batch->reader->options;
     arrow_ipc_status status = ARROW_IPC_OK;
     if (!gathered) {
-        if (AIPC_FOR_SPEED && !batch->body) AIPC_TRY(aipc_weigh_body(batch, 1, error));
+        if (AIPC_FOR_SPEED && AIPC_FILES && !batch->body)
+            AIPC_TRY(aipc_weigh_body(batch, 1, error));
         aipc_load load = aipc_load_start(batch, error);
         status = aipc_gather_column(&load, index);
     }
@@ -13578,7 +13652,7 @@ static arrow_ipc_status aipc_load_in_parallel(arrow_ipc_batch *batch, const int 
 static arrow_ipc_status aipc_load_columns(arrow_ipc_batch *batch, const int *indices, int count,
                                           arrow_ipc_error *error) {
     if (batch->frozen || batch->content) return ARROW_IPC_OK;
-    if (AIPC_FOR_SPEED && !batch->body && !batch->loads)
+    if (AIPC_FOR_SPEED && AIPC_FILES && !batch->body && !batch->loads)
         AIPC_TRY(aipc_weigh_body(batch, (size_t)count, error));
     if (batch->reader->options.jobs && (batch->codec || batch->body_size >= 65536))
         return aipc_load_in_parallel(batch, indices, count, error);
@@ -13593,22 +13667,22 @@ static arrow_ipc_status aipc_load_columns(arrow_ipc_batch *batch, const int *ind
  * Uses: schema wire, framing, batches, read dictionaries.
  */
 
-static arrow_ipc_status aipc_reader_ask(arrow_ipc_reader *reader, int64_t at, size_t size,
-                                        arrow_ipc_error *error) {
-    return aipc_source_ask(&reader->core.memory, &reader->source, at, size, error);
+AIPC_NOINLINE arrow_ipc_status aipc_reader_ask(arrow_ipc_reader *reader, int64_t at, size_t size,
+                                               arrow_ipc_error *error) {
+    return aipc_source_ask(&reader->source, at, size, error);
 }
 
 AIPC_INLINE arrow_ipc_status aipc_reader_frame(arrow_ipc_reader *reader, int64_t at,
                                                aipc_message *message, arrow_ipc_error *error) {
-    arrow_ipc_status status = aipc_frame(&reader->core.memory, &reader->source, at,
-                                         reader->options.max_metadata, message, error);
+    arrow_ipc_status status =
+        aipc_frame(&reader->source, at, reader->options.max_metadata, message, error);
     if (AIPC_UNLIKELY(status) && error) error->offset = at;
     return status;
 }
 
 /* Moves metadata that the next request to the source would overwrite into the reader's arena. */
-static arrow_ipc_status aipc_reader_keep(arrow_ipc_reader *reader, aipc_flat *flat,
-                                         arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_reader_keep(arrow_ipc_reader *reader, aipc_flat *flat,
+                                                arrow_ipc_error *error) {
     void *copy = aipc_arena_take(&reader->core.memory, &reader->arena, flat->size, error);
     if (!copy) return ARROW_IPC_NO_MEMORY;
     flat->data = (const uint8_t *)memcpy(copy, flat->data, flat->size);
@@ -13663,7 +13737,7 @@ static arrow_ipc_status aipc_accept_schema(arrow_ipc_reader *reader, aipc_flat *
     return ARROW_IPC_OK;
 }
 
-static void aipc_drop_dictionaries(arrow_ipc_reader *reader) {
+AIPC_NOINLINE void aipc_drop_dictionaries(arrow_ipc_reader *reader) {
     for (size_t i = 0; reader->dictionaries && i < aipc_dictionary_count(&reader->schema); i++) {
         aipc_batch_release(reader->dictionaries[i].batch);
         reader->dictionaries[i].batch = NULL;
@@ -13752,7 +13826,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_drop_rest(arrow_ipc_reader *reader, int64_t 
 static arrow_ipc_status aipc_judge_trailer(arrow_ipc_reader *reader, aipc_message *message,
                                            arrow_ipc_error *error) {
     const aipc_source *source = &reader->source;
-    const uint8_t *start = aipc_source_bytes(source, reader->at);
+    const uint8_t *start = source->bytes;
     bool marked = aipc_load32(start) == AIPC_CONTINUATION;
     if (!memcmp(start, AIPC_MAGIC, 6))
         return AIPC_FAIL(error, MALFORMED, "a file is joined to the end of the stream");
@@ -13767,10 +13841,9 @@ static arrow_ipc_status aipc_judge_trailer(arrow_ipc_reader *reader, aipc_messag
     if (!damaged) { /* a length that was zeroed leaves its metadata right behind */
         const size_t enough = 256;
         AIPC_TRY(aipc_reader_ask(reader, reader->at, enough, error));
-        size_t has = aipc_source_has(source, reader->at);
+        size_t has = source->has;
         if (has < enough && source->open_ended) return ARROW_IPC_OK;
-        damaged = !aipc_message_parse(message, aipc_source_bytes(source, reader->at),
-                                      AIPC_MIN(has, enough), NULL);
+        damaged = !aipc_message_read(message, source->bytes, AIPC_MIN(has, enough), NULL);
     }
     reader->trailing = true;
     if (!damaged) return reader->state = AIPC_AT_END, ARROW_IPC_OK;
@@ -13789,11 +13862,11 @@ AIPC_NOINLINE arrow_ipc_status aipc_pass_marker(arrow_ipc_reader *reader, aipc_m
         return reader->state = AIPC_AT_END, ARROW_IPC_OK;
     for (;;) { /* padding, and markers that repeat */
         AIPC_TRY(aipc_reader_ask(reader, reader->at, 8, error));
-        if (aipc_source_has(source, reader->at) < 8) {
+        if (source->has < 8) {
             if (!source->open_ended) reader->state = AIPC_AT_END;
             return ARROW_IPC_OK;
         }
-        uint64_t word = aipc_load64(aipc_source_bytes(source, reader->at));
+        uint64_t word = aipc_load64(source->bytes);
         if ((uint32_t)word && word != AIPC_CONTINUATION) break;
         reader->at += (uint32_t)word ? 8 : 4;
     }
@@ -13815,9 +13888,8 @@ AIPC_SHARED int64_t aipc_search_message(arrow_ipc_reader *reader, int64_t at, in
     const aipc_source *source = &reader->source;
     int64_t budget = 4 * source->size + (1 << 20);
     aipc_message message;
-    while (++at <= source->size - 8 && !aipc_reader_ask(reader, at, 8, NULL) &&
-           aipc_source_has(source, at) >= 8) {
-        const uint8_t *prefix = aipc_source_bytes(source, at);
+    while (++at <= source->size - 8 && !aipc_reader_ask(reader, at, 8, NULL) && source->has >= 8) {
+        const uint8_t *prefix = source->bytes;
         if (aipc_load32(prefix) != AIPC_CONTINUATION || aipc_load32(prefix + 4) > source->size - at)
             continue;
         if ((budget -= aipc_load32(prefix + 4)) < 0) return -1;
@@ -13881,8 +13953,8 @@ enum { AIPC_BLOCK_SIZE = 24, AIPC_FILE_HEAD = 8, AIPC_FILE_TAIL = 10, AIPC_LEAST
 
 /* Holds the dictionary blocks, and the batch blocks from `first` on, to the bytes before the
  * footer: each, and all together. Moves reader->at to the end of the last. */
-static arrow_ipc_status aipc_check_blocks(arrow_ipc_reader *reader, size_t first,
-                                          arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_check_blocks(arrow_ipc_reader *reader, size_t first,
+                                                 arrow_ipc_error *error) {
     uint64_t room = (uint64_t)reader->source.size, end = AIPC_FILE_HEAD;
     for (int pass = 0; pass < 2; pass++) {
         aipc_flat_list blocks = pass ? reader->blocks : reader->dictionary_blocks;
@@ -13909,10 +13981,11 @@ static arrow_ipc_status aipc_check_blocks(arrow_ipc_reader *reader, size_t first
 static arrow_ipc_status aipc_check_not_joined(arrow_ipc_reader *reader, int64_t at, int64_t end,
                                               arrow_ipc_error *error) {
     for (; end - at >= 16; at++) {
-        if (aipc_source_has(&reader->source, at) < 16)
+        aipc_source_look(&reader->source, at);
+        if (AIPC_FILES && reader->source.has < 16)
             AIPC_TRY(aipc_reader_ask(reader, at, (size_t)AIPC_MIN(end - at, 256), error));
-        if (aipc_source_has(&reader->source, at) < 16) break;
-        const uint8_t *bytes = aipc_source_bytes(&reader->source, at);
+        if (reader->source.has < 16) break;
+        const uint8_t *bytes = reader->source.bytes;
         if (bytes[4] == 'A' && !memcmp(bytes + 4, AIPC_MAGIC AIPC_MAGIC, 12) &&
             aipc_load32(bytes) >= AIPC_LEAST_FOOTER && aipc_load32(bytes) < at)
             return AIPC_FAIL(
@@ -13983,7 +14056,8 @@ static arrow_ipc_status aipc_find_footer(arrow_ipc_reader *reader, const uint8_t
     if (*size > reader->options.max_metadata)
         return AIPC_FAIL(error, LIMIT, "the footer size, %u, exceeds max_metadata, %zu",
                          (unsigned)*size, reader->options.max_metadata);
-    if (!source->read) return *footer = aipc_source_bytes(source, tail_at - *size), ARROW_IPC_OK;
+    aipc_source_look(source, tail_at - *size);
+    if (!AIPC_FILES || !source->read) return *footer = source->bytes, ARROW_IPC_OK;
     uint8_t *copy = (uint8_t *)aipc_arena_take(&reader->core.memory, &reader->arena, *size, error);
     if (!(*footer = copy)) return ARROW_IPC_NO_MEMORY;
     return aipc_source_copy(source, tail_at - *size, copy, *size, error);
@@ -14025,14 +14099,13 @@ AIPC_NOINLINE arrow_ipc_status aipc_open_unframed(arrow_ipc_reader *reader,
     const aipc_source *source = &reader->source;
     aipc_message message;
     for (size_t size = 8; size <= reader->options.max_metadata; size += 4) {
-        if (aipc_source_has(source, reader->at) < size + 4)
+        if (size == 8 || source->has < size + 4)
             AIPC_TRY(aipc_reader_ask(reader, reader->at, 2 * size, error));
-        if (aipc_source_has(source, reader->at) < size + 4) break;
-        const uint8_t *bytes = aipc_source_bytes(source, reader->at);
+        if (source->has < size + 4) break;
+        const uint8_t *bytes = source->bytes;
         if (aipc_load32(bytes + size) != AIPC_CONTINUATION) continue;
-        if (aipc_source_has(source, reader->at) >= size + 8 && aipc_load32(bytes + size + 4) % 8)
-            continue;
-        if (aipc_message_parse(&message, bytes, size, NULL) || message.type != AIPC_MESSAGE_SCHEMA)
+        if (source->has >= size + 8 && aipc_load32(bytes + size + 4) % 8) continue;
+        if (aipc_message_read(&message, bytes, size, NULL) || message.type != AIPC_MESSAGE_SCHEMA)
             continue;
         reader->at += (int64_t)size;
         reader->state = AIPC_IN_STREAM;
@@ -14055,11 +14128,11 @@ static arrow_ipc_status aipc_open_file(arrow_ipc_reader *reader, arrow_ipc_error
         status == ARROW_IPC_TRUNCATED || (status == ARROW_IPC_MALFORMED && !reader->has_footer);
     if (!no_footer || !reader->options.recover) return status;
     AIPC_TRY(aipc_reader_ask(reader, 0, 72, error));
-    size_t has = aipc_source_has(source, 0), at = AIPC_FILE_HEAD;
-    while (at < 64 && at + 4 <= has && !aipc_load32(aipc_source_bytes(source, 0) + at)) at += 4;
+    size_t has = source->has, at = AIPC_FILE_HEAD;
+    while (at < 64 && at + 4 <= has && !aipc_load32(source->bytes + at)) at += 4;
     reader->at = (int64_t)AIPC_MIN(at, has);
     /* No framed schema is as short as the distance to a flatbuffer's root. */
-    if (at + 4 <= has && aipc_load32(aipc_source_bytes(source, 0) + at) < 32)
+    if (at + 4 <= has && aipc_load32(source->bytes + at) < 32)
         return aipc_open_unframed(reader, error);
     return aipc_open_stream(reader, error);
 }
@@ -14088,7 +14161,7 @@ static arrow_ipc_status aipc_file_next(arrow_ipc_reader *reader, aipc_message *m
 static arrow_ipc_status aipc_reader_start(arrow_ipc_reader *reader, arrow_ipc_error *error) {
     const aipc_source *source = &reader->source;
     AIPC_TRY(aipc_reader_ask(reader, 0, 6, error));
-    size_t has = aipc_source_has(source, 0);
+    size_t has = source->has;
     if (has < 6 && source->open_ended) return reader->needs_more = true, ARROW_IPC_OK;
     if (has && source->window[0] == 'A' && !memcmp(source->window, AIPC_MAGIC, AIPC_MIN(has, 6)))
         return aipc_open_file(reader, error);
@@ -14128,6 +14201,8 @@ static arrow_ipc_reader *aipc_reader_new(const arrow_ipc_read_options *options,
     if (options->max_depth <= 0) reader->options.max_depth = AIPC_MAX_DEPTH;
     if (options->max_fields <= 0) reader->options.max_fields = AIPC_MAX_FIELDS;
     if (!options->max_metadata) reader->options.max_metadata = AIPC_MAX_METADATA;
+    reader->source.memory = &reader->core.memory;
+    reader->source.window = (const uint8_t *)aipc_zeros;
     reader->source.size = -1;
     return reader;
 }
@@ -14706,8 +14781,8 @@ AIPC_INLINE arrow_ipc_status aipc_emit(arrow_ipc_writer *writer, const arrow_ipc
     return ARROW_IPC_OK;
 }
 
-static arrow_ipc_status aipc_emit_bytes(arrow_ipc_writer *writer, const void *bytes, size_t size,
-                                        arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_emit_bytes(arrow_ipc_writer *writer, const void *bytes,
+                                               size_t size, arrow_ipc_error *error) {
     arrow_ipc_buffer piece = {bytes, size};
     return aipc_emit(writer, &piece, 1, size, error);
 }
@@ -15047,7 +15122,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_send_values(arrow_ipc_writer *writer, aipc_s
     aipc_content content = {
         values, 1, values->length, &counts, NULL, values->field->dictionary_slot, !whole};
     if (!whole) {
-        aipc_appender lend = {&writer->core, error, NULL, NULL, NULL, true, false};
+        aipc_appender lend = aipc_plain_appender(&writer->core, error);
+        lend.borrow = true;
         content.columns = store->incoming.array;
         content.length -= store->sent;
         AIPC_TRY(aipc_append(&lend, &store->incoming, values, store->sent, content.length));
@@ -15811,7 +15887,7 @@ AIPC_INLINE bool aipc_member_is_raw(const arrow_ipc_member *member) {
 }
 
 /* The index of `text` among an enum's names, or SIZE_MAX. */
-static size_t aipc_enum_index(const arrow_ipc_member *member, arrow_ipc_bytes text) {
+AIPC_NOINLINE size_t aipc_enum_index(const arrow_ipc_member *member, arrow_ipc_bytes text) {
     const char *const *names = (const char *const *)member->detail;
     for (size_t i = 0; names[i]; i++) {
         size_t same = 0;
@@ -16229,7 +16305,8 @@ static arrow_ipc_status aipc_collect_rows(arrow_ipc_writer *writer,
                                           const arrow_ipc_binding *binding, const uint8_t *rows,
                                           size_t count, arrow_ipc_error *error) {
     aipc_collected *held = (aipc_collected *)writer->extension;
-    aipc_appender to = {&writer->core, error, NULL, NULL, NULL, false, !writer->options.trusted};
+    aipc_appender to = aipc_plain_appender(&writer->core, error);
+    to.check = !writer->options.trusted;
     size_t size = (held->binding = binding)->size;
     bool chosen = writer->options.batch_rows > 0;
     int64_t full = writer->core.memory.block ? AIPC_BLOCK_BATCH_ROWS : AIPC_BATCH_ROWS;
@@ -16788,8 +16865,8 @@ static void aipc_owned_finish(aipc_core *core) {
     aipc_arena_free(&core->memory, &owned->arena);
 }
 
-static aipc_owned_schema *aipc_owned_new(const arrow_ipc_memory_options *options,
-                                         arrow_ipc_error *error) {
+AIPC_NOINLINE aipc_owned_schema *aipc_owned_new(const arrow_ipc_memory_options *options,
+                                                arrow_ipc_error *error) {
     aipc_core *core = aipc_core_open(sizeof(aipc_owned_schema), options, error);
     if (core) core->finish = aipc_owned_finish;
     return (aipc_owned_schema *)(void *)core;
@@ -16817,7 +16894,7 @@ AIPC_NOINLINE int aipc_letter_index(const char *letters, char c) {
     return -1;
 }
 
-static bool aipc_is_called(const arrow_ipc_field *field, const char *name) {
+AIPC_NOINLINE bool aipc_is_called(const arrow_ipc_field *field, const char *name) {
     return name && aipc_same_text(field->name, name) &&
            aipc_name_size(field) == aipc_text_size(name);
 }
@@ -16831,7 +16908,7 @@ AIPC_NOINLINE void aipc_print_number(aipc_text *out, const char *before, int64_t
     aipc_text_put_signed(out, number);
 }
 
-static void aipc_print_quoted(aipc_text *out, const char *text, size_t size) {
+AIPC_NOINLINE void aipc_print_quoted(aipc_text *out, const char *text, size_t size) {
     aipc_print(out, "\"");
     for (size_t at = 0, step; at < size; at += AIPC_MAX(step, 1)) {
         int escape = aipc_letter_index(aipc_escaped, text[at]);
@@ -16849,7 +16926,8 @@ static void aipc_print_quoted(aipc_text *out, const char *text, size_t size) {
     aipc_print(out, "\"");
 }
 
-static void aipc_print_metadata(aipc_text *out, const char *before, arrow_ipc_metadata metadata) {
+AIPC_NOINLINE void aipc_print_metadata(aipc_text *out, const char *before,
+                                       arrow_ipc_metadata metadata) {
     for (int i = 0; i < metadata.count; i++) {
         aipc_print(out, i ? ", " : before);
         aipc_print_quoted(out, metadata.pairs[i].key.data, metadata.pairs[i].key.size);
@@ -16994,7 +17072,7 @@ AIPC_NOINLINE bool aipc_parse_if(aipc_parser *in, const char *token) {
 }
 
 /* Takes both, or neither: a word is a keyword only where a name cannot stand. */
-static bool aipc_parse_if_both(aipc_parser *in, const char *first, const char *second) {
+AIPC_NOINLINE bool aipc_parse_if_both(aipc_parser *in, const char *first, const char *second) {
     aipc_parser before = *in;
     if (aipc_parse_if(in, first) && aipc_parse_if(in, second)) return true;
     *in = before;
@@ -17008,13 +17086,13 @@ AIPC_COLD arrow_ipc_status aipc_parse_wanted(aipc_parser *in, const char *wanted
                      (int)AIPC_MAX(size, 1), in->at);
 }
 
-static arrow_ipc_status aipc_parse_sign(aipc_parser *in, char sign) {
+AIPC_NOINLINE arrow_ipc_status aipc_parse_sign(aipc_parser *in, char sign) {
     char token[] = {sign, 0}, quoted[] = {'\'', sign, '\'', 0};
     return aipc_parse_if(in, token) ? ARROW_IPC_OK : aipc_parse_wanted(in, quoted);
 }
 
 /* Reads a whole number at *at and steps past it. False if there is none that fits. */
-static bool aipc_scan_int32(const char **at, int32_t *number) {
+AIPC_NOINLINE bool aipc_scan_int32(const char **at, int32_t *number) {
     bool negative = **at == '-';
     const char *first = *at + negative, *end = first;
     int64_t value = 0;
@@ -17025,20 +17103,20 @@ static bool aipc_scan_int32(const char **at, int32_t *number) {
     return true;
 }
 
-static arrow_ipc_status aipc_parse_number(aipc_parser *in, int32_t *number) {
+AIPC_NOINLINE arrow_ipc_status aipc_parse_number(aipc_parser *in, int32_t *number) {
     if (!aipc_scan_int32(&in->at, number)) return aipc_parse_wanted(in, "a 32-bit number");
     aipc_parse_advance(in, 0);
     return ARROW_IPC_OK;
 }
 
-static int aipc_hex_digit(char c) {
+AIPC_NOINLINE int aipc_hex_digit(char c) {
     return aipc_is_digit(c)                     ? c - '0'
            : (c | 32) >= 'a' && (c | 32) <= 'f' ? (c | 32) - 'a' + 10
                                                 : -1;
 }
 
 /* The size of the word or quoted text at `text`; 0 if there is neither, or no closing quote. */
-static size_t aipc_token_size(const char *text) {
+AIPC_NOINLINE size_t aipc_token_size(const char *text) {
     if (*text != '"') return aipc_word_size(text);
     for (size_t at = 1; text[at]; at += text[at] == '\\' && text[at + 1] ? 2 : 1)
         if (text[at] == '"') return at + 1;
@@ -17072,7 +17150,7 @@ static arrow_ipc_status aipc_parse_text(aipc_parser *in, const char *what, arrow
 }
 
 /* Moves what the stack holds above `base` to lasting memory. NULL when memory is out. */
-static void *aipc_parse_pop(aipc_parser *in, size_t base) {
+AIPC_NOINLINE void *aipc_parse_pop(aipc_parser *in, size_t base) {
     size_t size = in->stack.size - base;
     void *items = aipc_arena_take(in->work->memory, in->work->arena, size, in->error);
     if (items && size) memcpy(items, in->stack.data + base, size);
@@ -17296,7 +17374,8 @@ enum { AIPC_EIO = 29, AIPC_ENOMEM = 48, AIPC_EINVAL = 28 };
 enum { AIPC_EIO = 5, AIPC_ENOMEM = 12, AIPC_EINVAL = 22 };
 #endif
 
-static arrow_ipc_status aipc_check_exportable(const aipc_core *core, arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_check_exportable(const aipc_core *core,
+                                                     arrow_ipc_error *error) {
     if (!core->memory.block) return ARROW_IPC_OK;
     return AIPC_FAIL(error, MISUSE, "nothing can be exported from a `memory` block");
 }
@@ -17319,7 +17398,7 @@ static void aipc_print_format(aipc_text *out, const arrow_ipc_field *field, arro
         aipc_print_number(out, i ? "," : "", aipc_union_id(field, i));
 }
 
-static void aipc_put_count(aipc_text *out, size_t count) {
+AIPC_NOINLINE void aipc_put_count(aipc_text *out, size_t count) {
     uint32_t native = (uint32_t)count;
     aipc_text_put(out, &native, 4);
 }
@@ -17514,7 +17593,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_export_batch(arrow_ipc_batch *batch,
     return ARROW_IPC_OK;
 }
 
-static int aipc_stream_result(const arrow_ipc_reader *reader) {
+AIPC_NOINLINE int aipc_stream_result(const arrow_ipc_reader *reader) {
     arrow_ipc_status status = aipc_core_status(&reader->core);
     if (status == ARROW_IPC_NO_MEMORY) return AIPC_ENOMEM;
     return status == ARROW_IPC_IO || status == ARROW_IPC_TRUNCATED ? AIPC_EIO
@@ -17743,8 +17822,8 @@ static arrow_ipc_status aipc_import_view_data(aipc_load *load, const struct Arro
 }
 
 /* Works out the sizes of the buffers of an array that has slots. */
-AIPC_INLINE arrow_ipc_status aipc_import_buffers(aipc_load *load, const struct ArrowArray *node,
-                                                 arrow_ipc_array *array) {
+AIPC_NOINLINE arrow_ipc_status aipc_import_buffers(aipc_load *load, const struct ArrowArray *node,
+                                                   arrow_ipc_array *array) {
     const aipc_layout *layout = aipc_layout_of(array);
     int64_t spare = node->n_buffers - (layout->end - layout->first);
     bool views = layout->shape == AIPC_SHAPE_VIEW, no_bitmap = layout->first || !layout->end;
@@ -18005,14 +18084,14 @@ AIPC_NOINLINE uint64_t aipc_cell_count(const arrow_ipc_tensor *tensor) {
 }
 
 /* For a shape whose size in bytes is known to fit. */
-static void aipc_row_major_strides(const arrow_ipc_tensor *tensor, int64_t *strides) {
+AIPC_NOINLINE void aipc_row_major_strides(const arrow_ipc_tensor *tensor, int64_t *strides) {
     int64_t stride = (int64_t)aipc_width(tensor->type);
     bool empty = !aipc_cell_count(tensor);
     for (int i = tensor->rank; i-- > 0; stride *= empty ? 1 : tensor->shape[i]) strides[i] = stride;
 }
 
 /* For a sound dense tensor. */
-static bool aipc_is_row_major(const arrow_ipc_tensor *dense) {
+AIPC_NOINLINE bool aipc_is_row_major(const arrow_ipc_tensor *dense) {
     int64_t stride = (int64_t)aipc_width(dense->type);
     for (int i = dense->count ? dense->rank : 0; i--; stride *= dense->shape[i])
         if (dense->shape[i] > 1 && dense->strides[i] != stride) return false;
@@ -18051,7 +18130,7 @@ AIPC_NOINLINE uint64_t aipc_level_size(const arrow_ipc_tensor *tree, int level) 
 }
 
 /* How many integers indices[buffer] must have. */
-static uint64_t aipc_index_count(const arrow_ipc_tensor *tensor, int buffer) {
+AIPC_NOINLINE uint64_t aipc_index_count(const arrow_ipc_tensor *tensor, int buffer) {
     if (tensor->layout == ARROW_IPC_TENSOR_CSF) return aipc_level_size(tensor, buffer);
     return aipc_times((uint64_t)tensor->count,
                       tensor->layout == ARROW_IPC_TENSOR_COO ? (uint32_t)tensor->rank : 1);
@@ -18510,7 +18589,7 @@ static arrow_ipc_status aipc_read_dimensions(aipc_tensor_load *in, const aipc_ta
     const char **names = (const char **)(void *)(shape + rank);
     for (uint32_t i = 0; i < list.count; i++) {
         aipc_table dimension = aipc_flat_item(in->flat, list, i);
-        shape[i] = aipc_flat_int(in->flat, &dimension, 0, 8, 0);
+        shape[i] = aipc_flat_long(in->flat, &dimension, 0);
         names[i] = aipc_wire_text(&wire, &dimension, 1).data;
         if (*names[i]) in->tensor->names = names;
     }
@@ -18585,11 +18664,11 @@ static arrow_ipc_status aipc_read_tree(aipc_tensor_load *in, const aipc_table *i
 }
 
 /* Reads the layout and the types of a sparse index. */
-static arrow_ipc_status aipc_read_index_form(aipc_tensor_load *in, int64_t tag,
+static arrow_ipc_status aipc_read_index_form(aipc_tensor_load *in, int32_t tag,
                                              const aipc_table *index) {
     arrow_ipc_tensor *tensor = in->tensor;
     bool rows = tag == AIPC_INDEX_COO, matrix = tag == AIPC_INDEX_CSX;
-    int64_t axis = matrix ? aipc_flat_int(in->flat, index, 0, 2, 0) : 0;
+    int32_t axis = matrix ? aipc_flat_int(in->flat, index, 0, 2) : 0;
     if (in->flat->damaged) return aipc_flat_fail(in->load.error);
     if (tag < AIPC_INDEX_COO || tag > AIPC_INDEX_CSF || axis < 0 || axis > 1)
         return AIPC_FAIL(in->load.error, UNSUPPORTED, "the kind of sparse index is unknown");
@@ -18621,11 +18700,11 @@ static arrow_ipc_status aipc_read_sparse(aipc_tensor_load *in, const aipc_table 
     arrow_ipc_tensor *tensor = in->tensor;
     arrow_ipc_error *error = in->load.error;
     aipc_table index = aipc_flat_table(in->flat, header, 5);
-    tensor->count = aipc_flat_int(in->flat, header, 3, 8, 0);
-    AIPC_TRY(aipc_read_index_form(in, aipc_flat_int(in->flat, header, 4, 1, 0), &index));
+    tensor->count = aipc_flat_long(in->flat, header, 3);
+    AIPC_TRY(aipc_read_index_form(in, aipc_flat_int(in->flat, header, 4, 1), &index));
     AIPC_TRY(aipc_check_tensor_form(tensor, options->max_depth, error));
     bool canonical =
-        tensor->layout == ARROW_IPC_TENSOR_COO && aipc_flat_int(in->flat, &index, 3, 1, 0);
+        tensor->layout == ARROW_IPC_TENSOR_COO && aipc_flat_int(in->flat, &index, 3, 1);
     AIPC_TRY(aipc_read_index(in, &index));
     AIPC_TRY(aipc_fetch_items(in, "values", aipc_flat_buffer(in->flat, header, 6),
                               (uint64_t)tensor->count, tensor->type, &tensor->data));
@@ -18649,7 +18728,7 @@ static arrow_ipc_status aipc_open_tensor(aipc_tensor *held, aipc_message *messag
                            (uint64_t)message->body_size};
     if (message->type < AIPC_MESSAGE_TENSOR)
         return AIPC_FAIL(error, MALFORMED, "a table's message stands among the tensors");
-    AIPC_TRY(aipc_read_item_type(&in, (int)aipc_flat_int(in.flat, header, 0, 1, 0), header, 1,
+    AIPC_TRY(aipc_read_item_type(&in, aipc_flat_int(in.flat, header, 0, 1), header, 1,
                                  &in.tensor->type));
     AIPC_TRY(aipc_read_dimensions(&in, header));
     if (message->type == AIPC_MESSAGE_SPARSE_TENSOR) return aipc_read_sparse(&in, header);
@@ -18763,15 +18842,15 @@ static void aipc_send_items(aipc_tensor_message *to, size_t slot, const void *da
     to->body_size = aipc_add_sizes(to->body_size, aipc_add_sizes(size, pad));
 }
 
-static void aipc_compose_strides(aipc_flat_builder *out, size_t from, const int64_t *strides,
-                                 int rank) {
+AIPC_NOINLINE void aipc_compose_strides(aipc_flat_builder *out, size_t from, const int64_t *strides,
+                                        int rank) {
     size_t at = aipc_flat_add_vector(out, from, (size_t)rank, 8);
     for (size_t i = 0; i < (size_t)rank; i++)
         aipc_flat_store(out, at + 8 * i, 8, (uint64_t)strides[i]);
 }
 
 /* Arrow C++ takes for an index neither uint64 nor a type that cannot count the `items`. */
-static arrow_ipc_type aipc_portable_type(arrow_ipc_type type, uint64_t items) {
+AIPC_NOINLINE arrow_ipc_type aipc_portable_type(arrow_ipc_type type, uint64_t items) {
     if (type == ARROW_IPC_UINT64) return ARROW_IPC_INT64;
     if (items < aipc_index_limit(type, (uint64_t)1 << 8 * AIPC_MIN(aipc_width(type), 7)))
         return type;
@@ -18866,9 +18945,9 @@ static void aipc_compose_tensor(aipc_tensor_message *to, const arrow_ipc_tensor 
     aipc_flat_store(out, to->writer->places.body_size, 8, to->body_size);
 }
 
-static arrow_ipc_status aipc_check_given(const char *what, const arrow_ipc_buffer *buffer,
-                                         uint64_t items, arrow_ipc_type type,
-                                         arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_check_given(const char *what, const arrow_ipc_buffer *buffer,
+                                                uint64_t items, arrow_ipc_type type,
+                                                arrow_ipc_error *error) {
     return aipc_check_room(what, buffer->data ? buffer->size : 0, items, type, error);
 }
 
@@ -19247,8 +19326,8 @@ static arrow_ipc_status aipc_emit_to_flight(arrow_ipc_writer *writer,
     aipc_blank_message(&message, ARROW_IPC_FLIGHT_DATA);
     message.header.data = (const char *)pieces->data + 8;
     message.header.size = pieces->size - 8;
-    AIPC_TRY(aipc_message_parse(&parsed, (const uint8_t *)message.header.data, message.header.size,
-                                error));
+    AIPC_TRY(aipc_message_read(&parsed, (const uint8_t *)message.header.data, message.header.size,
+                               error));
     if (parsed.type == AIPC_MESSAGE_BATCH) aipc_take_app_metadata(sink, &message);
     if (sink->descriptor) message.descriptor = *sink->descriptor;
     sink->descriptor = NULL;
@@ -19319,8 +19398,8 @@ static arrow_ipc_status aipc_unframe(const arrow_ipc_flight_message *frame, size
     if (frame->header.size > max_metadata)
         return AIPC_FAIL(error, LIMIT, "a frame's header, of %zu bytes, exceeds max_metadata, %zu",
                          frame->header.size, max_metadata);
-    AIPC_TRY(aipc_message_parse(message, (const uint8_t *)frame->header.data, frame->header.size,
-                                error));
+    AIPC_TRY(
+        aipc_message_read(message, (const uint8_t *)frame->header.data, frame->header.size, error));
     if ((uint64_t)message->body_size > frame->body.size)
         return AIPC_FAIL(error, MALFORMED,
                          "a frame's body has %zu bytes, but its header declares %lld",

@@ -58,7 +58,7 @@ compiler/%: FORCE
 THREADED_TESTS := $(basename $(notdir $(shell grep -lE 'ARROW_IPC_THREADS|--threads' tests/test_*)))
 SANITIZED = $(MAKE) --no-print-directory test BUILD=$(BUILD)/$@ CC=clang
 # Optimising the instrumented header for each test takes longer than it saves.
-SANITIZE := -O0 -gline-tables-only -fno-sanitize-recover=all -fsanitize
+SANITIZE := -O0 -DAIPC_TUNED=1 -gline-tables-only -fno-sanitize-recover=all -fsanitize
 
 .PHONY: sanitize asan msan tsan
 sanitize: asan msan tsan ## the tests under ASan with UBSan, MSan and TSan
@@ -78,7 +78,7 @@ tsan:
 coverage: ## the share of the header's lines and branches that `make test` reaches
 	rm -rf $(BUILD)/coverage
 	$(MAKE) --no-print-directory test BUILD=$(BUILD)/coverage CC=gcc \
-	    CFLAGS="-O0 --coverage -fprofile-update=atomic"
+	    CFLAGS="-O0 -DAIPC_TUNED=1 --coverage -fprofile-update=atomic"
 	sh tests/coverage.sh $(BUILD)/coverage
 
 # -- large inputs --

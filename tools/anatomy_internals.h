@@ -166,12 +166,12 @@ static part part_of_message(aipc_message *message) {
     seen.body_size = message->body_size;
     seen.version = message->version + 1;
     if (seen.kind == PART_DICTIONARY) {
-        seen.number = aipc_flat_int(&message->flat, &message->header, 0, 8, 0);
-        seen.is_delta = aipc_flat_int(&message->flat, &message->header, 2, 1, 0) != 0;
+        seen.number = aipc_flat_long(&message->flat, &message->header, 0);
+        seen.is_delta = aipc_flat_int(&message->flat, &message->header, 2, 1) != 0;
         data = aipc_flat_table(&message->flat, &message->header, 1);
     }
     if (seen.kind == PART_DICTIONARY || seen.kind == PART_BATCH)
-        seen.rows = AIPC_MAX(aipc_flat_int(&message->flat, &data, 0, 8, 0), 0);
+        seen.rows = AIPC_MAX(aipc_flat_long(&message->flat, &data, 0), 0);
     return seen;
 }
 
