@@ -45,7 +45,7 @@
  *     ARROW_IPC_NO_ZSTD          no Zstd
  *     ARROW_IPC_NO_SIMD          portable code only
  *     ARROW_IPC_NO_DICTIONARIES  a schema that has one is refused
- *     ARROW_IPC_NO_MESSAGES      status codes only: error.message stays empty
+ *     ARROW_IPC_NO_MESSAGES      status codes only: an error has no `message` or `offset`
  *
  * With NO_STDIO and NO_MALLOC the header calls only memcpy, memmove, memset and memcmp.
  *
@@ -1649,6 +1649,7 @@ AIPC_SHARED arrow_ipc_status aipc_set_error(arrow_ipc_error *error, arrow_ipc_st
 }
 
 #ifndef ARROW_IPC_NO_MESSAGES
+#define AIPC_MESSAGES 1
 #if AIPC_GNU && defined(__MINGW32__) && !defined(__clang__)
 #define AIPC_PRINTF(index) __attribute__((format(gnu_printf, index, index + 1)))
 #elif AIPC_GNU
@@ -1731,13 +1732,22 @@ AIPC_COLD void aipc_say(arrow_ipc_error *error, int how, const char *format, ...
 #define AIPC_SAY_BEFORE(error, ...) aipc_say(error, AIPC_SAY_IN_FRONT, __VA_ARGS__)
 #define AIPC_SAY_FIRST aipc_say
 #else
+/* A failure is then only its status until aipc_conclude, so compilers stop passing `error` down. */
+#define AIPC_MESSAGES 0
 /* Never called: naming the arguments inside sizeof keeps them from counting as unused. */
 AIPC_SHARED int aipc_unsaid(const void *error, const char *format, ...) { return error && format; }
 #define AIPC_SAY(error, ...) ((void)sizeof(aipc_unsaid(error, __VA_ARGS__)))
 #define AIPC_SAY_BEFORE AIPC_SAY
-#define AIPC_SAY_FIRST(error, status, ...) \
-    (aipc_set_error(error, status), AIPC_SAY(error, __VA_ARGS__))
+#define AIPC_SAY_FIRST(error, status, ...) AIPC_SAY(error, __VA_ARGS__)
 #endif
+
+AIPC_INLINE void aipc_say_offset(arrow_ipc_error *error, int64_t offset) {
+    if (AIPC_MESSAGES && error) error->offset = offset;
+}
+
+AIPC_INLINE bool aipc_lacks_offset(const arrow_ipc_error *error) {
+    return AIPC_MESSAGES && error && error->offset < 0;
+}
 
 /* An expression of value ARROW_IPC_<kind>: return AIPC_FAIL(error, MALFORMED, "why", ...). */
 #define AIPC_FAIL(error, kind, ...) \
@@ -1804,12 +1814,13 @@ typedef struct {
     uint8_t *block;                /* NULL unless it is fixed */
     aipc_hole *holes;              /* the free ranges below `used`, by address */
     size_t size, used, peak;
-    bool shared; /* other threads may be freeing */
+    size_t needed; /* by what last found no room in a caller's block or buffer */
+    bool shared;   /* other threads may be freeing */
 } aipc_memory;
 
 static arrow_ipc_status aipc_memory_init(aipc_memory *memory, void *block, size_t size,
                                          arrow_ipc_allocator allocator, arrow_ipc_error *error) {
-    aipc_memory fresh = {allocator, (uint8_t *)block, NULL, size, (0 - (uintptr_t)block) % 8, 0,
+    aipc_memory fresh = {allocator, (uint8_t *)block, NULL, size, (0 - (uintptr_t)block) % 8, 0, 0,
                          false};
     *memory = fresh;
 #ifdef ARROW_IPC_NO_MALLOC
@@ -1890,12 +1901,24 @@ static void *aipc_heap_resize(arrow_ipc_allocator allocator, void *old, size_t o
     return fresh;
 }
 
-AIPC_COLD arrow_ipc_status aipc_no_room(arrow_ipc_error *error, const char *what, size_t size,
-                                        size_t needed) {
-    (void)AIPC_FAIL(error, NO_MEMORY, "the %s of %zu bytes is too small: at least %zu are needed",
-                    what, size, needed);
-    if (error) error->needed = needed;
-    return ARROW_IPC_NO_MEMORY;
+AIPC_COLD arrow_ipc_status aipc_no_room(aipc_memory *memory, const char *what, size_t size,
+                                        size_t needed, arrow_ipc_error *error) {
+    memory->needed = needed;
+    return AIPC_FAIL(error, NO_MEMORY, "the %s of %zu bytes is too small: at least %zu are needed",
+                     what, size, needed);
+}
+
+/* Completes the error of a public call, whose work gave `status`. `memory` may be NULL. */
+AIPC_SHARED arrow_ipc_status aipc_conclude(const aipc_memory *memory, arrow_ipc_status status,
+                                           arrow_ipc_error *error) {
+    if (!AIPC_MESSAGES || !status) aipc_set_error(error, status);
+    if (status == ARROW_IPC_NO_MEMORY && error && memory) error->needed = memory->needed;
+    return status;
+}
+
+/* Ends a public call that has no handle to keep the failure. */
+AIPC_COLD arrow_ipc_status aipc_refuse(arrow_ipc_error *error, const char *why) {
+    return aipc_conclude(NULL, AIPC_FAIL(error, MISUSE, "%s", why), error);
 }
 
 AIPC_INLINE size_t aipc_memory_count(aipc_memory *memory, size_t change) {
@@ -1909,7 +1932,7 @@ static void *aipc_resize(aipc_memory *memory, void *old, size_t old_size, size_t
     void *fresh;
     if (memory->block) {
         fresh = aipc_block_resize(memory, old, old_size, size);
-        if (!fresh) aipc_no_room(error, "block", memory->size, memory->peak);
+        if (!fresh) aipc_no_room(memory, "block", memory->size, memory->peak, error);
     } else if ((fresh = aipc_heap_resize(memory->allocator, old, old_size, size)) != NULL) {
         size_t used = aipc_memory_count(memory, size - old_size);
         memory->peak = AIPC_MAX(memory->peak, used);
@@ -1917,6 +1940,16 @@ static void *aipc_resize(aipc_memory *memory, void *old, size_t old_size, size_t
         (void)AIPC_FAIL(error, NO_MEMORY, "out of memory: %zu bytes were asked for", size);
     }
     return fresh;
+}
+
+/* Starts a public call by setting up its memory and taking `size` bytes, above 0. NULL on failure. */
+AIPC_INLINE void *aipc_memory_start(aipc_memory *memory, void *block, size_t block_size,
+                                    arrow_ipc_allocator allocator, size_t size,
+                                    arrow_ipc_error *error) {
+    arrow_ipc_status status = aipc_memory_init(memory, block, block_size, allocator, error);
+    void *first = status ? NULL : aipc_resize(memory, NULL, 0, size, error);
+    aipc_conclude(memory, status || first ? status : ARROW_IPC_NO_MEMORY, error);
+    return first;
 }
 
 /* Not inlined: given a constant size, compilers pick a string instruction that is slow to start. */
@@ -2018,7 +2051,7 @@ AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, si
         size_t spare = memory->allocator.resize ? AIPC_MIN(arena->capacity / 2, 65536)
                                                 : AIPC_MIN(2 * arena->capacity, 8u << 20);
         size_t fresh_size =
-            memory->block
+            !AIPC_FOR_SPEED || memory->block
                 ? needed
                 : AIPC_MAX(aipc_add_sizes(needed, spare + (chunk ? needed / 4 : 0)), 1000);
         arena->capacity -= chunk ? chunk->size : 0;
@@ -2092,9 +2125,8 @@ typedef struct aipc_core {
 static aipc_core *aipc_core_open_roomy(size_t size, size_t spare, void *block, size_t block_size,
                                        arrow_ipc_allocator allocator, arrow_ipc_error *error) {
     aipc_memory memory;
-    aipc_set_error(error, ARROW_IPC_OK);
-    if (aipc_memory_init(&memory, block, block_size, allocator, error)) return NULL;
-    aipc_core *core = (aipc_core *)aipc_resize(&memory, NULL, 0, size + spare, error);
+    aipc_core *core =
+        (aipc_core *)aipc_memory_start(&memory, block, block_size, allocator, size + spare, error);
     if (!core) return NULL;
     aipc_zero(core, size);
     core->memory = memory;
@@ -2115,25 +2147,25 @@ AIPC_INLINE arrow_ipc_status aipc_core_status(const aipc_core *core) {
     return core ? (arrow_ipc_status)aipc_atomic_load(&core->status) : ARROW_IPC_MISUSE;
 }
 
-/* Keeps `error` if it is the first. Returns its status. */
-AIPC_COLD arrow_ipc_status aipc_core_keep(aipc_core *core, const arrow_ipc_error *error) {
+/* Keeps a failure if it is the first. Returns its status. */
+AIPC_COLD arrow_ipc_status aipc_core_keep(aipc_core *core, arrow_ipc_status status,
+                                          const arrow_ipc_error *error) {
     if (core && !aipc_atomic_load(&core->status) && !aipc_atomic_add(&core->failures, 1)) {
-        core->error = *error;
-        aipc_atomic_store(&core->status, error->status);
+        if (AIPC_MESSAGES && error != &core->error) core->error = *error;
+        aipc_atomic_store(&core->status, aipc_conclude(&core->memory, status, &core->error));
     }
-    return error->status;
+    return status;
 }
 
 AIPC_COLD arrow_ipc_status aipc_misuse(aipc_core *core, const char *message) {
     arrow_ipc_error error;
-    (void)AIPC_FAIL(&error, MISUSE, "%s", message);
-    return aipc_core_keep(core, &error);
+    return aipc_core_keep(core, AIPC_FAIL(&error, MISUSE, "%s", message), &error);
 }
 
 /* Ends a public call, whose work gave `status` and described any failure in `error`. */
 AIPC_INLINE arrow_ipc_status aipc_core_settle(aipc_core *core, arrow_ipc_status status,
                                               const arrow_ipc_error *error) {
-    if (AIPC_UNLIKELY(status)) aipc_core_keep(core, error);
+    if (AIPC_UNLIKELY(status)) aipc_core_keep(core, status, error);
     return status;
 }
 
@@ -4328,22 +4360,32 @@ AIPC_SHARED uint32_t aipc_xxh32(const uint8_t *data, size_t size) {
 #endif /* ARROW_IPC_NO_LZ4 */
 
 #ifndef ARROW_IPC_NO_ZSTD
-#define AIPC_XXH64_1 UINT64_C(0x9E3779B185EBCA87)
-#define AIPC_XXH64_2 UINT64_C(0xC2B2AE3D27D4EB4F)
-#define AIPC_XXH64_3 UINT64_C(0x165667B19E3779F9)
-#define AIPC_XXH64_4 UINT64_C(0x85EBCA77C2B2AE63)
-#define AIPC_XXH64_5 UINT64_C(0x27D4EB2F165667C5)
+/* The specification numbers them from 1. */
+static const uint64_t aipc_xxh64_primes[6] = {0,
+                                              0x9E3779B185EBCA87u,
+                                              0xC2B2AE3D27D4EB4Fu,
+                                              0x165667B19E3779F9u,
+                                              0x85EBCA77C2B2AE63u,
+                                              0x27D4EB2F165667C5u};
 
-AIPC_INLINE uint64_t aipc_rotate64(uint64_t x, unsigned by) { return x << by | x >> (64 - by); }
+AIPC_BULKY uint64_t aipc_rotate64(uint64_t x, unsigned by) { return x << by | x >> (64 - by); }
 
-AIPC_INLINE uint64_t aipc_xxh64_round(uint64_t lane, uint64_t word) {
-    return aipc_rotate64(lane + word * AIPC_XXH64_2, 31) * AIPC_XXH64_1;
+AIPC_BULKY uint64_t aipc_xxh64_times(uint64_t x, int prime) { return x * aipc_xxh64_primes[prime]; }
+
+AIPC_BULKY uint64_t aipc_xxh64_stir(uint64_t x, unsigned turn, int prime) {
+    return aipc_xxh64_times(aipc_rotate64(x, turn), prime);
+}
+
+AIPC_BULKY uint64_t aipc_xxh64_round(uint64_t lane, uint64_t word) {
+    return aipc_xxh64_stir(lane + aipc_xxh64_times(word, 2), 31, 1);
 }
 
 /* The hash of `count` stripes of 32 bytes, at least one. */
 AIPC_INLINE uint64_t aipc_xxh64_stripes(const uint8_t *data, size_t count) {
     static const uint8_t turns[4] = {1, 7, 12, 18};
-    uint64_t lanes[4] = {AIPC_XXH64_1 + AIPC_XXH64_2, AIPC_XXH64_2, 0, 0 - AIPC_XXH64_1}, hash = 0;
+    uint64_t lanes[4] = {aipc_xxh64_primes[1] + aipc_xxh64_primes[2], aipc_xxh64_primes[2], 0,
+                         0 - aipc_xxh64_primes[1]},
+             hash = 0;
     for (; count; count--, data += 32) {
         AIPC_UNROLL_4
         for (size_t i = 0; i < 4; i++)
@@ -4351,26 +4393,26 @@ AIPC_INLINE uint64_t aipc_xxh64_stripes(const uint8_t *data, size_t count) {
     }
     for (size_t i = 0; i < 4; i++) hash += aipc_rotate64(lanes[i], turns[i]);
     for (size_t i = 0; i < 4; i++)
-        hash = (hash ^ aipc_xxh64_round(0, lanes[i])) * AIPC_XXH64_1 + AIPC_XXH64_4;
+        hash = aipc_xxh64_times(hash ^ aipc_xxh64_round(0, lanes[i]), 1) + aipc_xxh64_primes[4];
     return hash;
 }
 
 AIPC_SHARED uint64_t aipc_xxh64(const uint8_t *data, size_t size) {
-    uint64_t hash = (size >= 32 ? aipc_xxh64_stripes(data, size / 32) : AIPC_XXH64_5) + size;
+    uint64_t hash =
+        (size >= 32 ? aipc_xxh64_stripes(data, size / 32) : aipc_xxh64_primes[5]) + size;
     size_t left = size % 32;
     if (size >= 32) data += size - left;
     for (; left >= 8; data += 8, left -= 8) {
         hash ^= aipc_xxh64_round(0, aipc_load64(data));
-        hash = aipc_rotate64(hash, 27) * AIPC_XXH64_1 + AIPC_XXH64_4;
+        hash = aipc_xxh64_stir(hash, 27, 1) + aipc_xxh64_primes[4];
     }
     for (; left >= 4; data += 4, left -= 4) {
-        hash ^= aipc_load32(data) * AIPC_XXH64_1;
-        hash = aipc_rotate64(hash, 23) * AIPC_XXH64_2 + AIPC_XXH64_3;
+        hash ^= aipc_xxh64_times(aipc_load32(data), 1);
+        hash = aipc_xxh64_stir(hash, 23, 2) + aipc_xxh64_primes[3];
     }
-    for (; left; data++, left--)
-        hash = aipc_rotate64(hash ^ *data * AIPC_XXH64_5, 11) * AIPC_XXH64_1;
-    hash = (hash ^ hash >> 33) * AIPC_XXH64_2;
-    hash = (hash ^ hash >> 29) * AIPC_XXH64_3;
+    for (; left; data++, left--) hash = aipc_xxh64_stir(hash ^ aipc_xxh64_times(*data, 5), 11, 1);
+    hash = aipc_xxh64_times(hash ^ hash >> 33, 2);
+    hash = aipc_xxh64_times(hash ^ hash >> 29, 3);
     return hash ^ hash >> 32;
 }
 #endif /* ARROW_IPC_NO_ZSTD */
@@ -4660,7 +4702,7 @@ static arrow_ipc_status aipc_frames_decode(const aipc_frame_format *format, void
         arrow_ipc_status status = aipc_frames_next(&io, format, scratch);
         if (!status) continue;
         AIPC_SAY_BEFORE(error, "%s: ", format->name);
-        if (error) error->offset = io.in - src;
+        aipc_say_offset(error, io.in - src);
         return status;
     }
     *written = (size_t)(io.out - dst);
@@ -8285,8 +8327,6 @@ static const arrow_ipc_codec_options aipc_codec_defaults = {
 static arrow_ipc_status aipc_codec_scratch(const arrow_ipc_codec_options *options,
                                            aipc_memory *memory, size_t size, void **scratch,
                                            arrow_ipc_error *error) {
-    *scratch = NULL;
-    aipc_set_error(error, ARROW_IPC_OK);
     if (!size) return ARROW_IPC_OK;
     AIPC_TRY(
         aipc_memory_init(memory, options->memory, options->memory_size, options->allocator, error));
@@ -8305,17 +8345,20 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_compress(arrow_ipc_codec codec, const v
                          options->level == ARROW_IPC_LEVEL_COMPACT, options->small_tables,
                          options->checksums};
     aipc_memory memory;
-    void *scratch;
+    void *scratch = NULL;
     *written = 0;
-    AIPC_TRY(aipc_codec_check(codec, error));
+    arrow_ipc_status status = aipc_codec_check(codec, error);
+    if (status) return aipc_conclude(NULL, status, error);
     how.role = aipc_guess_role((const uint8_t *)bytes, size, how.width);
     size_t scratch_size = aipc_encoder_size(codec, &how, size);
-    AIPC_TRY(aipc_codec_scratch(options, &memory, scratch_size, &scratch, error));
+    status = aipc_codec_scratch(options, &memory, scratch_size, &scratch, error);
+    if (status) return aipc_conclude(&memory, status, error);
     *written = aipc_encode(codec, scratch, &how, (const uint8_t *)(size ? bytes : aipc_zeros), size,
                            (uint8_t *)output, capacity);
     aipc_free(&memory, scratch, scratch_size);
-    if (*written) return ARROW_IPC_OK;
-    return AIPC_FAIL(error, LIMIT, "the frame does not fit in %zu bytes", capacity);
+    if (!*written)
+        status = AIPC_FAIL(error, LIMIT, "the frame does not fit in %zu bytes", capacity);
+    return aipc_conclude(NULL, status, error);
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_decompress(arrow_ipc_codec codec, const void *bytes,
@@ -8324,16 +8367,18 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_decompress(arrow_ipc_codec codec, const
                                                     const arrow_ipc_codec_options *options,
                                                     arrow_ipc_error *error) {
     aipc_memory memory;
-    void *scratch;
+    void *scratch = NULL;
     *written = 0;
-    AIPC_TRY(aipc_codec_check(codec, error));
-    AIPC_TRY(aipc_codec_scratch(options ? options : &aipc_codec_defaults, &memory,
-                                aipc_decoder_size(codec), &scratch, error));
+    arrow_ipc_status status = aipc_codec_check(codec, error);
+    if (status) return aipc_conclude(NULL, status, error);
+    status = aipc_codec_scratch(options ? options : &aipc_codec_defaults, &memory,
+                                aipc_decoder_size(codec), &scratch, error);
+    if (status) return aipc_conclude(&memory, status, error);
     aipc_decoder_init(codec, scratch);
-    arrow_ipc_status status = aipc_decode(codec, scratch, (const uint8_t *)bytes, size,
-                                          (uint8_t *)output, capacity, written, error);
+    status = aipc_decode(codec, scratch, (const uint8_t *)bytes, size, (uint8_t *)output, capacity,
+                         written, error);
     aipc_free(&memory, scratch, aipc_decoder_size(codec));
-    return status;
+    return aipc_conclude(NULL, status, error);
 }
 
 /* == flatbuffers ===============================================================================
@@ -9192,7 +9237,7 @@ static arrow_ipc_status aipc_schema_copy(aipc_memory *memory, aipc_arena *arena,
         status = aipc_copy_metadata(&work, from->footer_metadata, &to->shown.footer_metadata);
     if (!status) status = aipc_schema_finish(to, error);
     if (status != ARROW_IPC_MALFORMED) return status;
-    if (error) error->status = ARROW_IPC_MISUSE;
+    if (AIPC_MESSAGES && error) error->status = ARROW_IPC_MISUSE;
     return ARROW_IPC_MISUSE;
 }
 
@@ -9989,8 +10034,8 @@ static const arrow_ipc_value aipc_null_value = {&aipc_one_null, 0, ARROW_IPC_KIN
 
 AIPC_COLD void aipc_getter_keep(const arrow_ipc_array *array, arrow_ipc_error *error) {
     if (!array->owner) return;
-    if (array->field->name_size) aipc_say_field(error, array->field, error->status);
-    aipc_core_keep(array->owner, error);
+    if (array->field->name_size) aipc_say_field(error, array->field, ARROW_IPC_MISMATCH);
+    aipc_core_keep(array->owner, ARROW_IPC_MISMATCH, error);
 }
 
 AIPC_COLD void aipc_getter_outside(const arrow_ipc_array *array, int64_t slot) {
@@ -11448,21 +11493,22 @@ AIPC_INLINE int64_t aipc_builder_pending(const arrow_ipc_builder *node) {
 }
 
 /* Keeps the failure of the call in progress, with the path to `node`. */
-AIPC_COLD arrow_ipc_status aipc_builder_fail(arrow_ipc_builder *node) {
+AIPC_COLD arrow_ipc_status aipc_builder_fail(arrow_ipc_builder *node, arrow_ipc_status status) {
     aipc_building *all = node->all;
     for (; (node = aipc_builder_outermost(node))->parent; node = node->parent)
-        aipc_say_field(&all->error, node->column->field, all->error.status);
-    return aipc_core_keep(&all->core, &all->error);
+        aipc_say_field(&all->error, node->column->field, status);
+    return aipc_core_keep(&all->core, status, &all->error);
 }
 
-AIPC_COLD arrow_ipc_status aipc_builder_fail_slot(arrow_ipc_builder *node) {
+AIPC_COLD arrow_ipc_status aipc_builder_fail_slot(arrow_ipc_builder *node,
+                                                  arrow_ipc_status status) {
     aipc_say_place(&node->all->error, "slot", aipc_builder_outermost(node)->column->array->length);
-    return aipc_builder_fail(node);
+    return aipc_builder_fail(node, status);
 }
 
 /* Ends a public call that appends one slot. */
 AIPC_INLINE arrow_ipc_status aipc_builder_end(arrow_ipc_builder *node, arrow_ipc_status status) {
-    return AIPC_UNLIKELY(status) ? aipc_builder_fail_slot(node) : ARROW_IPC_OK;
+    return AIPC_UNLIKELY(status) ? aipc_builder_fail_slot(node, status) : ARROW_IPC_OK;
 }
 
 AIPC_COLD arrow_ipc_status aipc_builder_refuse(arrow_ipc_builder *node, bool right_kind,
@@ -11470,7 +11516,7 @@ AIPC_COLD arrow_ipc_status aipc_builder_refuse(arrow_ipc_builder *node, bool rig
     (void)AIPC_FAIL(&node->all->error, MISMATCH, "%s %s %s", given,
                     right_kind ? "does not fit in this" : "cannot be appended to",
                     aipc_type_name(node->column->array->stored_type));
-    return aipc_builder_fail_slot(node);
+    return aipc_builder_fail_slot(node, ARROW_IPC_MISMATCH);
 }
 
 /* Fails unless a child was given `wanted` values since its parent's last slot. */
@@ -11869,11 +11915,13 @@ ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *
     core->finish = aipc_builder_finish;
     all->to.core = core;
     all->to.error = &all->error;
-    if (!aipc_schema_copy(&core->memory, &all->arena, schema, &all->schema, &all->error) &&
-        !aipc_columns_init(core, &all->arena, &all->columns, &all->schema, &all->error) &&
-        !aipc_builder_init(all, &all->root, &all->columns.root))
-        return &all->root;
-    if (error) *error = all->error;
+    arrow_ipc_status status =
+        aipc_schema_copy(&core->memory, &all->arena, schema, &all->schema, &all->error);
+    if (!status)
+        status = aipc_columns_init(core, &all->arena, &all->columns, &all->schema, &all->error);
+    if (!status) status = aipc_builder_init(all, &all->root, &all->columns.root);
+    if (!aipc_core_settle(core, status, &all->error)) return &all->root;
+    aipc_core_report(core, error);
     aipc_core_release(core);
     return NULL;
 }
@@ -11883,7 +11931,7 @@ ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child_at(arrow_ipc_builder *b
     if (index < 0 || index >= builder->child_count) {
         (void)AIPC_FAIL(&builder->all->error, MISMATCH, "no child %d; there are %d", index,
                         builder->child_count);
-        return aipc_builder_fail(builder), (arrow_ipc_builder *)NULL;
+        return aipc_builder_fail(builder, ARROW_IPC_MISMATCH), (arrow_ipc_builder *)NULL;
     }
     arrow_ipc_builder *child = &builder->children[index];
     while (AIPC_UNLIKELY(child->inner)) child = child->inner;
@@ -11899,7 +11947,7 @@ ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child(arrow_ipc_builder *buil
     else if (aipc_find_child(builder->column->field,
                              builder == &builder->all->root ? "column" : "member", name, &index,
                              &builder->all->error))
-        aipc_builder_fail(builder);
+        aipc_builder_fail(builder, ARROW_IPC_MISMATCH);
     return arrow_ipc_builder_child_at(builder, index);
 }
 
@@ -11908,7 +11956,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_null(arrow_ipc_builder *node) {
     if (node->parent && !node->column->field->required)
         return aipc_builder_end(node, aipc_builder_blank(node, true));
     (void)AIPC_FAIL(&node->all->error, MISMATCH, "a row or a required field cannot be null");
-    return aipc_builder_fail_slot(node);
+    return aipc_builder_fail_slot(node, ARROW_IPC_MISMATCH);
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_null(arrow_ipc_builder *builder) {
@@ -12176,7 +12224,7 @@ static arrow_ipc_status aipc_builder_check_nulls(arrow_ipc_builder *node, int64_
     if (node->column->array->null_count > allowed &&
         (!node->parent || node->column->field->required)) {
         (void)AIPC_FAIL(&node->all->error, MISMATCH, "a row or a required field cannot be null");
-        return aipc_builder_fail(node);
+        return aipc_builder_fail(node, ARROW_IPC_MISMATCH);
     }
     for (int i = 0; !node->parent && i < node->child_count; i++)
         AIPC_TRY(aipc_builder_check_nulls(&node->children[i], 0));
@@ -12191,18 +12239,19 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_array(arrow_ipc_builder *builder
     if (!array || array->field == &aipc_no_field)
         return aipc_misuse(core, "the array is missing: its source failed");
     if (array->owner == core) return aipc_misuse(core, "a builder cannot take its own arrays");
-    if (aipc_builder_pause(node)) return aipc_builder_fail(node);
+    if (aipc_builder_pause(node)) return aipc_builder_fail(node, ARROW_IPC_MISUSE);
     int64_t nulls = node->column->array->null_count;
-    if (!aipc_builder_array(node, array)) return aipc_builder_check_nulls(node, nulls);
+    arrow_ipc_status status = aipc_builder_array(node, array);
+    if (!status) return aipc_builder_check_nulls(node, nulls);
     /* Unless they were plain values for a dictionary, the message names this column already. */
     bool named = node->parent && !(node->inner && aipc_builder_is_plain(node, array));
-    return aipc_builder_fail(named ? node->parent : node);
+    return aipc_builder_fail(named ? node->parent : node, status);
 }
 
 ARROW_IPC_API const arrow_ipc_array *arrow_ipc_builder_columns(arrow_ipc_builder *builder) {
     if (aipc_builder_status(builder)) return &aipc_no_array;
     arrow_ipc_builder *root = &builder->all->root;
-    if (aipc_builder_pause(root)) return aipc_builder_fail(root), &aipc_no_array;
+    if (aipc_builder_pause(root)) return aipc_builder_fail(root, ARROW_IPC_MISUSE), &aipc_no_array;
     aipc_column_show_all(root->column);
     return root->column->array;
 }
@@ -12766,7 +12815,7 @@ AIPC_NOINLINE void *aipc_batch_take(arrow_ipc_batch *batch, size_t size, arrow_i
 /* Puts the batch in front of the place that a message names. */
 AIPC_COLD arrow_ipc_status aipc_say_batch(arrow_ipc_error *error, const arrow_ipc_batch *batch,
                                           arrow_ipc_status status) {
-    if (!error || error->offset >= 0) return status; /* a dictionary has said where it is */
+    if (!aipc_lacks_offset(error)) return status; /* a dictionary has said where it is */
     error->offset = batch->at;
     aipc_say_place(error, batch->selection ? "batch" : "dictionary", batch->index);
     return status;
@@ -12774,7 +12823,7 @@ AIPC_COLD arrow_ipc_status aipc_say_batch(arrow_ipc_error *error, const arrow_ip
 
 AIPC_COLD arrow_ipc_status aipc_say_column(arrow_ipc_error *error, const arrow_ipc_batch *batch,
                                            const arrow_ipc_field *field, arrow_ipc_status status) {
-    if (error && error->offset < 0) aipc_say_field(error, field, status);
+    if (aipc_lacks_offset(error)) aipc_say_field(error, field, status);
     return aipc_say_batch(error, batch, status);
 }
 
@@ -12940,7 +12989,7 @@ static arrow_ipc_status aipc_unpack_buffer(const arrow_ipc_batch *batch, const a
         arrow_ipc_status status = aipc_decode(
             batch->codec, scratch ? batch->reader->decoders.data + worker * scratch : NULL, from,
             task->from_size, task->to, task->size, &written, error);
-        if (error && status) error->offset = -1;
+        if (status) aipc_say_offset(error, -1);
         if (status == ARROW_IPC_LIMIT || (!status && written != task->size))
             return AIPC_FAIL(error, MALFORMED,
                              "a compressed buffer holds %s than the %zu bytes declared",
@@ -13676,7 +13725,7 @@ AIPC_INLINE arrow_ipc_status aipc_reader_frame(arrow_ipc_reader *reader, int64_t
                                                aipc_message *message, arrow_ipc_error *error) {
     arrow_ipc_status status =
         aipc_frame(&reader->source, at, reader->options.max_metadata, message, error);
-    if (AIPC_UNLIKELY(status) && error) error->offset = at;
+    if (AIPC_UNLIKELY(status)) aipc_say_offset(error, at);
     return status;
 }
 
@@ -14208,7 +14257,7 @@ static arrow_ipc_reader *aipc_reader_new(const arrow_ipc_read_options *options,
 }
 
 AIPC_COLD arrow_ipc_reader *aipc_refuse_reader(arrow_ipc_error *error, const char *why) {
-    (void)AIPC_FAIL(error, MISUSE, "%s", why);
+    aipc_refuse(error, why);
     return NULL;
 }
 
@@ -14241,8 +14290,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_reader_close(arrow_ipc_reader *reader,
 static arrow_ipc_reader *aipc_reader_launch(arrow_ipc_reader *reader, arrow_ipc_status status,
                                             arrow_ipc_error *error) {
     if (!status) status = aipc_reader_start(reader, &reader->core.error);
-    if (!status) return reader;
-    reader->core.status = (size_t)status;
+    if (!aipc_core_settle(&reader->core, status, &reader->core.error)) return reader;
     aipc_reader_close(reader, error);
     return NULL;
 }
@@ -14376,7 +14424,7 @@ AIPC_COLD arrow_ipc_status aipc_message_failed(arrow_ipc_reader *reader, int64_t
     if (status == ARROW_IPC_MALFORMED && reader->options.recover && !reader->has_footer &&
         aipc_ends_in_zeros(&reader->source))
         return aipc_drop_rest(reader, reader->content_end = at);
-    if (error->offset < 0) error->offset = at;
+    if (aipc_lacks_offset(error)) error->offset = at;
     return status;
 }
 
@@ -14419,7 +14467,7 @@ AIPC_COLD void aipc_no_such_batch(arrow_ipc_reader *reader, int64_t index, bool 
         (void)AIPC_FAIL(&error, MISMATCH, "no batch %lld; there are %lld", (long long)index,
                         reader->has_footer ? (long long)reader->blocks.count
                                            : (long long)reader->next_index);
-    aipc_core_keep(&reader->core, &error);
+    aipc_core_keep(&reader->core, passed ? ARROW_IPC_MISUSE : ARROW_IPC_MISMATCH, &error);
 }
 
 ARROW_IPC_API arrow_ipc_batch *arrow_ipc_batch_at(arrow_ipc_reader *reader, int64_t index) {
@@ -15296,7 +15344,7 @@ static arrow_ipc_writer *aipc_writer_new(const arrow_ipc_write_options *options,
 }
 
 AIPC_COLD arrow_ipc_writer *aipc_refuse_writer(arrow_ipc_error *error, const char *why) {
-    (void)AIPC_FAIL(error, MISUSE, "%s", why);
+    aipc_refuse(error, why);
     return NULL;
 }
 
@@ -15318,8 +15366,8 @@ ARROW_IPC_API void arrow_ipc_writer_abort(arrow_ipc_writer *writer) {
 /* Ends a constructor, whose work gave `status` and described any failure in the core's error. */
 static arrow_ipc_writer *aipc_writer_launch(arrow_ipc_writer *writer, arrow_ipc_status status,
                                             arrow_ipc_error *error) {
-    if (!status) return writer;
-    if (error) *error = writer->core.error;
+    if (!aipc_core_settle(&writer->core, status, &writer->core.error)) return writer;
+    aipc_core_report(&writer->core, error);
     arrow_ipc_writer_abort(writer);
     return NULL;
 }
@@ -15362,10 +15410,15 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_write_batch(arrow_ipc_writer *writer,
     AIPC_TRY(aipc_writer_ready(writer, &error));
     if (!batch) return aipc_misuse(&writer->core, "the batch is NULL");
     aipc_core *source = &batch->reader->core;
-    if (aipc_batch_status(batch) ||
-        aipc_core_settle(source, aipc_load_columns(batch, NULL, batch->root.child_count, &error),
-                         &error))
-        return aipc_core_keep(&writer->core, aipc_batch_status(batch) ? &source->error : &error);
+    arrow_ipc_status status = aipc_batch_status(batch);
+    if (!status)
+        status = aipc_core_settle(
+            source, aipc_load_columns(batch, NULL, batch->root.child_count, &error), &error);
+    if (status) {
+        writer->core.memory.needed = source->error.needed;
+        return aipc_core_keep(&writer->core, status,
+                              aipc_batch_status(batch) ? &source->error : &error);
+    }
     bool check = batch->reader->options.trusted && !writer->options.trusted;
     return aipc_core_settle(
         &writer->core, aipc_write_columns(writer, &batch->root, &batch->metadata, check, &error),
@@ -15458,7 +15511,7 @@ static arrow_ipc_status aipc_emit_to_buffer(arrow_ipc_writer *writer,
         used, aipc_add_sizes(
                   size, writer->options.format == ARROW_IPC_FORMAT_STREAM && size > 8 ? 8 : 0));
     if (needed > writer->capacity || needed == SIZE_MAX)
-        return aipc_no_room(error, "buffer", writer->capacity, needed);
+        return aipc_no_room(&writer->core.memory, "buffer", writer->capacity, needed, error);
     if (writer->sink) aipc_copy_pieces((uint8_t *)writer->sink + used, pieces, count);
     if (writer->written) *writer->written = used + size;
     return ARROW_IPC_OK;
@@ -15780,7 +15833,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_open_to_append(arrow_ipc_writer *writer, con
         aipc_reader_close(reader, NULL);
     }
     if (status == ARROW_IPC_NO_MEMORY && writer->core.memory.block)
-        aipc_no_room(error, "block", writer->core.memory.size, writer->core.memory.peak);
+        aipc_no_room(&writer->core.memory, "block", writer->core.memory.size,
+                     writer->core.memory.peak, error);
     return status;
 }
 
@@ -16277,21 +16331,24 @@ AIPC_NOINLINE arrow_ipc_status aipc_collect_bind(arrow_ipc_writer *writer,
 /* After a run has failed, takes its rows singly to name the one at fault, and writes all before it.
  * What a failure leaves in the columns lies past the rows that are counted. */
 AIPC_COLD arrow_ipc_status aipc_collect_blame(arrow_ipc_writer *writer, aipc_appender *to,
-                                              const uint8_t *rows, size_t count) {
+                                              const uint8_t *rows, size_t count,
+                                              arrow_ipc_status status) {
     aipc_collected *held = (aipc_collected *)writer->extension;
     const arrow_ipc_binding *binding = held->binding;
-    arrow_ipc_status status = to->error->status;
+
     if (status == ARROW_IPC_NO_MEMORY) return status;
     AIPC_TRY(aipc_collect_flush(writer, to->error));
     aipc_column_reset(&held->root);
-    for (; count && !aipc_collect_structs(to, binding->schema.members, &held->root, rows, 0, 1);
-         count--) {
-        rows += binding->size;
-        held->array.length++;
+    for (; count; count--, rows += binding->size, held->array.length++) {
+        arrow_ipc_status own =
+            aipc_collect_structs(to, binding->schema.members, &held->root, rows, 0, 1);
+        if (!own) continue;
+        aipc_say_place(to->error, "row", held->rows + held->array.length);
+        status = own;
+        break;
     }
-    if (count) aipc_say_place(to->error, "row", held->rows + held->array.length);
     AIPC_TRY(aipc_collect_flush(writer, to->error));
-    return to->error->status;
+    return status;
 }
 
 AIPC_NOINLINE uint64_t aipc_column_bytes(const aipc_column *column) {
@@ -16316,7 +16373,7 @@ static arrow_ipc_status aipc_collect_rows(arrow_ipc_writer *writer,
         if ((int64_t)run > full - held->array.length) run = (size_t)(full - held->array.length);
         arrow_ipc_status status =
             aipc_collect_structs(&to, held->binding->schema.members, &held->root, rows, size, run);
-        if (status) return aipc_collect_blame(writer, &to, rows, run);
+        if (status) return aipc_collect_blame(writer, &to, rows, run, status);
         held->rows += (int64_t)run;
         held->array.length += (int64_t)run;
         if (run == held->most_run)
@@ -16771,15 +16828,15 @@ AIPC_INLINE bool aipc_is_bare(const aipc_transfer *range) {
            !range->array->buffers[0].data && aipc_fills_raw(member, range->array);
 }
 
-/* Fills `count` structs, `run` at a time, from loaded columns. Returns how many before a failure. */
-static size_t aipc_fill_batch(aipc_filling *job, const arrow_ipc_batch *batch, uint8_t *rows,
-                              size_t count, size_t run) {
+/* Fills `count` structs, `run` at a time, from loaded columns. *filled stops at a failure. */
+static arrow_ipc_status aipc_fill_batch(aipc_filling *job, const arrow_ipc_batch *batch,
+                                        uint8_t *rows, size_t count, size_t run, size_t *filled) {
     const arrow_ipc_schema *schema = &job->binding->schema;
     uint64_t limit = batch->reader->options.max_decompressed;
     size_t size = job->binding->size;
     job->room = limit ? limit : (uint64_t)1 << 31;
     aipc_arena_reset(job->memory, &job->lists);
-    for (size_t done = 0; done < count; done += run) {
+    for (size_t done = 0; (*filled = AIPC_MIN(done, count)) < count; done += run) {
         aipc_transfer range = {schema->members,
                                NULL,
                                batch->rows_taken + (int64_t)done,
@@ -16790,10 +16847,10 @@ static size_t aipc_fill_batch(aipc_filling *job, const arrow_ipc_batch *batch, u
         for (int i = 0; i < schema->field_count; i++, range.member++) {
             int column = job->columns[i];
             range.array = column < 0 ? NULL : &batch->root.children[column];
-            if (aipc_is_bare(&range) ? aipc_fill_raw(&range) : aipc_fill(job, &range)) return done;
+            AIPC_TRY(aipc_is_bare(&range) ? aipc_fill_raw(&range) : aipc_fill(job, &range));
         }
     }
-    return count;
+    return ARROW_IPC_OK;
 }
 
 /* Sets *count to how many rows were filled, after a failure too. */
@@ -16813,14 +16870,14 @@ AIPC_NOINLINE arrow_ipc_status aipc_read_rows(arrow_ipc_reader *reader, arrow_ip
     size_t wanted =
         AIPC_MIN(capacity, aipc_clamp_size((uint64_t)(batch->root.length - batch->rows_taken)));
     size_t run = AIPC_FOR_SPEED ? aipc_run_length(binding) : 1;
-    *count = aipc_fill_batch(job, batch, rows, wanted, run);
-    if (*count < wanted && run > 1) *count = aipc_fill_batch(job, batch, rows, wanted, 1);
+    arrow_ipc_status status = aipc_fill_batch(job, batch, rows, wanted, run, count);
+    if (status && run > 1) status = aipc_fill_batch(job, batch, rows, wanted, 1, count);
     batch->rows_taken += (int64_t)*count;
     job->rows += (int64_t)*count;
     /* A row whose lists found no room may find it in the next read. */
-    if (*count == wanted || (*count && error->status != ARROW_IPC_MISMATCH)) return ARROW_IPC_OK;
+    if (!status || (*count && status != ARROW_IPC_MISMATCH)) return ARROW_IPC_OK;
     aipc_say_place(error, "row", job->rows);
-    return error->status;
+    return status;
 }
 
 AIPC_NOINLINE size_t aipc_read_rows_of(arrow_ipc_reader *reader, arrow_ipc_batch *batch,
@@ -17325,13 +17382,13 @@ static arrow_ipc_status aipc_parse_schema(aipc_schema_work *work, const char *te
     arrow_ipc_status status = aipc_parse_fields(&in, &root, draft);
     aipc_vector_free(work->memory, &in.stack);
     draft->fields = root.children, draft->field_count = root.child_count;
-    if (!status || status == ARROW_IPC_NO_MEMORY || !work->error) return status;
+    if (!status || status == ARROW_IPC_NO_MEMORY || !aipc_lacks_offset(work->error)) return status;
     size_t line = 1, position = 1;
     for (const char *at = text; at < in.at; at++) {
         position = *at == '\n' ? 1 : position + !aipc_utf8_continues((uint8_t)*at);
         line += *at == '\n';
     }
-    work->error->offset = in.at - text;
+    aipc_say_offset(work->error, in.at - text);
     AIPC_SAY_BEFORE(work->error, "line %zu, position %zu: ", line, position);
     return status;
 }
@@ -17348,7 +17405,7 @@ ARROW_IPC_API arrow_ipc_schema *arrow_ipc_schema_from_text(const char *text,
     arrow_ipc_status status = aipc_parse_schema(&work, text, &draft);
     if (!status) status = aipc_schema_copy(memory, &owned->arena, &draft, &owned->schema, error);
     aipc_arena_free(memory, &scratch);
-    if (!status) return &owned->schema.shown;
+    if (!aipc_conclude(memory, status, error)) return &owned->schema.shown;
     aipc_core_release(&owned->core);
     return NULL;
 }
@@ -17471,7 +17528,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_export_schema(const arrow_ipc_schema *s
                                                        arrow_ipc_error *error) {
     arrow_ipc_error unwanted;
     if (!error) error = &unwanted;
-    if (!out) return AIPC_FAIL(error, MISUSE, "`out` is NULL");
+    if (!out) return aipc_refuse(error, "`out` is NULL");
     out->release = NULL;
     aipc_owned_schema *owned = aipc_owned_new(options, error);
     if (!owned) return error->status;
@@ -17483,7 +17540,8 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_export_schema(const arrow_ipc_schema *s
     owned->schema.root.metadata = owned->schema.shown.metadata;
     owned->schema.root.required = true;
     if (!status) status = aipc_export_field(owned, &owned->schema.root, false, out, &nodes, error);
-    if (!status) return owned->core.references = nodes, ARROW_IPC_OK;
+    if (!aipc_conclude(&owned->core.memory, status, error))
+        return owned->core.references = nodes, ARROW_IPC_OK;
     out->release = NULL;
     aipc_core_release(&owned->core);
     return status;
@@ -17583,7 +17641,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_export_batch(arrow_ipc_batch *batch,
     size_t size = aipc_add_sizes(sizeof(aipc_export), aipc_export_size(&batch->root));
     aipc_export *tree = (aipc_export *)aipc_resize(&memory, NULL, 0, size, &error);
     if (!tree) {
-        aipc_core_keep(core, &error);
+        aipc_core_keep(core, ARROW_IPC_NO_MEMORY, &error);
         aipc_batch_release(batch);
         return ARROW_IPC_NO_MEMORY;
     }
@@ -17606,7 +17664,7 @@ static int aipc_give_schema(struct ArrowArrayStream *stream, struct ArrowSchema 
     arrow_ipc_memory_options options = {NULL, 0, reader->core.memory.allocator};
     arrow_ipc_error error;
     if (!arrow_ipc_export_schema(arrow_ipc_reader_schema(reader), out, &options, &error)) return 0;
-    aipc_core_keep(&reader->core, &error);
+    aipc_core_keep(&reader->core, error.status, &error);
     return aipc_stream_result(reader);
 }
 
@@ -18001,15 +18059,17 @@ static arrow_ipc_reader *aipc_import_open(struct ArrowSchema *schema,
                                           struct ArrowArrayStream *stream, struct ArrowArray *array,
                                           const arrow_ipc_read_options *options,
                                           arrow_ipc_status status, arrow_ipc_error *error) {
-    arrow_ipc_reader *reader = status ? NULL : aipc_reader_new(options, error);
+    arrow_ipc_reader *reader =
+        aipc_conclude(NULL, status, error) ? NULL : aipc_reader_new(options, error);
     aipc_import *import =
         reader ? (aipc_import *)aipc_arena_zeroed(&reader->core.memory, &reader->arena, 1,
                                                   sizeof *import, error)
                : NULL;
     if (import) import->reader = reader;
-    bool opened = import && !aipc_import_schema(import, schema, error);
+    status = import ? aipc_import_schema(import, schema, error) : ARROW_IPC_NO_MEMORY;
+    if (reader) aipc_conclude(&reader->core.memory, status, error);
     if (schema && schema->release) schema->release(schema);
-    if (!opened) {
+    if (status) {
         if (array && array->release) array->release(array);
         if (stream && stream->release) stream->release(stream);
         aipc_reader_close(reader, NULL);
@@ -18365,7 +18425,7 @@ AIPC_COLD arrow_ipc_value aipc_tensor_outside(const arrow_ipc_tensor *tensor, co
     arrow_ipc_error error;
     (void)AIPC_FAIL(&error, MISMATCH, "tensor %s %lld: out of range, as there are %lld", what,
                     (long long)index, (long long)size);
-    aipc_core_keep(tensor->values.owner, &error);
+    aipc_core_keep(tensor->values.owner, ARROW_IPC_MISMATCH, &error);
     return aipc_null_value;
 }
 
@@ -18753,8 +18813,8 @@ static arrow_ipc_status aipc_next_tensor(arrow_ipc_reader *reader, const arrow_i
     held->batch = reader->batch;
     arrow_ipc_status status = aipc_open_tensor(held, &message, error);
     if (status)
-        return error->offset = message.at, aipc_say_place(error, "tensor", reader->next_index),
-               status;
+        return aipc_say_offset(error, message.at),
+               aipc_say_place(error, "tensor", reader->next_index), status;
     reader->next_index++;
     aipc_show_values(held);
     *tensor = &held->tensor;
@@ -19167,13 +19227,12 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_flight_decode(arrow_ipc_flight_kind kin
                                                        arrow_ipc_error *error) {
     arrow_ipc_bytes in = {(const char *)bytes, size};
     if (!message || (size && !bytes) || (unsigned)kind > ARROW_IPC_FLIGHT_PUT_RESULT)
-        return AIPC_FAIL(error, MISUSE,
-                         "the message or its bytes are NULL, or its kind is unknown");
+        return aipc_refuse(error, "the message or its bytes are NULL, or its kind is unknown");
     aipc_blank_message(message, kind);
-    AIPC_TRY(aipc_check_flight_size(size, error));
-    arrow_ipc_status status = aipc_decode_fields(in, message, error);
+    arrow_ipc_status status = aipc_check_flight_size(size, error);
+    if (!status) status = aipc_decode_fields(in, message, error);
     if (!status) status = aipc_check_descriptor(&message->descriptor, error);
-    if (!status) return aipc_set_error(error, ARROW_IPC_OK);
+    if (!aipc_conclude(NULL, status, error)) return ARROW_IPC_OK;
     aipc_blank_message(message, kind);
     AIPC_SAY_BEFORE(error, "the Flight message cannot be read: ");
     return status;
@@ -19254,13 +19313,15 @@ static arrow_ipc_status aipc_measure_message(const arrow_ipc_flight_message *mes
 ARROW_IPC_API arrow_ipc_status arrow_ipc_flight_encode(const arrow_ipc_flight_message *message,
                                                        void *output, size_t capacity, size_t *size,
                                                        arrow_ipc_error *error) {
-    if (!message || !size) return AIPC_FAIL(error, MISUSE, "the message or the size is NULL");
+    if (!message || !size) return aipc_refuse(error, "the message or the size is NULL");
     *size = 0;
-    AIPC_TRY(aipc_measure_message(message, size, error));
-    if (output && *size > capacity) return aipc_no_room(error, "buffer", capacity, *size);
+    aipc_memory room;
     aipc_text out = {(char *)output, 0, capacity};
-    if (output) aipc_put_message(&out, message);
-    return aipc_set_error(error, ARROW_IPC_OK);
+    arrow_ipc_status status = aipc_measure_message(message, size, error);
+    if (!status && output && *size > capacity)
+        return aipc_conclude(&room, aipc_no_room(&room, "buffer", capacity, *size, error), error);
+    if (!status && output) aipc_put_message(&out, message);
+    return aipc_conclude(NULL, status, error);
 }
 
 /* Replaces what a vector holds with an encoded message. */
@@ -19484,7 +19545,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_push_flight(arrow_ipc_reader *reader, c
     AIPC_TRY(aipc_core_status(reader ? &reader->core : NULL));
     arrow_ipc_status status =
         aipc_push_flight(reader, frame, size, message ? message : &own, &error);
-    if (status) error.offset = reader->at;
+    if (status) aipc_say_offset(&error, reader->at);
     reader->at += (int64_t)size;
     return aipc_core_settle(&reader->core, status, &error);
 }
@@ -19538,15 +19599,15 @@ ARROW_IPC_API arrow_ipc_exchange *arrow_ipc_exchange_open(const arrow_ipc_exchan
     static const arrow_ipc_exchange_options defaults = {{NULL, 0}, NULL, 0, {NULL, NULL}};
     if (!options) options = &defaults;
     if (options->token.size && !options->token.data)
-        return (void)AIPC_FAIL(error, MISUSE, "the token is NULL"), (arrow_ipc_exchange *)NULL;
+        return aipc_refuse(error, "the token is NULL"), (arrow_ipc_exchange *)NULL;
     arrow_ipc_exchange *exchange = (arrow_ipc_exchange *)(void *)aipc_core_open_roomy(
         sizeof *exchange, 0, options->memory, options->memory_size, options->allocator, error);
     if (!exchange) return NULL;
     exchange->core.finish = aipc_exchange_finish;
     exchange->admitted = !options->token.size;
-    if (!aipc_vector_put(&exchange->core.memory, &exchange->token, options->token.data,
-                         options->token.size, error))
-        return exchange;
+    arrow_ipc_status status = aipc_vector_put(&exchange->core.memory, &exchange->token,
+                                              options->token.data, options->token.size, error);
+    if (!aipc_conclude(&exchange->core.memory, status, error)) return exchange;
     arrow_ipc_exchange_close(exchange);
     return NULL;
 }
@@ -19572,9 +19633,11 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_handshake(arrow_ipc_exchange *
     const aipc_vector *token = &exchange->token;
     if (token->size && (message.payload.size != token->size ||
                         memcmp(message.payload.data, token->data, token->size) != 0))
-        return AIPC_FAIL(error, MISMATCH, "the handshake's payload is not the token");
+        return aipc_conclude(
+            NULL, AIPC_FAIL(error, MISMATCH, "the handshake's payload is not the token"), error);
     message.payload.size = 0;
-    AIPC_TRY(aipc_reply(exchange, &message, response, error));
+    AIPC_TRY(aipc_conclude(&exchange->core.memory, aipc_reply(exchange, &message, response, error),
+                           error));
     exchange->admitted = true;
     return ARROW_IPC_OK;
 }
@@ -19585,9 +19648,8 @@ static arrow_ipc_status aipc_find_shelf(arrow_ipc_exchange *exchange, arrow_ipc_
     *index = 0;
     *shelf = NULL;
     if (!exchange) return aipc_core_report(NULL, error);
-    if (!exchange->admitted)
-        return AIPC_FAIL(error, MISUSE, "the exchange needs a handshake first");
-    if (ticket.size && !ticket.data) return AIPC_FAIL(error, MISUSE, "the ticket is NULL");
+    if (!exchange->admitted) return aipc_refuse(error, "the exchange needs a handshake first");
+    if (ticket.size && !ticket.data) return aipc_refuse(error, "the ticket is NULL");
     for (size_t end = exchange->shelves.size / sizeof(void *); *index < end;) {
         size_t middle = *index + (end - *index) / 2;
         aipc_shelf *other = AIPC_ITEMS(aipc_shelf *, exchange->shelves)[middle];
@@ -19604,8 +19666,9 @@ static arrow_ipc_status aipc_find_shelf(arrow_ipc_exchange *exchange, arrow_ipc_
 
 AIPC_COLD arrow_ipc_status aipc_ticket_fail(arrow_ipc_error *error, arrow_ipc_bytes ticket,
                                             const char *why) {
-    return AIPC_FAIL(error, MISMATCH, "ticket \"%.*s\" %s", (int)AIPC_MIN(ticket.size, 48),
-                     ticket.size ? ticket.data : "", why);
+    (void)AIPC_FAIL(error, MISMATCH, "ticket \"%.*s\" %s", (int)AIPC_MIN(ticket.size, 48),
+                    ticket.size ? ticket.data : "", why);
+    return aipc_conclude(NULL, ARROW_IPC_MISMATCH, error);
 }
 
 /* Lists a frame on a shelf, if it belongs there. */
@@ -19654,20 +19717,14 @@ static arrow_ipc_status aipc_put_frame(arrow_ipc_exchange *exchange, aipc_shelf 
     return status;
 }
 
-ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_put(arrow_ipc_exchange *exchange,
-                                                      arrow_ipc_bytes ticket,
-                                                      const arrow_ipc_buffer *pieces, size_t count,
-                                                      arrow_ipc_buffer *result,
-                                                      arrow_ipc_error *error) {
-    size_t index;
-    aipc_shelf *shelf;
-    if (result) *result = aipc_blank_array.buffers[0];
-    AIPC_TRY(aipc_find_shelf(exchange, ticket, &index, &shelf, error));
-    if (shelf) return aipc_put_frame(exchange, shelf, pieces, count, result, error);
+/* Puts the first frame of a ticket, whose shelf belongs at `index`. */
+static arrow_ipc_status aipc_put_shelf(arrow_ipc_exchange *exchange, arrow_ipc_bytes ticket,
+                                       size_t index, const arrow_ipc_buffer *pieces, size_t count,
+                                       arrow_ipc_buffer *result, arrow_ipc_error *error) {
     aipc_memory *memory = &exchange->core.memory;
     AIPC_TRY(aipc_vector_reserve(memory, &exchange->shelves, sizeof(void *), error));
-    shelf = (aipc_shelf *)aipc_resize(memory, NULL, 0, aipc_add_sizes(sizeof *shelf, ticket.size),
-                                      error);
+    aipc_shelf *shelf = (aipc_shelf *)aipc_resize(
+        memory, NULL, 0, aipc_add_sizes(sizeof *shelf, ticket.size), error);
     if (!shelf) return ARROW_IPC_NO_MEMORY;
     memset(shelf, 0, sizeof *shelf);
     if ((shelf->ticket_size = ticket.size) != 0) memcpy(shelf + 1, ticket.data, ticket.size);
@@ -19680,13 +19737,28 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_put(arrow_ipc_exchange *exchan
     return ARROW_IPC_OK;
 }
 
+ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_put(arrow_ipc_exchange *exchange,
+                                                      arrow_ipc_bytes ticket,
+                                                      const arrow_ipc_buffer *pieces, size_t count,
+                                                      arrow_ipc_buffer *result,
+                                                      arrow_ipc_error *error) {
+    size_t index;
+    aipc_shelf *shelf;
+    if (result) *result = aipc_blank_array.buffers[0];
+    AIPC_TRY(aipc_find_shelf(exchange, ticket, &index, &shelf, error));
+    arrow_ipc_status status =
+        shelf ? aipc_put_frame(exchange, shelf, pieces, count, result, error)
+              : aipc_put_shelf(exchange, ticket, index, pieces, count, result, error);
+    return aipc_conclude(&exchange->core.memory, status, error);
+}
+
 ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_get(arrow_ipc_exchange *exchange,
                                                       arrow_ipc_bytes ticket,
                                                       const arrow_ipc_buffer **frames,
                                                       size_t *count, arrow_ipc_error *error) {
     size_t index;
     aipc_shelf *shelf;
-    if (!frames || !count) return AIPC_FAIL(error, MISUSE, "the frames or their count are NULL");
+    if (!frames || !count) return aipc_refuse(error, "the frames or their count are NULL");
     *frames = NULL;
     *count = 0;
     AIPC_TRY(aipc_find_shelf(exchange, ticket, &index, &shelf, error));

@@ -72,6 +72,13 @@ msan:
 tsan:
 	+$(SANITIZED) CFLAGS="$(SANITIZE)=thread" TESTS="$(THREADED_TESTS)"
 
+# -- a build for size --
+
+.PHONY: test-small
+test-small: ## the C tests on the code that firmware gets: -Os, without messages
+	$(MAKE) --no-print-directory test BUILD=$(BUILD)/small CFLAGS="-Os -DARROW_IPC_NO_MESSAGES" \
+	    SHELL_TESTS=
+
 # -- coverage --
 
 .PHONY: coverage

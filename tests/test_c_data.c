@@ -244,7 +244,7 @@ static void failures_cross_the_interface(void) {
     CHECK(stream.get_next(&stream, &array) == EIO && !array.release &&
           stream.get_next(&stream, &array) == EIO);
     FAILS(read_rows(arrow_ipc_import_stream(&stream, NULL, &error)), IO, "failed with code ");
-    CHECK_INT(strtol(strstr(error.message, "code ") + 5, NULL, 10), EIO);
+    if (AIPC_MESSAGES) CHECK_INT(strtol(strstr(error.message, "code ") + 5, NULL, 10), EIO);
     CHECK(AIPC_ENOMEM == ENOMEM && AIPC_EINVAL == EINVAL);
     stream = exported(reopen(NULL));
     FAILS(arrow_ipc_write_stream_to_path("kept.arrows", &stream, NULL, &error), IO,
@@ -341,7 +341,7 @@ static void every_allocation_may_fail(void) {
                 read_rows(reader ? passed_through(reader, READING(COUNTED)) : NULL);
             CHECK_INT(heap.live, 0);
             if (heap.calls < call && CHECK(!status && saw_batches(&data, SAMPLE_BATCHES))) break;
-            CHECK(status && strstr(error.message, "out of memory"));
+            CHECK(status && SAYS(error, "out of memory"));
         }
         sample_close(&data);
     }

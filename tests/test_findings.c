@@ -75,7 +75,7 @@ static const char *read_under_structs(const char *outer, const char *indices) {
 static void null_structs_hide_indices_into_an_empty_dictionary(void) {
     CHECK_TEXT(read_under_structs("_ _", "0 0"), "null null | ");
     CHECK_TEXT(read_under_structs("_ a", "0 _"), "null {{null } } | ");
-    CHECK(strstr(read_under_structs("_ a", "0 0"), "dictionary is empty"));
+    CHECK_CONTAINS(read_under_structs("_ a", "0 0"), "dictionary is empty");
 }
 
 static void a_decimal_past_its_members_precision_is_not_loaded(void) {

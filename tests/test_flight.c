@@ -241,7 +241,7 @@ static void damaged_frames_are_refused_or_harmless(void) {
             free(copy);
         }
         if (arrow_ipc_reader_close(reader, &error))
-            refused += CHECK(error.message[0]);
+            refused += CHECK(SAYS(error, ""));
         else
             accepted++;
     }

@@ -112,7 +112,7 @@ static void errors_give_the_position(void) {
     for (size_t i = 0; i < AIPC_COUNT(cases); i++)
         CHECK_CONTAINS(reprint(cases[i][0]), cases[i][1]);
     reprint("\xC3\xA9: what");
-    CHECK(error.status == ARROW_IPC_MALFORMED && error.offset == 4);
+    CHECK(error.status == ARROW_IPC_MALFORMED && error.offset == OFFSET(4));
 }
 
 static void nesting_has_a_limit(void) {

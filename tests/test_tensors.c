@@ -290,7 +290,7 @@ static void check_refused_both_ways(arrow_ipc_tensor tensor, const char *cause) 
     CHECK_CONTAINS(error.message, cause);
     CHECK_INT(write_one(&tensor, true), ARROW_IPC_OK);
     check_unreadable(ARROW_IPC_MALFORMED, cause);
-    CHECK_INT(error.offset, 0);
+    CHECK_INT(error.offset, OFFSET(0));
 }
 
 static void bad_indices_are_refused(void) {
@@ -445,7 +445,7 @@ static void damage_is_refused_or_harmless(void) {
         for (const arrow_ipc_tensor *tensor; (tensor = arrow_ipc_next_tensor(reader)) != NULL;
              accepted++)
             check_consistent(tensor);
-        if (arrow_ipc_reader_close(reader, &error)) refused += CHECK(error.message[0]);
+        if (arrow_ipc_reader_close(reader, &error)) refused += CHECK(SAYS(error, ""));
         free(bytes);
     }
     CHECK(accepted > 5000 && refused > 5000);

@@ -59,7 +59,7 @@ static void refuses_unknown_types(void) {
     fb_set(forged_field(PLAIN(INT8)), 2, 27);
     FAILS(read_forged(NULL), UNSUPPORTED, "27");
     fb_drop(forged_field(PLAIN(INT8)), 2);
-    CHECK(read_forged(NULL) && strstr(error.message, "type"));
+    CHECK(read_forged(NULL) && SAYS(error, "type"));
     fb_set(fb_child(forged_field(WORDS), 4), 3, 1);
     FAILS(read_forged(NULL), UNSUPPORTED, "dictionary");
     fb_set(fb_child(fb_child(forged_field(WORDS), 4), 1), 0, 7);
@@ -120,7 +120,7 @@ static void refuses_bad_nodes_and_buffers(void) {
     FAILS(read_batch_with(2, 3, -1), MALFORMED, "body");
     FAILS(read_batch_with(2, 3, 0x10000000C), MALFORMED, "body");
     CHECK_CONTAINS(error.message, "batch 0");
-    CHECK_INT(error.offset, 8 + get_le32((char *)saved.data + 4));
+    CHECK_INT(error.offset, OFFSET(8 + get_le32((char *)saved.data + 4)));
     fb_set(forged_batch(), 0, -1);
     FAILS(read_forged(NULL), MALFORMED, "length");
     fb_set_count(forged_batch(), 1, 0);
@@ -217,7 +217,7 @@ static void refuses_bad_framing(void) {
     forged_batch(), fb_set(forge.message, 0, 5);
     FAILS(read_forged(NULL), UNSUPPORTED, "V6");
     forged_batch(), fb_set(forge.message, 1, 9);
-    CHECK(read_forged(NULL) && strstr(error.message, "message"));
+    CHECK(read_forged(NULL) && SAYS(error, "message"));
     forged_batch(), fb_drop(forge.message, 2);
     FAILS(read_forged(NULL), MALFORMED, "header");
     forged_batch(), fb_set(forge.message, 3, -8);
@@ -235,7 +235,7 @@ static void refuses_bad_framing(void) {
     forge_start(), forge_message(4);
     FAILS(read_forged(NULL), MISMATCH, "holds tensors");
     forge_start(), forge_end();
-    CHECK(read_rows(reopen(NULL)) && strstr(error.message, "schema"));
+    CHECK(read_rows(reopen(NULL)) && SAYS(error, "schema"));
 
     forged_field(WORDS), forge_send();
     fb_set(forge_dictionary(0, strings("a"), false), 0, 42);
@@ -333,7 +333,7 @@ static void names_other_formats(void) {
     FOR_EACH(i, COUNT(inputs)) {
         set_saved(inputs[i][0], strlen(inputs[i][0]));
         CHECK_CONTAINS(values(reopen(NULL)), inputs[i][1]);
-        CHECK(read_pushed(1, NULL) && strstr(error.message, inputs[i][1]));
+        CHECK(read_pushed(1, NULL) && SAYS(error, inputs[i][1]));
     }
 }
 
@@ -341,7 +341,7 @@ static void keeps_hostile_names_out_of_messages(void) {
     char name[400] = "\x1B[2J\n";
     for (int i = 5; i < 397; i += 2) memcpy(name + i, "\xC3\xA9", 2);
     FAILS(read_column(NAMED(name, UTF8), strings("\xFF"), NULL), MALFORMED, "not valid UTF-8");
-    CHECK(strstr(error.message, "\\x1b[2J\\x0a") && !strpbrk(error.message, "\x1B\n"));
+    CHECK(SAYS(error, "\\x1b[2J\\x0a") && !strpbrk(error.message, "\x1B\n"));
     arrow_ipc_array message = text_at(4, "0 0", error.message);
     store_int((void *)message.buffers[1].data, 4, 1, (int64_t)strlen(error.message));
     WORKS(SAVE(PLAIN(UTF8), NULL, message)); /* so it was not cut inside a character */

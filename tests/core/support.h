@@ -16,7 +16,7 @@ static arrow_ipc_memory saved;
 
 static bool check_failure(arrow_ipc_status got, arrow_ipc_status want, const char *part,
                           const char *file, int line) {
-    bool held = got == want && (!want || (error.status == want && strstr(error.message, part)));
+    bool held = got == want && (!want || (error.status == want && SAYS(error, part)));
     if (!held && check_failures < 10)
         printf("got status %d \"%s\", expected %d \"%s\"\n", got, got ? error.message : "", want,
                want ? part : "");

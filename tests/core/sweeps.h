@@ -229,7 +229,7 @@ static void check_damaged(const void *bytes, size_t size, bool recover) {
         CHECK_CONTAINS(refusal.message, "a map has a null key"); /* as other readers refuse it */
     arrow_ipc_status status = done(reader);
     bool blames_the_data = status <= ARROW_IPC_LIMIT || status == ARROW_IPC_MISMATCH;
-    CHECK(!status || (blames_the_data && error.message[0]));
+    CHECK(!status || (blames_the_data && SAYS(error, "")));
     CHECK(heap.peak < 4 << 20);
     free(raw.data);
 }
