@@ -1539,7 +1539,7 @@ AIPC_INLINE void aipc_set_int_at(void *items, size_t index, size_t width, uint64
 }
 
 /* The largest signed integer of `width` bytes. */
-AIPC_INLINE int64_t aipc_int_max(size_t width) { return INT64_MAX >> (64 - 8 * width); }
+AIPC_BULKY int64_t aipc_int_max(size_t width) { return INT64_MAX >> (64 - 8 * width); }
 
 AIPC_INLINE uint64_t aipc_magnitude(int64_t x) { return x < 0 ? 0 - (uint64_t)x : (uint64_t)x; }
 
@@ -1820,9 +1820,11 @@ typedef struct {
 
 static arrow_ipc_status aipc_memory_init(aipc_memory *memory, void *block, size_t size,
                                          arrow_ipc_allocator allocator, arrow_ipc_error *error) {
-    aipc_memory fresh = {allocator, (uint8_t *)block, NULL, size, (0 - (uintptr_t)block) % 8, 0, 0,
-                         false};
-    *memory = fresh;
+    memset(memory, 0, sizeof *memory);
+    memory->allocator = allocator;
+    memory->block = (uint8_t *)block;
+    memory->size = size;
+    memory->used = (0 - (uintptr_t)block) % 8;
 #ifdef ARROW_IPC_NO_MALLOC
     if (!block && !allocator.resize)
         return AIPC_FAIL(error, MISUSE, "there is no heap: give `memory` or an `allocator`");
@@ -2051,7 +2053,7 @@ AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, si
         size_t spare = memory->allocator.resize ? AIPC_MIN(arena->capacity / 2, 65536)
                                                 : AIPC_MIN(2 * arena->capacity, 8u << 20);
         size_t fresh_size =
-            !AIPC_FOR_SPEED || memory->block
+            memory->block
                 ? needed
                 : AIPC_MAX(aipc_add_sizes(needed, spare + (chunk ? needed / 4 : 0)), 1000);
         arena->capacity -= chunk ? chunk->size : 0;
@@ -2170,8 +2172,8 @@ AIPC_INLINE arrow_ipc_status aipc_core_settle(aipc_core *core, arrow_ipc_status 
 }
 
 /* Slots without bytes, and buffers that share theirs, can make a copy far larger than its source. */
-AIPC_SHARED arrow_ipc_status aipc_core_charge(aipc_core *core, uint64_t size, uint64_t backed,
-                                              arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_core_charge(aipc_core *core, uint64_t size, uint64_t backed,
+                                                arrow_ipc_error *error) {
     if (size > backed)
         core->unbacked = aipc_add_sizes(core->unbacked, aipc_clamp_size(size - backed));
     if (core->unbacked <= AIPC_SLACK) return ARROW_IPC_OK;
@@ -3364,10 +3366,11 @@ AIPC_SHARED bool aipc_wide_has_precision(aipc_wide x, int digits) {
 /* The bits of the float nearest to x, ties to even. The significand's top bit is set, and so is
  * its lowest if anything below was cut off. `bias` is also the format's largest exponent. */
 static uint64_t aipc_float_round(aipc_float x, int fraction_bits, int bias) {
-    int field = x.exponent + 63 + bias, dropped = 63 - fraction_bits + AIPC_MAX(1 - field, 0);
-    if (field > 2 * bias) return (uint64_t)(2 * bias + 1) << fraction_bits;
-    if (dropped > 64) return 0;
-    uint64_t kept = x.significand >> (dropped - 1) >> 1, rest = x.significand << (64 - dropped);
+    uint64_t digits = x.significand;
+    int field = x.exponent + 63 + bias;
+    if (field > 2 * bias) field = 2 * bias + 1, digits = (uint64_t)1 << 63;
+    for (; field < 1 && digits > 1; field++) digits = digits >> 1 | (digits & 1); /* subnormal */
+    uint64_t kept = digits >> (63 - fraction_bits), rest = digits << (fraction_bits + 1);
     kept += (rest | (kept & 1)) > (uint64_t)1 << 63;
     return ((uint64_t)AIPC_MAX(field - 1, 0) << fraction_bits) + kept;
 }
@@ -3483,6 +3486,7 @@ AIPC_SHARED uint16_t aipc_half_from_double(double x) {
     uint64_t bits = aipc_host64(&x), sign = bits >> 63 << 15;
     int field = (int)(bits >> 52 & 0x7FF);
     if (field == 0x7FF && bits << 12) return (uint16_t)(sign | 0x7E00);
+    if (!field) return (uint16_t)sign;
     aipc_float binary = {bits << 11 | (uint64_t)1 << 63, field - 1023 - 63};
     return (uint16_t)(sign | aipc_float_round(binary, 10, 15));
 }
@@ -4629,7 +4633,8 @@ AIPC_INLINE uint64_t aipc_frames_number(const uint8_t *bytes, size_t size) {
 }
 
 /* Starts a block whose header gives `size`, in a frame whose blocks hold up to `block_max`. */
-static arrow_ipc_status aipc_frames_begin_block(aipc_frames *io, size_t size, size_t block_max) {
+AIPC_NOINLINE arrow_ipc_status aipc_frames_begin_block(aipc_frames *io, size_t size,
+                                                       size_t block_max) {
     if (size > block_max)
         return AIPC_FRAMES_FAIL(io, "a block of %zu bytes is over the frame's limit of %zu", size,
                                 block_max);
@@ -5043,17 +5048,12 @@ enum { AIPC_ZSTD_MODE_PREDEFINED, AIPC_ZSTD_MODE_RLE, AIPC_ZSTD_MODE_FSE, AIPC_Z
 /* A sequence's fields, in the order of their tables: literal length, offset, match length. */
 enum { AIPC_ZSTD_LL, AIPC_ZSTD_OF, AIPC_ZSTD_ML, AIPC_ZSTD_FIELDS };
 
-/* A length code stands for its base plus that many extra bits. Offset code n has base 1 << n. */
-static const uint32_t aipc_zstd_ll_base[36] = {
-    0,  1,  2,  3,  4,  5,  6,  7,  8,   9,   10,  11,   12,   13,   14,   15,    16,    18,
-    20, 22, 24, 28, 32, 40, 48, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536};
+/* How many extra bits follow each length code. Offset code n has n. A code stands for the values
+ * after those of the code before, and its extra bits are their low bits. */
 static const uint8_t aipc_zstd_ll_bits[36] = {0, 0, 0, 0, 0, 0,  0,  0,  0,  0,  0,  0,
                                               0, 0, 0, 0, 1, 1,  1,  1,  2,  2,  3,  3,
                                               4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
-static const uint32_t aipc_zstd_ml_base[53] = {
-    3,  4,  5,  6,  7,  8,  9,  10,  11,  12,  13,   14,   15,   16,   17,    18,    19,   20,
-    21, 22, 23, 24, 25, 26, 27, 28,  29,  30,  31,   32,   33,   34,   35,    37,    39,   41,
-    43, 47, 51, 59, 67, 83, 99, 131, 259, 515, 1027, 2051, 4099, 8195, 16387, 32771, 65539};
+
 static const uint8_t aipc_zstd_ml_bits[53] = {
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,  0,  0,  0,  0,  0,  0, 0,
     0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
@@ -5133,7 +5133,7 @@ AIPC_INLINE bool aipc_backward_open(aipc_backward *bits, const uint8_t *start, s
     return aipc_backward_load(bits);
 }
 
-AIPC_INLINE size_t aipc_backward_read(aipc_backward *bits, unsigned count) {
+AIPC_BULKY size_t aipc_backward_read(aipc_backward *bits, unsigned count) {
     bits->unread -= count;
     return (size_t)(bits->window >> bits->unread & (((uint64_t)1 << count) - 1));
 }
@@ -5163,11 +5163,17 @@ typedef struct {
     uint8_t spare[1 << AIPC_FSE_MAX_LOG]; /* scratch, which others may use between builds */
 } aipc_fse_decoder;
 
-/* What the symbols of an alphabet stand for. */
+/* What the symbols of an alphabet stand for: the bases of symbols 0 and 2 give all the others. */
 typedef struct {
-    const uint32_t *base;
     const uint8_t *extra_bits;
+    uint16_t first_base, third_base;
 } aipc_fse_alphabet;
+
+/* The base of the symbol after the one that has `base`. */
+AIPC_INLINE uint32_t aipc_fse_next_base(aipc_fse_alphabet alphabet, unsigned symbol,
+                                        uint32_t base) {
+    return symbol == 1 ? alphabet.third_base : base + ((uint32_t)1 << alphabet.extra_bits[symbol]);
+}
 
 /* At least 25 bits from bit `at` of `size` bytes, with zeros past their end. */
 AIPC_INLINE unsigned aipc_fse_bits_at(const uint8_t *in, size_t size, size_t at) {
@@ -5204,10 +5210,10 @@ static arrow_ipc_status aipc_fse_read_distribution(aipc_frames *io, unsigned max
     return aipc_frames_take(io, (at + 7) >> 3, &in);
 }
 
-AIPC_INLINE void aipc_fse_set(aipc_fse_decoder *fse, size_t state, aipc_fse_alphabet alphabet,
-                              size_t symbol, size_t next, unsigned state_bits) {
-    fse->base[state] = alphabet.base[symbol];
-    fse->extra_bits[state] = alphabet.extra_bits[symbol];
+AIPC_INLINE void aipc_fse_set(aipc_fse_decoder *fse, size_t state, uint32_t base,
+                              uint8_t extra_bits, size_t next, unsigned state_bits) {
+    fse->base[state] = base;
+    fse->extra_bits[state] = extra_bits;
     fse->next[state] = (uint16_t)next;
     fse->state_bits[state] = (uint8_t)state_bits;
 }
@@ -5215,16 +5221,19 @@ AIPC_INLINE void aipc_fse_set(aipc_fse_decoder *fse, size_t state, aipc_fse_alph
 /* Fills the states from `first` on. */
 static void aipc_fse_build(aipc_fse_decoder *fse, const aipc_fse_distribution *distribution,
                            aipc_fse_alphabet alphabet, size_t first) {
-    uint32_t ranks[AIPC_ZSTD_MAX_CODES];
+    uint32_t ranks[AIPC_ZSTD_MAX_CODES], bases[AIPC_ZSTD_MAX_CODES], base = alphabet.first_base;
     unsigned log = distribution->log;
     size_t size = (size_t)1 << log;
     aipc_fse_spread(distribution, fse->spare);
-    for (unsigned symbol = 0; symbol < distribution->symbols; symbol++)
+    for (unsigned symbol = 0; symbol < distribution->symbols; symbol++) {
         ranks[symbol] = (uint32_t)AIPC_MAX(distribution->counts[symbol], 1);
+        base = aipc_fse_next_base(alphabet, symbol, bases[symbol] = base);
+    }
     for (size_t state = first; state < first + size; state++) {
         unsigned symbol = fse->spare[state - first], rank = ranks[symbol]++;
         unsigned bits = log - aipc_high_bit(rank);
-        aipc_fse_set(fse, state, alphabet, symbol, first + (rank << bits) - size, bits);
+        aipc_fse_set(fse, state, bases[symbol], alphabet.extra_bits[symbol],
+                     first + (rank << bits) - size, bits);
     }
 }
 
@@ -5232,7 +5241,7 @@ AIPC_INLINE size_t aipc_fse_value(const aipc_fse_decoder *fse, size_t state, aip
     return fse->base[state] + (uint32_t)aipc_backward_read(bits, fse->extra_bits[state]);
 }
 
-AIPC_INLINE size_t aipc_fse_next(const aipc_fse_decoder *fse, size_t state, aipc_backward *bits) {
+AIPC_BULKY size_t aipc_fse_next(const aipc_fse_decoder *fse, size_t state, aipc_backward *bits) {
     return fse->next[state] + aipc_backward_read(bits, fse->state_bits[state]);
 }
 
@@ -5271,7 +5280,7 @@ AIPC_INLINE void aipc_huffman_weigh(aipc_huffman_weights *weights, size_t symbol
 static arrow_ipc_status aipc_huffman_read_coded_weights(aipc_frames *io, aipc_fse_decoder *fse,
                                                         aipc_huffman_weights *weights) {
     /* The first 16 literal length codes stand for themselves, as weights do. */
-    const aipc_fse_alphabet small_numbers = {aipc_zstd_ll_base, aipc_zstd_ll_bits};
+    const aipc_fse_alphabet small_numbers = {aipc_zstd_ll_bits, 0, 2};
     aipc_fse_distribution distribution;
     aipc_backward bits;
     AIPC_TRY(aipc_fse_read_distribution(io, AIPC_HUFFMAN_WEIGHT_LOG, AIPC_HUFFMAN_MAX_BITS,
@@ -5286,7 +5295,7 @@ static arrow_ipc_status aipc_huffman_read_coded_weights(aipc_frames *io, aipc_fs
     size_t count = 0;
     while (aipc_backward_load(&bits)) {
         /* Eight steps fit one load. Near either end there is a check after each. */
-        size_t stop = count + (bits.at - bits.start >= 6 && count < 246 ? 8 : 1);
+        size_t stop = count + (AIPC_TUNED && bits.at - bits.start >= 6 && count < 246 ? 8 : 1);
         if (count == 254) return AIPC_FRAMES_FAIL(io, "there are too many Huffman weights");
         do {
             size_t next = aipc_fse_next(fse, state, &bits);
@@ -5317,6 +5326,16 @@ static arrow_ipc_status aipc_huffman_read_weights(aipc_frames *io, aipc_fse_deco
     return ARROW_IPC_OK;
 }
 
+/* May write up to seven cells more. */
+AIPC_INLINE void aipc_huffman_fill(uint16_t *cells, size_t count, uint16_t cell) {
+    const uint64_t eight[2] = {cell * UINT64_C(0x0001000100010001),
+                               cell * UINT64_C(0x0001000100010001)};
+    const size_t step = AIPC_TUNED ? 8 : 1;
+    size_t done = 0;
+    do AIPC_COPY(cells + done, AIPC_TUNED ? (const void *)eight : &cell, 2 * step);
+    while ((done += step) < count);
+}
+
 /* A symbol of weight w > 0 takes 1 << (w - 1) cells, the lightest first. `sorted` is scratch. */
 static void aipc_huffman_build_singles(aipc_huffman_decoder *huffman, uint8_t sorted[256]) {
     const aipc_huffman_weights *weights = &huffman->weights;
@@ -5328,11 +5347,8 @@ static void aipc_huffman_build_singles(aipc_huffman_decoder *huffman, uint8_t so
     uint16_t *cells = huffman->singles;
     for (uint32_t weight = 1, i = starts[1]; weight <= depth; weight++) {
         for (size_t span = (size_t)1 << (weight - 1); i < starts[weight + 1]; i++, cells += span) {
-            uint64_t cell = (uint32_t)sorted[i] << 8 | (depth + 1 - weight);
-            uint64_t eight[2] = {cell * 0x0001000100010001u, cell * 0x0001000100010001u};
-            size_t done = 0;
-            do AIPC_COPY(cells + done, eight, sizeof eight);
-            while ((done += 8) < span);
+            aipc_huffman_fill(cells, span,
+                              (uint16_t)((uint32_t)sorted[i] << 8 | (depth + 1 - weight)));
         }
     }
 }
@@ -5666,19 +5682,14 @@ enum {
     AIPC_ZSTD_FEW_LITERALS = (1 << AIPC_FSE_MAX_LOG) - AIPC_COPY_SLACK   /* fit the FSE spare */
 };
 
-/* Codes 0 and 1 give 0, 1 or 2, the rank of a recent offset. The others give the offset itself. */
-static const uint32_t aipc_zstd_of_base[32] = {
-    0,        1,         0x1,       0x5,       0xD,       0x1D,       0x3D,       0x7D,
-    0xFD,     0x1FD,     0x3FD,     0x7FD,     0xFFD,     0x1FFD,     0x3FFD,     0x7FFD,
-    0xFFFD,   0x1FFFD,   0x3FFFD,   0x7FFFD,   0xFFFFD,   0x1FFFFD,   0x3FFFFD,   0x7FFFFD,
-    0xFFFFFD, 0x1FFFFFD, 0x3FFFFFD, 0x7FFFFFD, 0xFFFFFFD, 0x1FFFFFFD, 0x3FFFFFFD, 0x7FFFFFFD};
 static const uint8_t aipc_zstd_of_bits[32] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
                                               11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
                                               22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+/* Offset codes 0 and 1 give 0, 1 or 2, the rank of a recent offset. The others give the offset. */
 static const aipc_fse_alphabet aipc_zstd_alphabets[AIPC_ZSTD_FIELDS] = {
-    {aipc_zstd_ll_base, aipc_zstd_ll_bits},
-    {aipc_zstd_of_base, aipc_zstd_of_bits},
-    {aipc_zstd_ml_base, aipc_zstd_ml_bits}};
+    {aipc_zstd_ll_bits, 0, 2},
+    {aipc_zstd_of_bits, 0, 1},
+    {aipc_zstd_ml_bits, AIPC_ZSTD_MIN_MATCH, 5}};
 
 /* Its offset is the cursor's. */
 typedef struct {
@@ -5734,18 +5745,21 @@ static arrow_ipc_status aipc_zstd_read_table(aipc_zstd_sequences *z, aipc_frames
         AIPC_TRY(aipc_frames_take(io, 1, &code));
         if (*code > limits->max_code)
             return AIPC_FRAMES_FAIL(io, "sequence code %d is out of range", *code);
-        aipc_fse_set(&z->fse, table->first, alphabet, *code, table->first, 0);
+        uint32_t base = alphabet.first_base;
+        for (unsigned symbol = 0; symbol < *code; symbol++)
+            base = aipc_fse_next_base(alphabet, symbol, base);
+        aipc_fse_set(&z->fse, table->first, base, alphabet.extra_bits[*code], table->first, 0);
         table->log = 0;
-        table->mostly_code_0 = !*code;
+        table->mostly_code_0 = AIPC_TUNED && !*code;
     } else if (mode == AIPC_ZSTD_MODE_FSE) {
         aipc_fse_distribution described;
         AIPC_TRY(aipc_fse_read_distribution(io, limits->max_log, limits->max_code, &described));
         aipc_fse_build(&z->fse, &described, alphabet, table->first);
         table->log = described.log;
-        table->mostly_code_0 = 8 * described.counts[0] > 7 << described.log;
+        table->mostly_code_0 = AIPC_TUNED && 8 * described.counts[0] > 7 << described.log;
     } else {
         table->first = aipc_fse_predefined[field];
-        if (!table->has_predefined)
+        if (!AIPC_TUNED || !table->has_predefined)
             aipc_fse_build(&z->fse, &limits->predefined, alphabet, table->first);
         table->has_predefined = true;
         table->log = limits->predefined.log;
@@ -7822,8 +7836,8 @@ AIPC_INLINE void aipc_zstd_code_long(aipc_zstd_coded *coded, size_t *ll, size_t 
     uint32_t literals = (uint32_t)*ll, length = (uint32_t)*ml;
     *ll = literals < 64 ? aipc_zstd_ll_codes[literals] : aipc_high_bit(literals) + 19;
     *ml = length < 128 ? aipc_zstd_ml_codes[length] : aipc_high_bit(length) + 36;
-    uint32_t ll_extra = literals - aipc_zstd_ll_base[*ll];
-    uint32_t ml_extra = length + AIPC_ZSTD_MIN_MATCH - aipc_zstd_ml_base[*ml];
+    uint32_t ll_extra = literals & ((1u << aipc_zstd_ll_bits[*ll]) - 1);
+    uint32_t ml_extra = length & ((1u << aipc_zstd_ml_bits[*ml]) - 1);
     aipc_store32(coded->length_bits, ml_extra << aipc_zstd_ll_bits[*ll] | ll_extra);
     coded->length_bit_count = (uint8_t)(aipc_zstd_ll_bits[*ll] + aipc_zstd_ml_bits[*ml]);
 }
@@ -8416,7 +8430,7 @@ AIPC_INLINE aipc_table aipc_flat_follow(aipc_flat *flat, uint32_t from) {
     return table;
 }
 
-AIPC_INLINE aipc_table aipc_flat_root(aipc_flat *flat, const uint8_t *data, size_t size) {
+AIPC_BULKY aipc_table aipc_flat_root(aipc_flat *flat, const uint8_t *data, size_t size) {
     flat->damaged = size < 4;
     flat->data = size < 4 ? (const uint8_t *)aipc_zeros : data;
     flat->size = size < 4 ? 4 : (uint32_t)size;
@@ -8650,8 +8664,8 @@ AIPC_INLINE bool aipc_is_union(arrow_ipc_type type) {
 
 /* The largest integer of `type`, as far as int64_t goes. */
 AIPC_INLINE int64_t aipc_largest(arrow_ipc_type type) {
-    size_t width = aipc_layouts[type].width;
-    return type >= ARROW_IPC_UINT8 && width < 8 ? 2 * aipc_int_max(width) + 1 : aipc_int_max(width);
+    uint64_t most = (uint64_t)aipc_int_max(aipc_layouts[type].width);
+    return (int64_t)(type >= ARROW_IPC_UINT8 ? (2 * most + 1) & INT64_MAX : most);
 }
 
 /* Integers of `type`, read as unsigned, are from 0 to size - 1 if they are below this. */
@@ -8744,17 +8758,17 @@ static void aipc_map_union(const arrow_ipc_field *field, uint8_t children[128]) 
 }
 
 AIPC_INLINE int64_t aipc_run_end(const arrow_ipc_field *field, const arrow_ipc_array *array,
-                                 int64_t run) {
+                                 size_t run) {
     const arrow_ipc_array *ends = &array->children[0];
-    return aipc_int_at(ends->buffers[1].data, (size_t)(ends->offset + run),
+    return aipc_int_at(ends->buffers[1].data, (size_t)ends->offset + run,
                        aipc_layouts[field->children[0].type].width);
 }
 
 /* The run that holds position `at`, which counts the array's offset. */
-AIPC_NOINLINE int64_t aipc_find_run(const arrow_ipc_field *field, const arrow_ipc_array *array,
-                                    int64_t at) {
-    int64_t low = 0;
-    for (int64_t count = array->children[0].length; count > 1; count -= count / 2)
+AIPC_NOINLINE size_t aipc_find_run(const arrow_ipc_field *field, const arrow_ipc_array *array,
+                                   int64_t at) {
+    size_t low = 0;
+    for (size_t count = (size_t)array->children[0].length; count > 1; count -= count / 2)
         if (aipc_run_end(field, array, low + count / 2 - 1) <= at) low += count / 2;
     return low;
 }
@@ -8901,14 +8915,12 @@ AIPC_SHARED arrow_ipc_status aipc_find_child(const arrow_ipc_field *parent, cons
 }
 
 static arrow_ipc_status aipc_check_union(const arrow_ipc_field *field, arrow_ipc_error *error) {
-    uint32_t seen[4] = {0};
+
     if (field->child_count > 128)
         return AIPC_FAIL(error, MALFORMED, "a union has over 128 children");
     for (int i = 0; field->type_ids && i < field->child_count; i++) {
-        int id = (uint8_t)field->type_ids[i];
-        if (id > 127 || seen[id / 32] >> id % 32 & 1)
+        if (field->type_ids[i] < 0 || aipc_union_child(field, field->type_ids[i]) != i)
             return AIPC_FAIL(error, MALFORMED, "union type ids must be distinct, from 0 to 127");
-        seen[id / 32] |= (uint32_t)1 << id % 32;
     }
     return ARROW_IPC_OK;
 }
@@ -8983,8 +8995,8 @@ static arrow_ipc_status aipc_add_dictionary_use(aipc_schema_work *work, arrow_ip
                            work->error);
 }
 
-/* What the children of two fields must share besides types: dictionaries, or names and flags. */
-enum { AIPC_SAME_SLOTS, AIPC_SAME_NAMES };
+/* What the children of two fields must share besides types: dictionaries; names and flags. */
+enum { AIPC_SAME_SLOTS = 1, AIPC_SAME_NAMES };
 
 AIPC_NOINLINE bool aipc_same_text(const char *a, const char *b) {
     if (!a || !b) return a == b;
@@ -9008,9 +9020,9 @@ AIPC_NOINLINE bool aipc_same_type(const arrow_ipc_field *a, const arrow_ipc_fiel
     for (int i = 0; i < a->child_count; i++) {
         const arrow_ipc_field *x = &a->children[i], *y = &b->children[i];
         if (x->index_type != y->index_type || !aipc_same_type(x, y, how)) return false;
-        if (how == AIPC_SAME_SLOTS && x->dictionary_slot != y->dictionary_slot) return false;
-        if (how == AIPC_SAME_NAMES && (!aipc_has_name(x, y->name, y->name_size) ||
-                                       x->required != y->required || x->ordered != y->ordered))
+        if (how & AIPC_SAME_SLOTS && x->dictionary_slot != y->dictionary_slot) return false;
+        if (how & AIPC_SAME_NAMES && (!aipc_has_name(x, y->name, y->name_size) ||
+                                      x->required != y->required || x->ordered != y->ordered))
             return false;
     }
     return true;
@@ -9808,13 +9820,13 @@ AIPC_INLINE int64_t aipc_count_nulls(const arrow_ipc_array *array, int64_t start
 }
 
 /* Checks `count` runs from `first`, which must cover the span. The run ends' sizes are checked. */
-static arrow_ipc_status aipc_check_runs(const aipc_span *span, int64_t first, int64_t count,
+static arrow_ipc_status aipc_check_runs(const aipc_span *span, size_t first, size_t count,
                                         arrow_ipc_error *error) {
     const arrow_ipc_array *ends = &span->array->children[0];
     int64_t before = span->start;
-    if (aipc_count_nulls(ends, ends->offset + first, count))
-        return AIPC_FAIL(error, MALFORMED, "a run end is null");
-    for (int64_t run = first; run < first + count; run++) {
+    for (size_t run = first; run < first + count; run++) {
+        if (!aipc_is_set(ends, (int64_t)((size_t)ends->offset + run)))
+            return AIPC_FAIL(error, MALFORMED, "a run end is null");
         int64_t end = aipc_run_end(span->field, span->array, run);
         if (end <= before)
             return AIPC_FAIL(error, MALFORMED, "run end %lld is %lld, which is not above %lld",
@@ -9948,7 +9960,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_check_meaning(const aipc_span *span, arrow_i
  * It is done on the bits, so that firmware links no library for doubles.
  */
 
-/* The magnitude is digits * 2^exponent. Unless `finite`, it is NaN if it has digits. */
+/* The magnitude is digits * 2^exponent, and the digits of a normal float fill all 64 bits. Unless
+ * `finite`, it is NaN if it has digits. */
 typedef struct {
     uint64_t digits;
     int exponent;
@@ -9959,19 +9972,19 @@ AIPC_INLINE int aipc_fraction_bits(size_t width) { return width == 8 ? 52 : widt
 AIPC_INLINE int aipc_float_bias(size_t width) { return width == 8 ? 1023 : width == 4 ? 127 : 15; }
 
 static aipc_exact aipc_exact_load(const aipc_layout *layout, const uint8_t *at) {
-    uint64_t bits = aipc_uint_at(at, 0, layout->width),
-             sign = (uint64_t)1 << (8 * layout->width - 1);
-    aipc_exact x = {bits, 0, layout->kind != ARROW_IPC_KIND_UINT && (bits & sign) != 0, true};
+    size_t width = layout->width;
+    bool is_signed = layout->kind != ARROW_IPC_KIND_UINT;
+    uint64_t bits = is_signed ? (uint64_t)aipc_int_at(at, 0, width) : aipc_uint_at(at, 0, width);
+    aipc_exact x = {bits, 0, is_signed && bits >> 63, true};
     if (layout->kind != ARROW_IPC_KIND_FLOAT) {
-        if (x.negative) x.digits = 2 * sign - bits;
+        if (x.negative) x.digits = 0 - bits;
         return x;
     }
-    int fraction = aipc_fraction_bits(layout->width), bias = aipc_float_bias(layout->width);
-    int field = (int)((bits & (sign - 1)) >> fraction);
-    uint64_t one = (uint64_t)1 << fraction;
+    int fraction = aipc_fraction_bits(width), bias = aipc_float_bias(width);
+    int field = (int)((uint32_t)(bits >> fraction) & (uint32_t)(2 * bias + 1));
     x.finite = field != 2 * bias + 1;
-    x.digits = (bits & (one - 1)) | (field && x.finite ? one : 0);
-    x.exponent = AIPC_MAX(field, 1) - bias - fraction;
+    x.digits = (bits << (63 - fraction) & INT64_MAX) | (uint64_t)(field && x.finite) << 63;
+    x.exponent = AIPC_MAX(field, 1) - bias - 63;
     return x;
 }
 
@@ -9994,10 +10007,8 @@ static bool aipc_exact_to_integer(aipc_exact x, size_t width, bool is_signed, ui
     uint64_t most = (uint64_t)aipc_int_max(width), size = x.digits;
     most = is_signed ? most + x.negative : x.negative ? 0 : 2 * most + 1;
     if (size && x.exponent) {
-        int shift = x.exponent < 0 ? -x.exponent : x.exponent;
-        if (shift > 63) return false;
-        size = x.exponent < 0 ? size >> shift : size << shift;
-        if ((x.exponent < 0 ? size << shift : size >> shift) != x.digits) return false;
+        if (x.exponent > 0 || x.exponent < -63 || size << (64 + x.exponent)) return false;
+        size >>= -x.exponent;
     }
     *bits = x.negative ? 0 - size : size;
     return x.finite && size <= most;
@@ -10023,13 +10034,13 @@ static bool aipc_exact_store(const aipc_layout *layout, uint8_t *at, aipc_exact 
 static const arrow_ipc_field aipc_no_field = {
     "", ARROW_IPC_NULL, 0, NULL, ARROW_IPC_SECONDS, 0, 0, 0, ARROW_IPC_NULL, 0,
     false, false, false, 0, NULL, NULL, {0, NULL}, 0};
-#define AIPC_NULL_ARRAY(length, field) {length, 0, {{NULL, 0}, {NULL, 0}, {NULL, 0}}, \
-    NULL, NULL, NULL, 0, 0, 0, length, field, NULL, ARROW_IPC_NULL}
+#define AIPC_NULL_ARRAY(length) {length, 0, {{NULL, 0}, {NULL, 0}, {NULL, 0}}, \
+    NULL, NULL, NULL, 0, 0, 0, length, &aipc_no_field, NULL, ARROW_IPC_NULL}
 /* clang-format on */
 
 /* What stands for a column that cannot be had, and for a value that is null or cannot be had. */
-static const arrow_ipc_array aipc_no_array = AIPC_NULL_ARRAY(0, &aipc_no_field);
-static const arrow_ipc_array aipc_one_null = AIPC_NULL_ARRAY(1, &aipc_no_field);
+static const arrow_ipc_array aipc_no_array = AIPC_NULL_ARRAY(0);
+static const arrow_ipc_array aipc_one_null = AIPC_NULL_ARRAY(1);
 static const arrow_ipc_value aipc_null_value = {&aipc_one_null, 0, ARROW_IPC_KIND_NULL};
 
 AIPC_COLD void aipc_getter_keep(const arrow_ipc_array *array, arrow_ipc_error *error) {
@@ -10089,7 +10100,7 @@ AIPC_INLINE arrow_ipc_value aipc_locate(const arrow_ipc_array *array, int64_t sl
             slot = (int64_t)aipc_uint_at(array->buffers[1].data, (size_t)at, layout->width);
             array = array->dictionary;
         } else if (layout->shape == AIPC_SHAPE_RUNS) {
-            slot = aipc_find_run(array->field, array, at);
+            slot = (int64_t)aipc_find_run(array->field, array, at);
             array = &array->children[1];
         } else if (layout->shape >= AIPC_SHAPE_SPARSE && through_unions) {
             bool dense = layout->shape == AIPC_SHAPE_DENSE;
@@ -10477,9 +10488,6 @@ typedef struct aipc_appender {
     bool check;  /* the source's values are not known to be sound */
 } aipc_appender;
 
-/* What a caller leaves out of an array without slots. */
-static const arrow_ipc_array aipc_blank_array = AIPC_NULL_ARRAY(0, NULL);
-
 /* One that copies sound arrays of the library's own. */
 AIPC_INLINE aipc_appender aipc_plain_appender(aipc_core *core, arrow_ipc_error *error) {
     aipc_appender to = {core, error, NULL, NULL, NULL, NULL, false, false};
@@ -10563,7 +10571,7 @@ static uint8_t *aipc_append_room(aipc_appender *to, aipc_vector *vector, size_t 
 }
 
 AIPC_NOINLINE uint8_t *aipc_append_items(aipc_appender *to, aipc_column *column, int buffer,
-                                         uint64_t count, size_t width) {
+                                         size_t count, size_t width) {
     uint8_t *at = aipc_append_room(to, &column->buffers[buffer], aipc_size_of(count, width));
     aipc_column_show(column, buffer);
     return at;
@@ -10591,45 +10599,49 @@ AIPC_INLINE arrow_ipc_status aipc_append_as_is(aipc_appender *to, aipc_column *c
                              (size_t)span->start * width, (size_t)span->count * width);
 }
 
-/* Puts `count` bits, or ones if `bits` is NULL, after the first `at` of a bitmap. */
+/* Appends one of a span's bitmaps, or ones if it lacks that. */
 static arrow_ipc_status aipc_append_bits(aipc_appender *to, aipc_column *column, int buffer,
-                                         int64_t at, const void *bits, int64_t start,
-                                         int64_t count) {
+                                         const aipc_span *span) {
+    const void *bits = span->array->buffers[buffer].data;
+    uint64_t at = (uint64_t)column->array->length, start = (uint64_t)span->start,
+             count = (uint64_t)span->count;
     if (to->borrow && bits && (start | count) % 8 == 0)
         return aipc_append_bytes(to, column, buffer, bits, (size_t)(start / 8),
                                  (size_t)(count / 8));
-    uint64_t more = ((uint64_t)at + (uint64_t)count + 7) / 8 - column->buffers[buffer].size;
+    size_t more = aipc_clamp_size((at + count + 7) / 8) - column->buffers[buffer].size;
     if (more && !aipc_append_items(to, column, buffer, more, 1)) return ARROW_IPC_NO_MEMORY;
-    aipc_copy_bits(column->buffers[buffer].data, (uint64_t)at, bits, (uint64_t)start,
-                   (uint64_t)count);
+    aipc_copy_bits(column->buffers[buffer].data, at, bits, start, count);
     return ARROW_IPC_OK;
+}
+
+/* Gives a column without nulls a bitmap of ones. */
+static arrow_ipc_status aipc_start_bitmap(aipc_appender *to, aipc_column *column) {
+    size_t size = aipc_clamp_size(((uint64_t)column->array->length + 7) / 8);
+    if (!size) return ARROW_IPC_OK;
+    uint8_t *ones = aipc_append_items(to, column, 0, size, 1);
+    return ones ? (memset(ones, 0xFF, size), ARROW_IPC_OK) : ARROW_IPC_NO_MEMORY;
 }
 
 /* A column gets its bitmap with its first null. */
 static arrow_ipc_status aipc_append_validity(aipc_appender *to, aipc_column *column,
                                              const aipc_span *span) {
     arrow_ipc_array *array = column->array;
-    int64_t nulls = aipc_count_nulls(span->array, span->start, span->count);
-    if (!nulls && !array->null_count) return ARROW_IPC_OK;
+    bool first = !array->null_count;
+    if (!(array->null_count += aipc_count_nulls(span->array, span->start, span->count)))
+        return ARROW_IPC_OK;
     /* The slots that get a bit only now may have taken no bytes at all. A few bytes of input can
      * claim any number of those, so their bitmap counts 16 times. */
-    uint64_t ones = (uint64_t)(!array->null_count             ? array->length
-                               : span->array->buffers[0].data ? 0
-                                                              : span->count);
-    if (ones > 4096)
-        AIPC_TRY(aipc_core_charge(to->core, 2 * ones,
-                                  16 * aipc_array_size(array->null_count ? span->array : array),
-                                  to->error));
-    if (!array->null_count && array->length)
-        AIPC_TRY(aipc_append_bits(to, column, 0, 0, NULL, 0, array->length));
-    array->null_count += nulls;
-    return aipc_append_bits(to, column, 0, array->length, span->array->buffers[0].data, span->start,
-                            span->count);
+    const arrow_ipc_array *bare = first ? array : span->array;
+    uint64_t ones = (uint64_t)(first ? array->length : span->count);
+    if (!bare->buffers[0].data && ones > 4096)
+        AIPC_TRY(aipc_core_charge(to->core, 2 * ones, 16 * aipc_array_size(bare), to->error));
+    if (first) AIPC_TRY(aipc_start_bitmap(to, column));
+    return aipc_append_bits(to, column, 0, span);
 }
 
 /* Fails unless `more` on top of `base` fit a signed integer of `width` bytes. */
-AIPC_INLINE arrow_ipc_status aipc_append_fits(aipc_appender *to, int64_t base, int64_t more,
-                                              size_t width) {
+AIPC_BULKY arrow_ipc_status aipc_append_fits(aipc_appender *to, int64_t base, int64_t more,
+                                             size_t width) {
     if (AIPC_LIKELY(more <= aipc_int_max(width) - base)) return ARROW_IPC_OK;
     return AIPC_FAIL(to->error, LIMIT, "the %d-bit offsets or lengths are full", 8 * (int)width);
 }
@@ -10729,7 +10741,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_views(aipc_appender *to, aipc_column 
         column->array->view_buffer_count = from->view_buffer_count;
         if (as_read || !column->array->null_count) return aipc_append_as_is(to, column, 1, span);
     }
-    uint8_t *views = aipc_append_items(to, column, 1, (uint64_t)span->count, 16);
+    uint8_t *views = aipc_append_items(to, column, 1, (size_t)span->count, 16);
     if (!views) return ARROW_IPC_NO_MEMORY;
     memcpy(views, aipc_span_items(span, 1, 16), 16 * (size_t)span->count);
     for (size_t i = 0; from->buffers[0].data && i < (size_t)span->count; i++)
@@ -10855,22 +10867,23 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_runs(aipc_appender *to, aipc_column *
     aipc_column *ends = &column->children[0];
     const arrow_ipc_array *from = span->array;
     size_t width = ends->layout->width;
-    int64_t base = column->array->length;
     if (to->check_source) AIPC_TRY(to->check_source(ends, &from->children[0], to->error));
-    int64_t first = aipc_find_run(span->field, from, span->start);
-    int64_t last = aipc_find_run(span->field, from, span->start + span->count - 1);
-    int64_t count = from->children[0].length && last >= first ? last - first + 1 : 0;
+    size_t first = aipc_find_run(span->field, from, span->start);
+    size_t last = aipc_find_run(span->field, from, span->start + span->count - 1);
+    size_t count = from->children[0].length && last >= first ? last - first + 1 : 0;
     if (to->check || !count) AIPC_TRY(aipc_check_runs(span, first, count, to->error));
-    AIPC_TRY(aipc_append_fits(to, base, span->count, width));
+    AIPC_TRY(aipc_append_fits(to, column->array->length, span->count, width));
     if (to->borrow) aipc_column_empty(ends);
-    uint8_t *moved = aipc_append_items(to, ends, 1, (uint64_t)count, width);
+    uint8_t *moved = aipc_append_items(to, ends, 1, count, width);
     if (!moved) return ARROW_IPC_NO_MEMORY;
-    for (int64_t i = 0; i < count; i++) {
-        int64_t end = aipc_run_end(span->field, from, first + i) - span->start;
-        aipc_set_int_at(moved, (size_t)i, width, (uint64_t)(base + AIPC_MIN(end, span->count)));
+    for (size_t i = 0; i < count; i++) {
+        int64_t end =
+            i + 1 < count ? aipc_run_end(span->field, from, first + i) - span->start : span->count;
+        aipc_set_int_at(moved, i, width, (uint64_t)(column->array->length + end));
     }
-    ends->array->length += count;
-    return aipc_append(to, &column->children[1], &from->children[1], first, count);
+    ends->array->length += (int64_t)count;
+    return aipc_append(to, &column->children[1], &from->children[1], (int64_t)first,
+                       (int64_t)count);
 }
 
 static arrow_ipc_status aipc_append_children(aipc_appender *to, aipc_column *column,
@@ -10884,9 +10897,10 @@ static arrow_ipc_status aipc_append_children(aipc_appender *to, aipc_column *col
         aipc_column *child = &column->children[i];
         int64_t slot = span->count ? span->start * each : 0, count = span->count * each;
         if (count && shape == AIPC_SHAPE_DENSE) slot = child->low, count = child->high - slot + 1;
-        AIPC_TRY(aipc_append(
-            to, child, span->array->child_count ? &span->array->children[i] : &aipc_blank_array,
-            slot, count));
+        if (span->array->child_count)
+            AIPC_TRY(aipc_append(to, child, &span->array->children[i], slot, count));
+        else if (to->borrow)
+            aipc_column_reset(child); /* an array without slots may leave them out */
     }
     return ARROW_IPC_OK;
 }
@@ -10904,9 +10918,7 @@ AIPC_INLINE arrow_ipc_status aipc_append_span(aipc_appender *to, aipc_column *co
         AIPC_TRY(aipc_append_validity(to, column, span));
     switch (span->layout->shape) {
     case AIPC_SHAPE_NULL: return column->array->null_count += span->count, ARROW_IPC_OK;
-    case AIPC_SHAPE_BITS:
-        return aipc_append_bits(to, column, 1, column->array->length, span->array->buffers[1].data,
-                                span->start, span->count);
+    case AIPC_SHAPE_BITS: return aipc_append_bits(to, column, 1, span);
     case AIPC_SHAPE_FIXED:
         return encoded ? to->encode(to, column, span) : aipc_append_as_is(to, column, 1, span);
     case AIPC_SHAPE_STRING:
@@ -11013,7 +11025,7 @@ static int aipc_slot_range(const arrow_ipc_array *array, int64_t at, int index,
     if (layout->shape == AIPC_SHAPE_STRUCT) return index < array->child_count ? index : -1;
     if (index || layout->shape < AIPC_SHAPE_LIST) return -1;
     if (layout->shape == AIPC_SHAPE_RUNS)
-        return range->start = aipc_find_run(array->field, array, at), 1;
+        return range->start = (int64_t)aipc_find_run(array->field, array, at), 1;
     if (layout->shape < AIPC_SHAPE_STRUCT)
         return *range = aipc_list_at(array->field, layout, array, at), 0;
     if (layout->shape == AIPC_SHAPE_DENSE)
@@ -11281,7 +11293,7 @@ static arrow_ipc_status aipc_append_encoded(aipc_appender *to, aipc_column *colu
             aipc_type_name(column->array->stored_type), (long long)store->values.array->length);
     const uint8_t *indices = aipc_span_items(span, 1, width);
     const uint32_t *remap = AIPC_ITEMS(uint32_t, store->remap);
-    uint8_t *moved = aipc_append_items(to, column, 1, (uint64_t)span->count, width);
+    uint8_t *moved = aipc_append_items(to, column, 1, (size_t)span->count, width);
     for (size_t i = 0; moved && i < (size_t)span->count; i++)
         aipc_set_int_at(moved, i, width,
                         aipc_span_is_set(span, i) ? remap[aipc_uint_at(indices, i, width)] : 0);
@@ -11562,8 +11574,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_slot(arrow_ipc_builder *node, bool v
     arrow_ipc_array *array = column->array;
     aipc_appender *to = &node->all->to;
     bool bitmap = column->buffers[0].size || (!valid && array->stored_type);
-    if (bitmap && !column->buffers[0].size && array->length)
-        AIPC_TRY(aipc_append_bits(to, column, 0, 0, NULL, 0, array->length));
+    if (bitmap && !column->buffers[0].size) AIPC_TRY(aipc_start_bitmap(to, column));
     if (bitmap && array->length % 8)
         column->buffers->data[array->length / 8] &= (uint8_t) ~(1 << array->length % 8);
     if (bitmap) AIPC_TRY(aipc_slot_bit(to, &column->buffers[0], array->length, valid));
@@ -12701,36 +12712,36 @@ typedef struct aipc_hold {
 
 /* Followed by its arrays, the columns first, and then by a byte for each column: it is loaded. */
 struct arrow_ipc_batch {
-    arrow_ipc_array root;
     arrow_ipc_reader *reader;
     aipc_selection *selection; /* NULL in a dictionary */
     arrow_ipc_array *arrays;
     uint8_t *loaded;
-    size_t size, references;
-    aipc_arena arena;
-    size_t held, held_source;
-
-    const uint8_t *nodes, *buffers, *body;
-    const uint32_t *view_starts; /* data buffers before each view field, and in all */
-    int64_t index, at, body_at, body_size;
-    arrow_ipc_metadata metadata;
     arrow_ipc_codec codec;
-    int64_t rows_taken; /* by arrow_ipc_read_rows */
-    uint32_t buffer_count;
-    uint32_t loads; /* columns asked for while the body was in the file */
     bool old_version, swap;
     bool wanted_whole; /* the batch before had all its columns loaded */
     bool direct;       /* a buffer at a multiple of 8 is usable where it is */
+    bool frozen;       /* it holds the reader's core, its `inbox` and its `holds` */
+    bool retained;     /* by the caller, at some time */
 
-    bool frozen;   /* it holds the reader's core, and what follows */
-    bool retained; /* by the caller, at some time */
-    aipc_vector inbox;
+    const uint8_t *nodes, *buffers, *body;
+    const uint32_t *view_starts; /* data buffers before each view field, and in all */
+    uint32_t buffer_count;
+    uint32_t loads; /* columns asked for while the body was in the file */
+    arrow_ipc_metadata metadata;
+
+    size_t size, references;
+    size_t held, held_source;
     aipc_hold *holds;
-
-    uint64_t serial;    /* of a dictionary */
     aipc_column *grown; /* a dictionary's values, once there was a delta */
     void *content;      /* of a batch that was not read but made, with the call that frees it */
     void (*free_content)(arrow_ipc_batch *batch);
+    aipc_arena arena;
+    aipc_vector inbox;
+
+    arrow_ipc_array root;
+    int64_t index, at, body_at, body_size;
+    int64_t rows_taken; /* by arrow_ipc_read_rows */
+    uint64_t serial;    /* of a dictionary */
 };
 
 static void aipc_count_field(const arrow_ipc_field *field, bool values, aipc_counts *counts) {
@@ -12887,7 +12898,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_batch_count_views(arrow_ipc_batch *batch, ai
 /* Buffers may share bytes, but work on them must stay in proportion to the body. */
 AIPC_INLINE arrow_ipc_status aipc_batch_check_buffers(const arrow_ipc_batch *batch,
                                                       arrow_ipc_error *error) {
-    uint64_t body = (uint64_t)batch->body_size;
+    /* Unless it is in a file, the body is in memory. */
+    uint64_t body = AIPC_FILES ? (uint64_t)batch->body_size : (size_t)batch->body_size;
     uint64_t left = batch->codec ? body : 4 * AIPC_MIN(body, (uint64_t)1 << 60) + AIPC_SLACK;
     for (uint32_t i = 0; i < batch->buffer_count; i++) {
         uint64_t at = aipc_load64(batch->buffers + 16 * (size_t)i);
@@ -13024,8 +13036,8 @@ AIPC_SHARED uint64_t aipc_decompressed_limit(const arrow_ipc_reader *reader,
 }
 
 /* Reads the length in front of a compressed buffer, and holds it to the frame and to the limit. */
-static arrow_ipc_status aipc_unpack_prefix(arrow_ipc_batch *batch, aipc_unpack *task,
-                                           arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_unpack_prefix(arrow_ipc_batch *batch, aipc_unpack *task,
+                                                  arrow_ipc_error *error) {
     arrow_ipc_reader *reader = batch->reader;
     if (task->from_size < 8)
         return AIPC_FAIL(error, MALFORMED, "a compressed buffer of %zu bytes has no length",
@@ -13123,13 +13135,15 @@ static arrow_ipc_status aipc_gather_children(aipc_load *load, arrow_ipc_array *a
 AIPC_INLINE void aipc_array_start(arrow_ipc_array *array, const arrow_ipc_batch *batch,
                                   const arrow_ipc_field *field, arrow_ipc_type type, int64_t length,
                                   int64_t nulls) {
+    if (!AIPC_FOR_SPEED) memset(array, 0, sizeof *array);
     array->length = length;
     array->null_count = nulls;
     array->field = field;
     array->owner = &batch->reader->core;
     array->stored_type = type;
+    if (!AIPC_FOR_SPEED) return;
     array->offset = 0;
-    array->buffers[0] = array->buffers[1] = array->buffers[2] = aipc_blank_array.buffers[0];
+    array->buffers[0] = array->buffers[1] = array->buffers[2] = aipc_no_array.buffers[0];
     array->children = array->dictionary = NULL;
     array->view_buffers = NULL;
     array->child_count = array->view_buffer_count = 0;
@@ -13195,7 +13209,7 @@ static arrow_ipc_status aipc_verify_nulls(const arrow_ipc_read_options *options,
         return AIPC_FAIL(error, MALFORMED, "the null count is %lld, but the bitmap has %lld",
                          (long long)array->null_count, (long long)nulls);
     array->null_count = nulls;
-    if (!nulls) array->buffers[0] = aipc_blank_array.buffers[0];
+    if (!nulls) array->buffers[0] = aipc_no_array.buffers[0];
     return ARROW_IPC_OK;
 }
 
@@ -13208,12 +13222,12 @@ typedef struct aipc_above {
 /* Arrow C++ puts index 0 under a null struct even if the dictionary is empty. Where no row can
  * show such an index, all are made null: being zeros, they serve as their own bitmap. */
 AIPC_NOINLINE void aipc_excuse_fillers(arrow_ipc_array *indices, const aipc_above *above) {
-    for (int64_t slot = 0; slot < indices->length; slot++) {
+    for (size_t i = 0; i < (size_t)indices->length; i++) {
         const aipc_above *up = above;
+        int64_t slot = (int64_t)i;
         while (up && slot < up->array->length && aipc_is_set(up->array, slot)) up = up->next;
         if (!up && aipc_is_set(indices, slot)) return;
-        if (aipc_uint_at(indices->buffers[1].data, (size_t)slot, aipc_layout_of(indices)->width))
-            return;
+        if (aipc_uint_at(indices->buffers[1].data, i, aipc_layout_of(indices)->width)) return;
     }
     indices->buffers[0] = indices->buffers[1];
     indices->null_count = indices->length;
@@ -13235,7 +13249,7 @@ static arrow_ipc_status aipc_verify(const arrow_ipc_read_options *options, arrow
     if (above && values && !values->length && array->length) aipc_excuse_fillers(array, above);
     if (options->trusted) return ARROW_IPC_OK;
     if (span.layout->shape == AIPC_SHAPE_RUNS)
-        return aipc_check_runs(&span, 0, array->children->length, error);
+        return aipc_check_runs(&span, 0, (size_t)array->children->length, error);
     if (!array->length) return ARROW_IPC_OK;
     if (values) return aipc_check_indices(&span, values->length, error);
     if (span.layout->shape > AIPC_SHAPE_FIXED) AIPC_TRY(aipc_check_values(&span, error));
@@ -13269,9 +13283,9 @@ AIPC_NOINLINE void aipc_note_inner_indices(const arrow_ipc_array *from, const ar
         if (!child->field->index_type) continue;
         size_t width = aipc_layout_of(child)->width;
         uint64_t most = (uint64_t)aipc_largest(child->stored_type);
-        for (int64_t slot = 0; slot < child->length; slot++) {
-            uint64_t index = aipc_uint_at(child->buffers[1].data, (size_t)slot, width);
-            if (index >= *needed && aipc_is_set(child, slot))
+        for (size_t slot = 0; slot < (size_t)child->length; slot++) {
+            uint64_t index = aipc_uint_at(child->buffers[1].data, slot, width);
+            if (index >= *needed && aipc_is_set(child, (int64_t)slot))
                 *needed = index > most ? UINT64_MAX : index + 1;
         }
     }
@@ -13386,10 +13400,10 @@ static arrow_ipc_status aipc_batch_pass_on(arrow_ipc_batch *from, const arrow_ip
                             backed + 8 * (uint64_t)from->buffer_count, error);
 }
 
-static arrow_ipc_status aipc_dictionary_add_delta(arrow_ipc_batch *dictionary,
-                                                  arrow_ipc_batch *delta,
-                                                  const arrow_ipc_field *field,
-                                                  arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_status aipc_dictionary_add_delta(arrow_ipc_batch *dictionary,
+                                                         arrow_ipc_batch *delta,
+                                                         const arrow_ipc_field *field,
+                                                         arrow_ipc_error *error) {
     AIPC_TRY(aipc_dictionary_load(dictionary, field, error));
     AIPC_TRY(aipc_dictionary_load(delta, field, error));
     if (!dictionary->grown) {
@@ -13721,8 +13735,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_reader_ask(arrow_ipc_reader *reader, int64_t
     return aipc_source_ask(&reader->source, at, size, error);
 }
 
-AIPC_INLINE arrow_ipc_status aipc_reader_frame(arrow_ipc_reader *reader, int64_t at,
-                                               aipc_message *message, arrow_ipc_error *error) {
+AIPC_BULKY arrow_ipc_status aipc_reader_frame(arrow_ipc_reader *reader, int64_t at,
+                                              aipc_message *message, arrow_ipc_error *error) {
     arrow_ipc_status status =
         aipc_frame(&reader->source, at, reader->options.max_metadata, message, error);
     if (AIPC_UNLIKELY(status)) aipc_say_offset(error, at);
@@ -13738,9 +13752,9 @@ AIPC_NOINLINE arrow_ipc_status aipc_reader_keep(arrow_ipc_reader *reader, aipc_f
     return ARROW_IPC_OK;
 }
 
-AIPC_INLINE aipc_wire aipc_reader_wire(arrow_ipc_reader *reader, aipc_arena *arena,
-                                       aipc_schema *schema, aipc_flat *flat,
-                                       arrow_ipc_error *error) {
+AIPC_BULKY aipc_wire aipc_reader_wire(arrow_ipc_reader *reader, aipc_arena *arena,
+                                      aipc_schema *schema, aipc_flat *flat,
+                                      arrow_ipc_error *error) {
     aipc_wire wire = {{&reader->core.memory, arena, schema, error, 0, reader->options.max_depth,
                        reader->options.max_fields, 0},
                       flat,
@@ -13806,8 +13820,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_accept_next_schema(arrow_ipc_reader *reader,
     aipc_wire wire = aipc_reader_wire(reader, &next.arena, &next.schema, &message->flat, error);
     bool big_endian = false;
     arrow_ipc_status status = aipc_wire_schema(&wire, &message->header, &big_endian);
-    if (!status && !(aipc_same_type(&reader->schema.root, &next.schema.root, AIPC_SAME_NAMES) &&
-                     aipc_same_type(&reader->schema.root, &next.schema.root, AIPC_SAME_SLOTS)))
+    if (!status &&
+        !aipc_same_type(&reader->schema.root, &next.schema.root, AIPC_SAME_NAMES | AIPC_SAME_SLOTS))
         status = AIPC_FAIL(error, MISMATCH,
                            "a second stream follows, with another schema; the "
                            "`first_stream` option stops before it");
@@ -17932,7 +17946,7 @@ AIPC_INLINE arrow_ipc_status aipc_import_range(const struct ArrowArray *node, in
 static arrow_ipc_status aipc_import_array(aipc_load *load, const arrow_ipc_field *field,
                                           bool values, const struct ArrowArray *node,
                                           const arrow_ipc_array *rows, arrow_ipc_array *array) {
-    *array = aipc_blank_array;
+    *array = aipc_no_array;
     array->field = field;
     array->owner = &load->batch->reader->core;
     array->stored_type = aipc_stored_type(field, values);
@@ -19627,7 +19641,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_handshake(arrow_ipc_exchange *
                                                             arrow_ipc_buffer *response,
                                                             arrow_ipc_error *error) {
     arrow_ipc_flight_message message;
-    if (response) *response = aipc_blank_array.buffers[0];
+    if (response) *response = aipc_no_array.buffers[0];
     if (!exchange) return aipc_core_report(NULL, error);
     AIPC_TRY(arrow_ipc_flight_decode(ARROW_IPC_FLIGHT_HANDSHAKE, request, size, &message, error));
     const aipc_vector *token = &exchange->token;
@@ -19744,7 +19758,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_put(arrow_ipc_exchange *exchan
                                                       arrow_ipc_error *error) {
     size_t index;
     aipc_shelf *shelf;
-    if (result) *result = aipc_blank_array.buffers[0];
+    if (result) *result = aipc_no_array.buffers[0];
     AIPC_TRY(aipc_find_shelf(exchange, ticket, &index, &shelf, error));
     arrow_ipc_status status =
         shelf ? aipc_put_frame(exchange, shelf, pieces, count, result, error)

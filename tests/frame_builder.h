@@ -389,6 +389,15 @@ static unsigned put_sequence_table(sample *s, unsigned field, const uint8_t *cod
     return AIPC_ZSTD_MODE_PREDEFINED;
 }
 
+/* The smallest length of each code, as RFC 8878 lists them. */
+static const uint32_t literal_bases[36] = {
+    0,  1,  2,  3,  4,  5,  6,  7,  8,   9,   10,  11,   12,   13,   14,   15,    16,    18,
+    20, 22, 24, 28, 32, 40, 48, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536};
+static const uint32_t match_bases[53] = {
+    3,  4,  5,  6,  7,  8,  9,  10,  11,  12,  13,   14,   15,   16,   17,    18,    19,   20,
+    21, 22, 23, 24, 25, 26, 27, 28,  29,  30,  31,   32,   33,   34,   35,    37,    39,   41,
+    43, 47, 51, 59, 67, 83, 99, 131, 259, 515, 1027, 2051, 4099, 8195, 16387, 32771, 65539};
+
 static uint8_t code_length(const uint32_t *bases, size_t count, size_t length) {
     uint8_t code = 0;
     while (code + 1u < count && bases[code + 1] <= length) code++;
@@ -406,9 +415,9 @@ static void put_zstd_sequences(sample *s) {
     for (size_t i = 0; i < count; i++) {
         sequence *next = &s->sequences[i];
         next->offset = code_offset(s, *next);
-        codes[LL][i] = code_length(aipc_zstd_ll_base, 36, next->literals);
+        codes[LL][i] = code_length(literal_bases, 36, next->literals);
         codes[OF][i] = (uint8_t)aipc_high_bit((uint32_t)next->offset);
-        codes[ML][i] = code_length(aipc_zstd_ml_base, 53, next->match);
+        codes[ML][i] = code_length(match_bases, 53, next->match);
     }
     size_t head = s->frame.size++, modes = 0;
     for (unsigned field = 0; field < 3; field++) {
@@ -421,8 +430,8 @@ static void put_zstd_sequences(sample *s) {
         sequence next = s->sequences[i];
         unsigned ll = codes[LL][i], ml = codes[ML][i];
         add_field(s, next.offset, codes[OF][i]);
-        add_field(s, next.match - aipc_zstd_ml_base[ml], aipc_zstd_ml_bits[ml]);
-        add_field(s, next.literals - aipc_zstd_ll_base[ll], aipc_zstd_ll_bits[ll]);
+        add_field(s, next.match - match_bases[ml], aipc_zstd_ml_bits[ml]);
+        add_field(s, next.literals - literal_bases[ll], aipc_zstd_ll_bits[ll]);
         if (i + 1 == count) break;
         add_transition(s, &s->tables[LL], states[LL][i], states[LL][i + 1]);
         add_transition(s, &s->tables[ML], states[ML][i], states[ML][i + 1]);
