@@ -45,6 +45,7 @@
  *     ARROW_IPC_NO_ZSTD          no Zstd
  *     ARROW_IPC_NO_SIMD          portable code only
  *     ARROW_IPC_NO_DICTIONARIES  a schema that has one is refused
+ *     ARROW_IPC_NO_EXTRA_LAYOUTS so is one with views, which Polars writes, unions or run ends
  *     ARROW_IPC_NO_MESSAGES      status codes only: an error has no `message` or `offset`
  *
  * With NO_STDIO and NO_MALLOC the header calls only memcpy, memmove, memset and memcmp.
@@ -1741,6 +1742,11 @@ AIPC_SHARED int aipc_unsaid(const void *error, const char *format, ...) { return
 #define AIPC_SAY_FIRST(error, status, ...) AIPC_SAY(error, __VA_ARGS__)
 #endif
 
+/* Marks where an error is stored or passed through a pointer, which a compiler cannot see unused. */
+AIPC_INLINE arrow_ipc_error *aipc_if_said(arrow_ipc_error *error) {
+    return AIPC_MESSAGES ? error : NULL;
+}
+
 AIPC_INLINE void aipc_say_offset(arrow_ipc_error *error, int64_t offset) {
     if (AIPC_MESSAGES && error) error->offset = offset;
 }
@@ -1819,14 +1825,15 @@ typedef struct {
 } aipc_memory;
 
 static arrow_ipc_status aipc_memory_init(aipc_memory *memory, void *block, size_t size,
-                                         arrow_ipc_allocator allocator, arrow_ipc_error *error) {
+                                         const arrow_ipc_allocator *allocator,
+                                         arrow_ipc_error *error) {
     memset(memory, 0, sizeof *memory);
-    memory->allocator = allocator;
+    memory->allocator = *allocator;
     memory->block = (uint8_t *)block;
     memory->size = size;
     memory->used = (0 - (uintptr_t)block) % 8;
 #ifdef ARROW_IPC_NO_MALLOC
-    if (!block && !allocator.resize)
+    if (!block && !allocator->resize)
         return AIPC_FAIL(error, MISUSE, "there is no heap: give `memory` or an `allocator`");
 #endif
     (void)error;
@@ -1946,7 +1953,7 @@ static void *aipc_resize(aipc_memory *memory, void *old, size_t old_size, size_t
 
 /* Starts a public call by setting up its memory and taking `size` bytes, above 0. NULL on failure. */
 AIPC_INLINE void *aipc_memory_start(aipc_memory *memory, void *block, size_t block_size,
-                                    arrow_ipc_allocator allocator, size_t size,
+                                    const arrow_ipc_allocator *allocator, size_t size,
                                     arrow_ipc_error *error) {
     arrow_ipc_status status = aipc_memory_init(memory, block, block_size, allocator, error);
     void *first = status ? NULL : aipc_resize(memory, NULL, 0, size, error);
@@ -2042,22 +2049,26 @@ typedef struct {
     size_t walked, most_walked; /* bytes taken from those before `current` */
 } aipc_arena;
 
+/* The size of a chunk from a heap. Pages of malloc's that stay untouched cost nothing, and it keeps a
+ * few large chunks for the next handle where it would give many small ones back to the system. */
+AIPC_INLINE size_t aipc_arena_roomy(const aipc_memory *memory, const aipc_arena *arena,
+                                    size_t needed, bool outgrown) {
+    size_t spare = AIPC_FOR_SPEED && !memory->allocator.resize
+                       ? AIPC_MIN(2 * arena->capacity, 8u << 20)
+                       : AIPC_MIN(arena->capacity / 2, 65536);
+    size_t size = aipc_add_sizes(needed, spare + (outgrown ? needed / 4 : 0));
+    return AIPC_MAX(size, 1000);
+}
+
 AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, size_t size,
                                       arrow_ipc_error *error) {
     aipc_chunk **link = arena->current ? &arena->current->next : &arena->first, *chunk = *link;
     size_t needed = aipc_add_sizes(size, sizeof *chunk);
     if (!chunk || chunk->size < needed) {
         aipc_chunk *rest = chunk ? chunk->next : NULL;
-        /* Pages of malloc's that stay untouched cost nothing, and it keeps a few large chunks for
-         * the next handle where it would give many small ones back to the system. */
-        size_t spare = memory->allocator.resize ? AIPC_MIN(arena->capacity / 2, 65536)
-                                                : AIPC_MIN(2 * arena->capacity, 8u << 20);
         size_t fresh_size =
-            memory->block
-                ? needed
-                : AIPC_MAX(aipc_add_sizes(needed, spare + (chunk ? needed / 4 : 0)), 1000);
-        arena->capacity -= chunk ? chunk->size : 0;
-        aipc_free(memory, chunk, chunk ? chunk->size : 0);
+            memory->block ? needed : aipc_arena_roomy(memory, arena, needed, chunk != NULL);
+        if (chunk) arena->capacity -= chunk->size, aipc_give_back(memory, chunk, chunk->size);
         *link = rest;
         chunk = (aipc_chunk *)aipc_resize(memory, NULL, 0, fresh_size, error);
         if (!chunk) return false;
@@ -2125,7 +2136,8 @@ typedef struct aipc_core {
 
 /* A zeroed handle of `size` bytes with one reference, or NULL. `spare` unset bytes follow it. */
 static aipc_core *aipc_core_open_roomy(size_t size, size_t spare, void *block, size_t block_size,
-                                       arrow_ipc_allocator allocator, arrow_ipc_error *error) {
+                                       const arrow_ipc_allocator *allocator,
+                                       arrow_ipc_error *error) {
     aipc_memory memory;
     aipc_core *core =
         (aipc_core *)aipc_memory_start(&memory, block, block_size, allocator, size + spare, error);
@@ -2141,7 +2153,7 @@ AIPC_INLINE aipc_core *aipc_core_open(size_t size, const arrow_ipc_memory_option
                                       arrow_ipc_error *error) {
     static const arrow_ipc_memory_options defaults = {NULL, 0, {NULL, NULL}};
     if (!options) options = &defaults;
-    return aipc_core_open_roomy(size, 0, options->memory, options->memory_size, options->allocator,
+    return aipc_core_open_roomy(size, 0, options->memory, options->memory_size, &options->allocator,
                                 error);
 }
 
@@ -2677,7 +2689,9 @@ AIPC_AVX2 static bool aipc_vec_utf8_valid(const uint8_t *text, size_t size) {
 }
 #endif
 
+/* A build for size does not tell ASCII apart. */
 AIPC_SHARED int aipc_classify_utf8(const uint8_t *text, size_t size) {
+    if (!AIPC_FOR_SPEED) return aipc_utf8_valid(text, size) ? AIPC_UTF8_VALID : AIPC_UTF8_INVALID;
     size_t at = aipc_screen(AIPC_SCREEN_SIGN, text, text, size, 1, 0);
     while (at < size && text[at] < 0x80) at++;
     if (at == size) return AIPC_UTF8_ASCII;
@@ -4702,7 +4716,7 @@ static arrow_ipc_status aipc_frames_decode(const aipc_frame_format *format, void
     *written = 0;
     if (!size) return ARROW_IPC_OK;
     if (!capacity) dst = &nowhere;
-    aipc_frames io = {src, src + size, dst, dst + capacity, dst, dst, false, error};
+    aipc_frames io = {src, src + size, dst, dst + capacity, dst, dst, false, aipc_if_said(error)};
     while (io.in < io.in_end) {
         arrow_ipc_status status = aipc_frames_next(&io, format, scratch);
         if (!status) continue;
@@ -5067,17 +5081,24 @@ typedef struct {
 
 typedef struct {
     uint8_t max_log, max_code;
-    aipc_fse_distribution predefined;
+    uint8_t log, symbols; /* these and the counts are the predefined distribution */
+    int8_t counts[AIPC_ZSTD_MAX_CODES];
 } aipc_zstd_field;
 
 static const aipc_zstd_field aipc_zstd_fields[AIPC_ZSTD_FIELDS] = {
-    {9, 35, {6, 36, {4, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1, 1,  1,  2,  2,
-                     2, 2, 2, 2, 2, 2, 2, 3, 2, 1, 1, 1, 1, 1, -1, -1, -1, -1}}},
-    {8, 31, {5, 29, {1, 1, 1, 1, 1, 1, 2, 2, 2, 1,  1,  1,  1,  1, 1,
-                     1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1}}},
-    {9, 52, {6, 53, {1, 4, 3, 2, 2, 2, 2, 2, 2, 1, 1,  1,  1,  1,  1,  1,  1, 1,
-                     1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,  1,  1,  1,  1,  1,  1, 1,
-                     1, 1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1, -1, -1}}}};
+    {9, 35, 6, 36, {4, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1, 1,  1,  2,  2,
+                    2, 2, 2, 2, 2, 2, 2, 3, 2, 1, 1, 1, 1, 1, -1, -1, -1, -1}},
+    {8, 31, 5, 29, {1, 1, 1, 1, 1, 1, 2, 2, 2, 1,  1,  1,  1,  1, 1,
+                    1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1}},
+    {9, 52, 6, 53, {1, 4, 3, 2, 2, 2, 2, 2, 2, 1, 1,  1,  1,  1,  1,  1,  1, 1,
+                    1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,  1,  1,  1,  1,  1,  1, 1,
+                    1, 1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1, -1, -1}}};
+
+AIPC_SHARED void aipc_zstd_predefine(const aipc_zstd_field *field, aipc_fse_distribution *out) {
+    out->log = field->log;
+    out->symbols = field->symbols;
+    for (size_t i = 0; i < AIPC_ZSTD_MAX_CODES; i++) out->counts[i] = field->counts[i];
+}
 
 /* Gives each of the table's cells its symbol. The counts must add up to the number of cells. */
 AIPC_SHARED void aipc_fse_spread(const aipc_fse_distribution *distribution, uint8_t *cells) {
@@ -5133,9 +5154,10 @@ AIPC_INLINE bool aipc_backward_open(aipc_backward *bits, const uint8_t *start, s
     return aipc_backward_load(bits);
 }
 
+/* Up to 31 bits. */
 AIPC_BULKY size_t aipc_backward_read(aipc_backward *bits, unsigned count) {
     bits->unread -= count;
-    return (size_t)(bits->window >> bits->unread & (((uint64_t)1 << count) - 1));
+    return (size_t)(bits->window >> bits->unread) & (((size_t)1 << count) - 1);
 }
 
 /* Negative after an overrun. */
@@ -5751,20 +5773,21 @@ static arrow_ipc_status aipc_zstd_read_table(aipc_zstd_sequences *z, aipc_frames
         aipc_fse_set(&z->fse, table->first, base, alphabet.extra_bits[*code], table->first, 0);
         table->log = 0;
         table->mostly_code_0 = AIPC_TUNED && !*code;
-    } else if (mode == AIPC_ZSTD_MODE_FSE) {
-        aipc_fse_distribution described;
-        AIPC_TRY(aipc_fse_read_distribution(io, limits->max_log, limits->max_code, &described));
-        aipc_fse_build(&z->fse, &described, alphabet, table->first);
-        table->log = described.log;
-        table->mostly_code_0 = AIPC_TUNED && 8 * described.counts[0] > 7 << described.log;
-    } else {
-        table->first = aipc_fse_predefined[field];
-        if (!AIPC_TUNED || !table->has_predefined)
-            aipc_fse_build(&z->fse, &limits->predefined, alphabet, table->first);
-        table->has_predefined = true;
-        table->log = limits->predefined.log;
-        table->mostly_code_0 = false;
+        return ARROW_IPC_OK;
     }
+    aipc_fse_distribution distribution;
+    bool predefined = mode == AIPC_ZSTD_MODE_PREDEFINED;
+    if (predefined) {
+        table->first = aipc_fse_predefined[field];
+        aipc_zstd_predefine(limits, &distribution);
+    } else {
+        AIPC_TRY(aipc_fse_read_distribution(io, limits->max_log, limits->max_code, &distribution));
+    }
+    if (!AIPC_TUNED || !predefined || !table->has_predefined)
+        aipc_fse_build(&z->fse, &distribution, alphabet, table->first);
+    table->has_predefined |= AIPC_TUNED && predefined;
+    table->log = distribution.log;
+    table->mostly_code_0 = AIPC_TUNED && 8 * distribution.counts[0] > 7 << distribution.log;
     return ARROW_IPC_OK;
 }
 
@@ -6025,9 +6048,9 @@ static arrow_ipc_status aipc_zstd_read_literals(aipc_zstd_decoder *decoder, aipc
     bool coded = type >= AIPC_ZSTD_LITERALS_HUFFMAN;
     unsigned header_size = header_sizes[coded][format];
     AIPC_TRY(aipc_frames_take(io, header_size - 1, &in));
-    uint64_t sizes = aipc_frames_number(header, header_size) >> (header_size == 1 ? 3 : 4);
+    uint64_t fields = aipc_frames_number(header, header_size);
     unsigned count_bits = coded ? 4 * header_size - 2 : 20;
-    size_t count = (size_t)sizes & (((size_t)1 << count_bits) - 1);
+    size_t count = (uint32_t)fields >> (header_size == 1 ? 3 : 4) & ((1u << count_bits) - 1);
     if (count > aipc_frames_room(io)) return aipc_frames_overflow(io);
     uint8_t *literals = io->block_end - count;
     decoder->sequences.at.literals = literals;
@@ -6037,7 +6060,7 @@ static arrow_ipc_status aipc_zstd_read_literals(aipc_zstd_decoder *decoder, aipc
         if (type == AIPC_ZSTD_LITERALS_RLE) memset(literals, in[0], count);
         return ARROW_IPC_OK;
     }
-    AIPC_TRY(aipc_frames_narrow(io, (size_t)(sizes >> count_bits)));
+    AIPC_TRY(aipc_frames_narrow(io, (uint32_t)(fields >> 8) >> (count_bits - 4)));
     if (type == AIPC_ZSTD_LITERALS_HUFFMAN)
         AIPC_TRY(aipc_huffman_read_table(&decoder->huffman, io, &decoder->sequences.fse));
     AIPC_TRY(aipc_huffman_decode(&decoder->huffman, io, format != 0, literals, count));
@@ -6081,7 +6104,8 @@ static arrow_ipc_status aipc_zstd_blocks(aipc_zstd_decoder *decoder, aipc_frames
 
 typedef struct {
     bool has_content_size, has_checksum;
-    uint64_t content_size, window;
+    uint64_t content_size;
+    size_t block_max;
 } aipc_zstd_header;
 
 static arrow_ipc_status aipc_zstd_read_header(aipc_frames *io, aipc_zstd_header *header) {
@@ -6098,8 +6122,10 @@ static arrow_ipc_status aipc_zstd_read_header(aipc_frames *io, aipc_zstd_header 
     header->has_content_size = size_bytes != 0;
     header->content_size = aipc_frames_number(in + window_bytes + id_bytes, size_bytes);
     if (size_bytes == 2) header->content_size += 256;
-    header->window =
-        single_segment ? header->content_size : (uint64_t)(8 + (in[0] & 7)) << (7 + (in[0] >> 3));
+    /* The window matters only where it is smaller than a block. */
+    uint64_t window =
+        single_segment ? header->content_size : (8u + (in[0] & 7)) << (7 + AIPC_MIN(in[0] >> 3, 7));
+    header->block_max = (size_t)AIPC_MIN(window, AIPC_ZSTD_BLOCK_MAX);
     return ARROW_IPC_OK;
 }
 
@@ -6109,7 +6135,7 @@ static arrow_ipc_status aipc_zstd_frame(aipc_frames *io, void *scratch) {
     AIPC_TRY(aipc_zstd_read_header(io, &header));
     aipc_zstd_reset_sequences(&decoder->sequences, io->history);
     decoder->huffman.depth = 0;
-    AIPC_TRY(aipc_zstd_blocks(decoder, io, (size_t)AIPC_MIN(header.window, AIPC_ZSTD_BLOCK_MAX)));
+    AIPC_TRY(aipc_zstd_blocks(decoder, io, header.block_max));
     size_t size = (size_t)(io->out - io->history);
     if (header.has_content_size) AIPC_TRY(aipc_frames_check_size(io, header.content_size, size));
     if (!header.has_checksum) return ARROW_IPC_OK;
@@ -7921,26 +7947,27 @@ static unsigned aipc_zstd_put_table(aipc_zstd_encoder *z, unsigned field, uint32
     const uint32_t *counts = z->code_counts[field];
     aipc_fse_encoder *fse = z->tables.sequences.fse + field;
     const aipc_zstd_field *format = aipc_zstd_fields + field;
-    unsigned symbols = format->predefined.symbols;
+    unsigned symbols = format->symbols;
     while (!counts[symbols - 1]) symbols--;
     if (counts[symbols - 1] == count) {
         aipc_fse_prepare_constant(fse, symbols - 1);
         *(*at)++ = (uint8_t)(symbols - 1);
         return AIPC_ZSTD_MODE_RLE;
     }
+    aipc_fse_distribution predefined, own;
+    aipc_zstd_predefine(format, &predefined);
     if (may_describe) {
-        aipc_fse_distribution own;
         aipc_fse_normalize(&own, counts, symbols, count, format->max_log);
         uint8_t *end = aipc_fse_describe(*at, &own);
         uint32_t cost =
             aipc_fse_cost(&own, counts, symbols) + (uint32_t)(end - *at) * 8 * AIPC_MATCH_BIT;
-        if (cost < aipc_fse_cost(&format->predefined, counts, symbols)) {
+        if (cost < aipc_fse_cost(&predefined, counts, symbols)) {
             aipc_fse_prepare(fse, &own, z->tables.sequences.cells);
             *at = end;
             return AIPC_ZSTD_MODE_FSE;
         }
     }
-    aipc_fse_prepare(fse, &format->predefined, z->tables.sequences.cells);
+    aipc_fse_prepare(fse, &predefined, z->tables.sequences.cells);
     return AIPC_ZSTD_MODE_PREDEFINED;
 }
 
@@ -8342,8 +8369,8 @@ static arrow_ipc_status aipc_codec_scratch(const arrow_ipc_codec_options *option
                                            aipc_memory *memory, size_t size, void **scratch,
                                            arrow_ipc_error *error) {
     if (!size) return ARROW_IPC_OK;
-    AIPC_TRY(
-        aipc_memory_init(memory, options->memory, options->memory_size, options->allocator, error));
+    AIPC_TRY(aipc_memory_init(memory, options->memory, options->memory_size, &options->allocator,
+                              error));
     *scratch = aipc_resize(memory, NULL, 0, size, error);
     return *scratch ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
 }
@@ -8518,10 +8545,14 @@ static size_t aipc_flat_add(aipc_flat_builder *out, size_t size, size_t lead, si
     return out->bytes->size - size;
 }
 
-AIPC_NOINLINE void aipc_flat_store(aipc_flat_builder *out, size_t at, size_t width,
-                                   uint64_t value) {
+/* Fills a slot of up to 4 bytes, or the low half of one of 8 that is still zero. */
+AIPC_NOINLINE void aipc_flat_store(aipc_flat_builder *out, size_t at, size_t width, size_t value) {
     if (out->status) return;
     for (size_t i = 0; i < width; i++, value >>= 8) out->bytes->data[at + i] = (uint8_t)value;
+}
+
+AIPC_SHARED void aipc_flat_store_long(aipc_flat_builder *out, size_t at, uint64_t value) {
+    if (!out->status) aipc_store64(out->bytes->data + at, value);
 }
 
 static void aipc_flat_link(aipc_flat_builder *out, size_t from, size_t to) {
@@ -8573,20 +8604,34 @@ AIPC_NOINLINE void aipc_flat_add_string(aipc_flat_builder *out, size_t from, con
  * there are few, and never on the type.  Uses: codec settings.
  */
 
+/* Those of the extra layouts are odd, so that AIPC_SHAPE can tell a compiler that none occurs. */
 enum {
-    AIPC_SHAPE_NULL,
-    AIPC_SHAPE_BITS,
-    AIPC_SHAPE_FIXED,
-    AIPC_SHAPE_STRING,
-    AIPC_SHAPE_VIEW,
-    AIPC_SHAPE_LIST, /* this and all below have children */
-    AIPC_SHAPE_LIST_VIEW,
-    AIPC_SHAPE_FIXED_LIST,
-    AIPC_SHAPE_STRUCT,
-    AIPC_SHAPE_SPARSE, /* these three hold the values of their children */
-    AIPC_SHAPE_DENSE,
-    AIPC_SHAPE_RUNS
+    AIPC_SHAPE_NULL = 0,
+    AIPC_SHAPE_BITS = 2,
+    AIPC_SHAPE_FIXED = 4,
+    AIPC_SHAPE_STRING = 6,
+    AIPC_SHAPE_VIEW = 7,
+    AIPC_SHAPE_LIST = 8, /* this and all below have children */
+    AIPC_SHAPE_LIST_VIEW = 9,
+    AIPC_SHAPE_FIXED_LIST = 10,
+    AIPC_SHAPE_STRUCT = 12,
+    AIPC_SHAPE_SPARSE = 17, /* these three hold the values of their children */
+    AIPC_SHAPE_DENSE = 19,
+    AIPC_SHAPE_RUNS = 21
 };
+
+/* Without dictionaries no schema has any, and saying so at each fork lets their sections drop. */
+#ifdef ARROW_IPC_NO_DICTIONARIES
+#define AIPC_DICTIONARIES 0
+#else
+#define AIPC_DICTIONARIES 1
+#endif
+
+#ifdef ARROW_IPC_NO_EXTRA_LAYOUTS
+#define AIPC_EXTRA_LAYOUTS 0
+#else
+#define AIPC_EXTRA_LAYOUTS 1
+#endif
 
 typedef struct {
     uint8_t tag; /* in the Type union of Schema.fbs */
@@ -8635,6 +8680,9 @@ static const aipc_layout aipc_layouts[] = { /* in the order of arrow_ipc_type */
     AIPC_LAYOUT(22, NULL, RUNS, 0, 0, 0, NONE, NONE)};
 /* clang-format on */
 
+/* aipc_check_field lets no type through whose shape this would change. */
+#define AIPC_SHAPE(layout) ((layout)->shape & (AIPC_EXTRA_LAYOUTS ? 0xFF : 14))
+
 AIPC_NOINLINE const char *aipc_type_name(arrow_ipc_type type) {
     const char *name =
         "null\0bool\0int8\0int16\0int32\0int64\0uint8\0uint16\0uint32\0uint64\0float16\0float32\0"
@@ -8659,7 +8707,7 @@ AIPC_INLINE bool aipc_has_size(arrow_ipc_type type) {
 }
 
 AIPC_INLINE bool aipc_is_union(arrow_ipc_type type) {
-    return type == ARROW_IPC_SPARSE_UNION || type == ARROW_IPC_DENSE_UNION;
+    return AIPC_EXTRA_LAYOUTS && (type == ARROW_IPC_SPARSE_UNION || type == ARROW_IPC_DENSE_UNION);
 }
 
 /* The largest integer of `type`, as far as int64_t goes. */
@@ -8675,7 +8723,7 @@ AIPC_INLINE uint64_t aipc_index_limit(arrow_ipc_type type, uint64_t size) {
 
 /* What a field's own buffers hold. A dictionary's `values` have the field but not its indices. */
 AIPC_INLINE arrow_ipc_type aipc_stored_type(const arrow_ipc_field *field, bool values) {
-    return field->index_type && !values ? field->index_type : field->type;
+    return AIPC_DICTIONARIES && field->index_type && !values ? field->index_type : field->type;
 }
 
 /* For the arrays that the library hands out. */
@@ -8684,7 +8732,7 @@ AIPC_INLINE const aipc_layout *aipc_layout_of(const arrow_ipc_array *array) {
 }
 
 AIPC_INLINE int aipc_child_count(const arrow_ipc_field *field, const aipc_layout *layout) {
-    return layout->shape >= AIPC_SHAPE_LIST ? field->child_count : 0;
+    return AIPC_SHAPE(layout) >= AIPC_SHAPE_LIST ? field->child_count : 0;
 }
 
 AIPC_INLINE int aipc_buffer_role(const aipc_layout *layout, int buffer) {
@@ -8695,8 +8743,8 @@ AIPC_INLINE int aipc_buffer_role(const aipc_layout *layout, int buffer) {
 AIPC_INLINE uint32_t aipc_item_width(const arrow_ipc_field *field, const aipc_layout *layout,
                                      int buffer) {
     if (buffer == 1) return layout->width ? layout->width : (uint32_t)field->size;
-    if (buffer == 0 || layout->shape == AIPC_SHAPE_STRING) return 1;
-    return layout->shape == AIPC_SHAPE_DENSE ? 4 : layout->width;
+    if (buffer == 0 || AIPC_SHAPE(layout) == AIPC_SHAPE_STRING) return 1;
+    return AIPC_SHAPE(layout) == AIPC_SHAPE_DENSE ? 4 : layout->width;
 }
 
 /* The bytes that `count` slots take in a buffer. Not for the bytes of strings. */
@@ -8777,8 +8825,8 @@ AIPC_NOINLINE size_t aipc_find_run(const arrow_ipc_field *field, const arrow_ipc
  * by their length, which is in the host's order before the swap if `from_host`. */
 AIPC_SHARED void aipc_swap_buffer(const aipc_layout *layout, int buffer, uint8_t *dst,
                                   const uint8_t *src, size_t size, bool from_host) {
-    size_t width = buffer == 2 && layout->shape == AIPC_SHAPE_DENSE ? 4 : layout->width;
-    if (layout->shape == AIPC_SHAPE_VIEW) {
+    size_t width = buffer == 2 && AIPC_SHAPE(layout) == AIPC_SHAPE_DENSE ? 4 : layout->width;
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW) {
         for (size_t at = 0; at + 16 <= size; at += 16) {
             uint32_t length = aipc_host32(src + at), swapped = aipc_swap32(length);
             uint64_t rest = aipc_host64(src + at + 8), both = aipc_swap64(rest);
@@ -8812,13 +8860,6 @@ AIPC_INLINE size_t aipc_buffer_alignment(const arrow_ipc_field *field, const aip
  */
 
 enum { AIPC_MAX_DEPTH = 64, AIPC_MAX_FIELDS = 1000000 };
-
-/* Without dictionaries no schema has any, and saying so at each fork lets their sections drop. */
-#ifdef ARROW_IPC_NO_DICTIONARIES
-#define AIPC_DICTIONARIES 0
-#else
-#define AIPC_DICTIONARIES 1
-#endif
 
 typedef struct {
     int64_t id;
@@ -8926,7 +8967,7 @@ static arrow_ipc_status aipc_check_union(const arrow_ipc_field *field, arrow_ipc
 }
 
 static arrow_ipc_status aipc_check_children(const arrow_ipc_field *field, arrow_ipc_error *error) {
-    int shape = aipc_layouts[field->type].shape;
+    int shape = AIPC_SHAPE(&aipc_layouts[field->type]);
     if (shape == AIPC_SHAPE_STRUCT) return ARROW_IPC_OK;
     if (aipc_is_union(field->type)) return aipc_check_union(field, error);
     int wanted = shape == AIPC_SHAPE_RUNS ? 2 : shape >= AIPC_SHAPE_LIST;
@@ -8952,6 +8993,10 @@ AIPC_INLINE bool aipc_is_text(const char *text, size_t size) {
 /* Checks one field whose type is in range and whose children are checked. */
 static arrow_ipc_status aipc_check_field(const arrow_ipc_field *field, arrow_ipc_error *error) {
     const aipc_layout *layout = &aipc_layouts[field->type];
+    if (AIPC_SHAPE(layout) != layout->shape)
+        return AIPC_FAIL(error, UNSUPPORTED,
+                         "this build leaves %s out: ARROW_IPC_NO_EXTRA_LAYOUTS is set",
+                         aipc_type_name(field->type));
     if (!aipc_is_text(field->name, field->name_size) ||
         (field->time_zone && !aipc_is_text(field->time_zone, aipc_text_size(field->time_zone))))
         return AIPC_FAIL(error, MALFORMED, "the name or time zone is not valid UTF-8");
@@ -8965,7 +9010,7 @@ static arrow_ipc_status aipc_check_field(const arrow_ipc_field *field, arrow_ipc
     if (layout->kind == ARROW_IPC_KIND_TIME &&
         (field->unit >= ARROW_IPC_MICROSECONDS) != (layout->width == 8))
         return AIPC_FAIL(error, MALFORMED, "the unit of time32 is s or ms, and of time64 us or ns");
-    if (layout->shape < AIPC_SHAPE_LIST && !field->child_count) return ARROW_IPC_OK;
+    if (AIPC_SHAPE(layout) < AIPC_SHAPE_LIST && !field->child_count) return ARROW_IPC_OK;
     return aipc_check_children(field, error);
 }
 
@@ -8985,12 +9030,15 @@ static arrow_ipc_status aipc_add_children(aipc_schema_work *work, arrow_ipc_fiel
     return *children ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
 }
 
+AIPC_INLINE arrow_ipc_status aipc_allow_dictionary(arrow_ipc_error *error) {
+    if (AIPC_DICTIONARIES) return ARROW_IPC_OK;
+    return AIPC_FAIL(error, UNSUPPORTED,
+                     "this build leaves dictionaries out: ARROW_IPC_NO_DICTIONARIES is set");
+}
+
 static arrow_ipc_status aipc_add_dictionary_use(aipc_schema_work *work, arrow_ipc_field *field,
                                                 int64_t id) {
     aipc_dictionary_use use = {id, field, aipc_dictionary_count(work->schema)};
-    if (!AIPC_DICTIONARIES)
-        return AIPC_FAIL(work->error, UNSUPPORTED,
-                         "this build leaves dictionaries out: ARROW_IPC_NO_DICTIONARIES is set");
     return aipc_vector_put(work->memory, &work->schema->dictionaries, &use, sizeof use,
                            work->error);
 }
@@ -9000,8 +9048,8 @@ enum { AIPC_SAME_SLOTS = 1, AIPC_SAME_NAMES };
 
 AIPC_NOINLINE bool aipc_same_text(const char *a, const char *b) {
     if (!a || !b) return a == b;
-    size_t size = aipc_text_size(a);
-    return size == aipc_text_size(b) && !memcmp(a, b, size);
+    while (*a && *a == *b) a++, b++;
+    return *a == *b;
 }
 
 /* Compares the values' types of checked fields, without their children. */
@@ -9009,7 +9057,7 @@ AIPC_INLINE bool aipc_same_parameters(const arrow_ipc_field *a, const arrow_ipc_
     if (a->type != b->type || a->child_count != b->child_count || a->unit != b->unit ||
         a->size != b->size || a->precision != b->precision || a->scale != b->scale)
         return false;
-    for (int i = 0; (a->type_ids || b->type_ids) && i < a->child_count; i++)
+    for (int i = 0; aipc_is_union(a->type) && i < a->child_count; i++)
         if (aipc_union_id(a, i) != aipc_union_id(b, i)) return false;
     return a->time_zone == b->time_zone || aipc_same_text(a->time_zone, b->time_zone);
 }
@@ -9125,6 +9173,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_copy_members(aipc_schema_work *work,
                                                  const arrow_ipc_field *from, arrow_ipc_field *to) {
     if ((unsigned)from->type > ARROW_IPC_RUN_END)
         return AIPC_FAIL(work->error, MISUSE, "%d is not a type", (int)from->type);
+    if (from->index_type) AIPC_TRY(aipc_allow_dictionary(work->error));
     if (from->index_type && !aipc_is_integer(from->index_type))
         return AIPC_FAIL(work->error, MISUSE, "the index type of a dictionary must be an integer");
     const aipc_layout *layout = &aipc_layouts[to->type = from->type];
@@ -9149,7 +9198,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_copy_members(aipc_schema_work *work,
         if (!to->type_ids) return ARROW_IPC_NO_MEMORY;
     }
     int64_t own_id = ((int64_t)1 << 31) + (int64_t)aipc_dictionary_count(work->schema);
-    if (to->index_type)
+    if (AIPC_DICTIONARIES && to->index_type)
         AIPC_TRY(aipc_add_dictionary_use(work, to,
                                          from->dictionary_id > 0 ? from->dictionary_id : own_id));
     return aipc_copy_metadata(work, from->metadata, &to->metadata);
@@ -9238,7 +9287,8 @@ static arrow_ipc_status aipc_copy_bound(aipc_schema_work *work, const arrow_ipc_
 static arrow_ipc_status aipc_schema_copy(aipc_memory *memory, aipc_arena *arena,
                                          const arrow_ipc_schema *from, aipc_schema *to,
                                          arrow_ipc_error *error) {
-    aipc_schema_work work = {memory, arena, to, error, 0, AIPC_MAX_DEPTH, AIPC_MAX_FIELDS, 0};
+    aipc_schema_work work = {memory,         arena,           to, aipc_if_said(error), 0,
+                             AIPC_MAX_DEPTH, AIPC_MAX_FIELDS, 0};
     if (!from || from == &aipc_no_schema)
         return AIPC_FAIL(error, MISUSE, "there is no schema: its source failed or has none yet");
     arrow_ipc_status status =
@@ -9326,10 +9376,11 @@ AIPC_INLINE arrow_ipc_status aipc_wire_metadata(aipc_wire *wire, const aipc_tabl
     return list.count ? aipc_wire_pairs(wire, list, metadata) : aipc_wire_spend(wire, 0, 0);
 }
 
-/* Types that share a tag follow each other. Returns which of `count` doubling widths `bits` is. */
-static int aipc_wire_width(int32_t bits, int least, int count) {
-    while (--count >= 0 && bits != least << count) continue;
-    return count;
+/* How many types after `first` the next of `bits` bits stands, among those of its tag; or -1. */
+static int aipc_wire_width(int first, int32_t bits) {
+    for (int type = first; aipc_layouts[type].tag == aipc_layouts[first].tag; type++)
+        if (8 * aipc_layouts[type].width == bits) return type - first;
+    return -1;
 }
 
 /* Sets a field's type and its parameters, but for those of timestamps and unions that point. */
@@ -9339,36 +9390,32 @@ static arrow_ipc_status aipc_wire_type(aipc_flat *flat, int tag, const aipc_tabl
     int first = tag == AIPC_TAG_UTF8    ? ARROW_IPC_UTF8
                 : tag == AIPC_TAG_FLOAT ? ARROW_IPC_FLOAT16
                                         : 0;
+    if (!AIPC_FOR_SPEED) first = 0;
     while (first <= ARROW_IPC_RUN_END && aipc_layouts[first].tag != tag) first++;
     if (first > ARROW_IPC_RUN_END)
         return AIPC_FAIL(error, UNSUPPORTED, "type id %d is not an Arrow type known here", tag);
-    int32_t variant = 0, variants = 1, unit = 0, bits = 0;
+    int32_t variant = 0, unit = 0, bits = 0; /* types that share a tag follow each other */
     switch (tag) {
     case AIPC_TAG_INT:
-        variant = aipc_wire_width(bits = aipc_flat_int(flat, table, 0, 4), 8, 4), variants = 8;
-        if (variant >= 0 && !aipc_flat_int(flat, table, 1, 1)) variant += 4;
+        bits = aipc_flat_int(flat, table, 0, 4);
+        if (!aipc_flat_int(flat, table, 1, 1)) first = ARROW_IPC_UINT8;
         break;
     case AIPC_TAG_DECIMAL:
         field->precision = aipc_flat_int(flat, table, 0, 4);
         field->scale = aipc_flat_int(flat, table, 1, 4);
-        variant = aipc_wire_width(bits = aipc_flat_int_or(flat, table, 2, 4, 128), 32, 4),
-        variants = 4;
+        bits = aipc_flat_int_or(flat, table, 2, 4, 128);
         break;
     case AIPC_TAG_TIME:
-        variant = aipc_wire_width(bits = aipc_flat_int_or(flat, table, 1, 4, 32), 32, 2),
-        variants = 2;
-        unit = aipc_flat_int_or(flat, table, 0, 2, 1);
-        break;
     case AIPC_TAG_TIMESTAMP:
     case AIPC_TAG_DURATION:
-        unit = aipc_flat_int_or(flat, table, 0, 2, tag == AIPC_TAG_DURATION);
+        if (tag == AIPC_TAG_TIME) bits = aipc_flat_int_or(flat, table, 1, 4, 32);
+        unit = aipc_flat_int_or(flat, table, 0, 2, tag != AIPC_TAG_TIMESTAMP);
         break;
     case AIPC_TAG_FLOAT:
     case AIPC_TAG_INTERVAL:
     case AIPC_TAG_DATE:
     case AIPC_TAG_UNION:
         variant = (uint16_t)aipc_flat_int_or(flat, table, 0, 2, tag == AIPC_TAG_DATE);
-        variants = tag == AIPC_TAG_FLOAT || tag == AIPC_TAG_INTERVAL ? 3 : 2;
         break;
     case AIPC_TAG_FIXED_BINARY:
     case AIPC_TAG_FIXED_LIST: field->size = aipc_flat_int(flat, table, 0, 4); break;
@@ -9376,10 +9423,13 @@ static arrow_ipc_status aipc_wire_type(aipc_flat *flat, int tag, const aipc_tabl
     default: break;
     }
     if (flat->damaged) return aipc_flat_fail(error);
+    if (tag == AIPC_TAG_INT || tag == AIPC_TAG_DECIMAL || tag == AIPC_TAG_TIME)
+        variant = aipc_wire_width(first, bits);
     if (variant < 0)
         return AIPC_FAIL(error, MALFORMED, "the type has a width of %d bits, which Arrow lacks",
                          (int)bits);
-    if (variant >= variants || unit < 0 || unit > ARROW_IPC_NANOSECONDS)
+    if (first + variant > ARROW_IPC_RUN_END || aipc_layouts[first + variant].tag != tag ||
+        (uint32_t)unit > ARROW_IPC_NANOSECONDS)
         return AIPC_FAIL(error, MALFORMED, "the type has an unknown unit, precision or mode");
     field->type = (arrow_ipc_type)(first + variant);
     field->unit = (arrow_ipc_unit)unit;
@@ -9406,6 +9456,7 @@ static arrow_ipc_status aipc_wire_type_ids(aipc_wire *wire, const aipc_table *ty
 
 static arrow_ipc_status aipc_wire_encoding(aipc_wire *wire, const aipc_table *encoding,
                                            arrow_ipc_field *field) {
+    AIPC_TRY(aipc_allow_dictionary(wire->work.error));
     aipc_table indices = aipc_flat_table(wire->flat, encoding, 1);
     arrow_ipc_field index;
     index.type = ARROW_IPC_INT32;
@@ -9437,7 +9488,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_wire_members(aipc_wire *wire, aipc_flat_list
         arrow_ipc_bytes zone = aipc_wire_text(wire, &type, 1);
         if (zone.size && zone.data[0]) field->time_zone = zone.data;
     }
-    if (tag == AIPC_TAG_UNION) AIPC_TRY(aipc_wire_type_ids(wire, &type, children->count, field));
+    if (aipc_is_union(field->type))
+        AIPC_TRY(aipc_wire_type_ids(wire, &type, children->count, field));
     if (encoding.at) AIPC_TRY(aipc_wire_encoding(wire, &encoding, field));
     return aipc_wire_metadata(wire, &table, 6, &field->metadata);
 }
@@ -9517,7 +9569,7 @@ AIPC_NOINLINE void aipc_compose_type(aipc_flat_builder *out, size_t from, arrow_
         aipc_flat_store(out, slots[i], (size_t)(shape[i] - '0'), values[i]);
     if (layout->tag == AIPC_TAG_TIMESTAMP && field->time_zone)
         aipc_flat_add_string(out, slots[1], field->time_zone, aipc_text_size(field->time_zone));
-    if (layout->tag != AIPC_TAG_UNION) return;
+    if (!aipc_is_union(type)) return;
     size_t count = (size_t)field->child_count, ids = aipc_flat_add_vector(out, slots[1], count, 4);
     for (size_t i = 0; i < count; i++)
         aipc_flat_store(out, ids + 4 * i, 4, aipc_union_id(field, (int)i));
@@ -9535,9 +9587,9 @@ AIPC_NOINLINE size_t aipc_compose_members(aipc_flat_builder *out, size_t from,
     aipc_flat_store(out, slots[1], 1, !field->required);
     aipc_flat_store(out, slots[2], 1, aipc_layouts[field->type].tag);
     aipc_compose_type(out, slots[3], field->type, field);
-    if (field->index_type) {
+    if (AIPC_DICTIONARIES && field->index_type) {
         aipc_flat_add_table(out, slots[4], "841", encoding);
-        aipc_flat_store(out, encoding[0], 8, (uint64_t)field->dictionary_slot);
+        aipc_flat_store(out, encoding[0], 4, (size_t)field->dictionary_slot);
         aipc_flat_store(out, encoding[2], 1, field->ordered);
         aipc_compose_type(out, encoding[1], field->index_type, field);
     }
@@ -9638,10 +9690,10 @@ AIPC_INLINE arrow_ipc_status aipc_check_sizes(const arrow_ipc_field *field,
     if (!array->length) return ARROW_IPC_OK;
     if (array->buffers[0].data) AIPC_TRY(aipc_check_size(field, layout, array, 0, error));
     if (layout->end > 1) AIPC_TRY(aipc_check_size(field, layout, array, 1, error));
-    if (layout->shape < AIPC_SHAPE_LIST_VIEW) return ARROW_IPC_OK;
+    if (AIPC_SHAPE(layout) < AIPC_SHAPE_LIST_VIEW) return ARROW_IPC_OK;
     if (layout->end > 2) AIPC_TRY(aipc_check_size(field, layout, array, 2, error));
-    if (layout->shape < AIPC_SHAPE_FIXED_LIST) return ARROW_IPC_OK;
-    return aipc_check_child_lengths(field, layout->shape, array, end, error);
+    if (AIPC_SHAPE(layout) < AIPC_SHAPE_FIXED_LIST) return ARROW_IPC_OK;
+    return aipc_check_child_lengths(field, AIPC_SHAPE(layout), array, end, error);
 }
 
 static arrow_ipc_status aipc_check_offsets(const aipc_span *span, uint64_t limit,
@@ -9656,8 +9708,8 @@ static arrow_ipc_status aipc_check_offsets(const aipc_span *span, uint64_t limit
     if ((uint64_t)top > limit)
         return AIPC_SLOT_FAIL(error, span, AIPC_MAX(fall, 2) - 2, "offset %lld is past the %llu %s",
                               (long long)top, (unsigned long long)limit,
-                              span->layout->shape == AIPC_SHAPE_LIST ? "child slots"
-                                                                     : "data bytes");
+                              AIPC_SHAPE(span->layout) == AIPC_SHAPE_LIST ? "child slots"
+                                                                          : "data bytes");
     if (fall > count) return ARROW_IPC_OK;
     return AIPC_SLOT_FAIL(error, span, fall - 1, "offsets fall from %lld to %lld", (long long)top,
                           (long long)aipc_int_at(offsets, fall, width));
@@ -9700,7 +9752,8 @@ static uint64_t aipc_long_view_bytes(const aipc_span *span) {
 
 AIPC_NOINLINE uint64_t aipc_view_data_size(const arrow_ipc_array *array) {
     uint64_t total = 0;
-    for (int i = 0; i < array->view_buffer_count; i++) total += array->view_buffers[i].size;
+    for (int i = 0; AIPC_EXTRA_LAYOUTS && i < array->view_buffer_count; i++)
+        total += array->view_buffers[i].size;
     return total;
 }
 
@@ -9792,7 +9845,7 @@ AIPC_NOINLINE bool aipc_dense_union_is_sound(const aipc_span *span) {
 AIPC_NOINLINE arrow_ipc_status aipc_check_type_ids(const aipc_span *span, arrow_ipc_error *error) {
     const uint8_t *ids = aipc_span_items(span, 1, 1);
     size_t count = (size_t)span->count;
-    bool dense = span->layout->shape == AIPC_SHAPE_DENSE;
+    bool dense = AIPC_SHAPE(span->layout) == AIPC_SHAPE_DENSE;
     if (AIPC_FOR_SPEED && !dense && !span->field->type_ids &&
         aipc_find_not_below(ids, count, 1, (uint64_t)span->field->child_count) == count)
         return ARROW_IPC_OK;
@@ -9858,19 +9911,19 @@ static arrow_ipc_status aipc_check_indices(const aipc_span *span, int64_t length
 
 /* Makes a span of at least one slot safe to use, but for run ends and dictionary indices. */
 static arrow_ipc_status aipc_check_values(const aipc_span *span, arrow_ipc_error *error) {
-    switch (span->layout->shape) {
-    case AIPC_SHAPE_STRING:
+    int shape = AIPC_SHAPE(span->layout);
+    if (shape == AIPC_SHAPE_STRING) {
         AIPC_TRY(aipc_check_offsets(span, span->array->buffers[2].size, error));
         return span->layout->kind == ARROW_IPC_KIND_TEXT ? aipc_check_text(span, error)
                                                          : ARROW_IPC_OK;
-    case AIPC_SHAPE_VIEW: return aipc_check_views(span, error);
-    case AIPC_SHAPE_LIST:
-        return aipc_check_offsets(span, (uint64_t)span->array->children[0].length, error);
-    case AIPC_SHAPE_LIST_VIEW: return aipc_check_list_views(span, error);
-    case AIPC_SHAPE_SPARSE:
-    case AIPC_SHAPE_DENSE: return aipc_check_type_ids(span, error);
-    default: return ARROW_IPC_OK;
     }
+    if (shape == AIPC_SHAPE_VIEW) return aipc_check_views(span, error);
+    if (shape == AIPC_SHAPE_LIST)
+        return aipc_check_offsets(span, (uint64_t)span->array->children[0].length, error);
+    if (shape == AIPC_SHAPE_LIST_VIEW) return aipc_check_list_views(span, error);
+    return shape == AIPC_SHAPE_SPARSE || shape == AIPC_SHAPE_DENSE
+               ? aipc_check_type_ids(span, error)
+               : ARROW_IPC_OK;
 }
 
 /* How many of `unit` make a day. */
@@ -9913,9 +9966,9 @@ AIPC_NOINLINE arrow_ipc_status aipc_check_union_order(const aipc_span *span,
 
 /* The rules that getters can do without, but other libraries rely on. The span is safe to use. */
 static arrow_ipc_status aipc_check_tidiness(const aipc_span *span, arrow_ipc_error *error) {
-    if (span->layout->shape == AIPC_SHAPE_VIEW) return aipc_check_view_fill(span, error);
-    return span->layout->shape == AIPC_SHAPE_DENSE ? aipc_check_union_order(span, error)
-                                                   : ARROW_IPC_OK;
+    if (AIPC_SHAPE(span->layout) == AIPC_SHAPE_VIEW) return aipc_check_view_fill(span, error);
+    return AIPC_SHAPE(span->layout) == AIPC_SHAPE_DENSE ? aipc_check_union_order(span, error)
+                                                        : ARROW_IPC_OK;
 }
 
 /* What is wrong with the meaning of a valid slot, or NULL. */
@@ -10096,14 +10149,14 @@ AIPC_INLINE arrow_ipc_value aipc_locate(const arrow_ipc_array *array, int64_t sl
         int64_t at = array->offset + slot;
         arrow_ipc_value value = {array, slot, ARROW_IPC_KIND_NULL};
         if (!aipc_is_set(array, at)) return value;
-        if (array->dictionary) {
+        if (AIPC_DICTIONARIES && array->dictionary) {
             slot = (int64_t)aipc_uint_at(array->buffers[1].data, (size_t)at, layout->width);
             array = array->dictionary;
-        } else if (layout->shape == AIPC_SHAPE_RUNS) {
+        } else if (AIPC_SHAPE(layout) == AIPC_SHAPE_RUNS) {
             slot = (int64_t)aipc_find_run(array->field, array, at);
             array = &array->children[1];
-        } else if (layout->shape >= AIPC_SHAPE_SPARSE && through_unions) {
-            bool dense = layout->shape == AIPC_SHAPE_DENSE;
+        } else if (AIPC_SHAPE(layout) >= AIPC_SHAPE_SPARSE && through_unions) {
+            bool dense = AIPC_SHAPE(layout) == AIPC_SHAPE_DENSE;
             slot = dense ? aipc_int_at(array->buffers[2].data, (size_t)at, 4) : at;
             array = &array->children[aipc_union_child(array->field, aipc_items(array, 1)[at])];
         } else {
@@ -10314,8 +10367,8 @@ AIPC_INLINE arrow_ipc_bytes aipc_bytes_at(const arrow_ipc_field *field, const ai
                                           const arrow_ipc_array *array, size_t at) {
     const uint8_t *items = aipc_items(array, 1);
     arrow_ipc_bytes bytes = {"", 0};
-    if (layout->shape == AIPC_SHAPE_VIEW) return aipc_view_bytes(array, items + 16 * at);
-    if (layout->shape == AIPC_SHAPE_STRING) {
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW) return aipc_view_bytes(array, items + 16 * at);
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_STRING) {
         bool large = layout->width == 8;
         size_t start = large ? (size_t)aipc_host64(items + 8 * at) : aipc_host32(items + 4 * at);
         size_t end =
@@ -10356,10 +10409,10 @@ AIPC_HOT arrow_ipc_bytes arrow_ipc_get_bytes(const arrow_ipc_array *array, int64
 AIPC_INLINE arrow_ipc_list aipc_list_at(const arrow_ipc_field *field, const aipc_layout *layout,
                                         const arrow_ipc_array *array, int64_t at) {
     arrow_ipc_list list = {array->children, at * field->size, field->size};
-    if (layout->shape == AIPC_SHAPE_FIXED_LIST) return list;
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_FIXED_LIST) return list;
     list.start = aipc_int_at(array->buffers[1].data, (size_t)at, layout->width);
     list.length =
-        layout->shape == AIPC_SHAPE_LIST
+        AIPC_SHAPE(layout) == AIPC_SHAPE_LIST
             ? aipc_int_at(array->buffers[1].data, (size_t)at + 1, layout->width) - list.start
             : aipc_int_at(array->buffers[2].data, (size_t)at, layout->width);
     return list;
@@ -10490,7 +10543,7 @@ typedef struct aipc_appender {
 
 /* One that copies sound arrays of the library's own. */
 AIPC_INLINE aipc_appender aipc_plain_appender(aipc_core *core, arrow_ipc_error *error) {
-    aipc_appender to = {core, error, NULL, NULL, NULL, NULL, false, false};
+    aipc_appender to = {core, aipc_if_said(error), NULL, NULL, NULL, NULL, false, false};
     return to;
 }
 
@@ -10655,7 +10708,7 @@ static arrow_ipc_status aipc_append_offsets(aipc_appender *to, aipc_column *colu
     const uint8_t *offsets = aipc_span_items(span, 1, width);
     int64_t first = aipc_int_at(offsets, 0, width),
             size = aipc_int_at(offsets, count, width) - first;
-    bool list = span->layout->shape == AIPC_SHAPE_LIST, fresh = !column->buffers[1].size;
+    bool list = AIPC_SHAPE(span->layout) == AIPC_SHAPE_LIST, fresh = !column->buffers[1].size;
     int64_t base =
         fresh ? 0 : aipc_int_at(column->buffers[1].data, (size_t)column->array->length, width);
     AIPC_TRY(aipc_append_fits(to, base, size, width));
@@ -10850,7 +10903,7 @@ static arrow_ipc_status aipc_check_source(const aipc_column *column, const arrow
                          array->children ? array->child_count : 0, children);
     bool missing = (array->buffers[1].size && !array->buffers[1].data) ||
                    (array->buffers[2].size && !array->buffers[2].data);
-    if (layout->shape == AIPC_SHAPE_VIEW) {
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW) {
         missing |=
             array->view_buffer_count < 0 || (array->view_buffer_count && !array->view_buffers);
         for (int i = 0; !missing && i < array->view_buffer_count; i++)
@@ -10888,7 +10941,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_runs(aipc_appender *to, aipc_column *
 
 static arrow_ipc_status aipc_append_children(aipc_appender *to, aipc_column *column,
                                              const aipc_span *span) {
-    int shape = span->layout->shape;
+    int shape = AIPC_SHAPE(span->layout);
     int64_t each = shape == AIPC_SHAPE_FIXED_LIST ? span->field->size : 1;
     if (span->count && shape >= AIPC_SHAPE_SPARSE) AIPC_TRY(aipc_append_as_is(to, column, 1, span));
     if (span->count && shape == AIPC_SHAPE_DENSE)
@@ -10907,7 +10960,7 @@ static arrow_ipc_status aipc_append_children(aipc_appender *to, aipc_column *col
 
 AIPC_INLINE arrow_ipc_status aipc_append_span(aipc_appender *to, aipc_column *column,
                                               const aipc_span *span) {
-    bool encoded = to->encode && column->array->dictionary;
+    bool encoded = AIPC_DICTIONARIES && to->encode && column->array->dictionary;
     /* Without slots there may still be dictionaries, whose values are kept. */
     if (!span->count)
         return encoded ? to->encode(to, column, span) : aipc_append_children(to, column, span);
@@ -10916,18 +10969,17 @@ AIPC_INLINE arrow_ipc_status aipc_append_span(aipc_appender *to, aipc_column *co
     if (to->check && !span->array->field) AIPC_TRY(aipc_check_tidiness(span, to->error));
     if (span->array->buffers[0].data || column->buffers[0].size)
         AIPC_TRY(aipc_append_validity(to, column, span));
-    switch (span->layout->shape) {
-    case AIPC_SHAPE_NULL: return column->array->null_count += span->count, ARROW_IPC_OK;
-    case AIPC_SHAPE_BITS: return aipc_append_bits(to, column, 1, span);
-    case AIPC_SHAPE_FIXED:
+    int shape = AIPC_SHAPE(span->layout);
+    if (shape == AIPC_SHAPE_FIXED)
         return encoded ? to->encode(to, column, span) : aipc_append_as_is(to, column, 1, span);
-    case AIPC_SHAPE_STRING:
-    case AIPC_SHAPE_LIST: return aipc_append_offsets(to, column, span);
-    case AIPC_SHAPE_VIEW: return aipc_append_views(to, column, span);
-    case AIPC_SHAPE_LIST_VIEW: return aipc_append_list_views(to, column, span);
-    case AIPC_SHAPE_RUNS: return aipc_append_runs(to, column, span);
-    default: return aipc_append_children(to, column, span);
-    }
+    if (shape == AIPC_SHAPE_STRING || shape == AIPC_SHAPE_LIST)
+        return aipc_append_offsets(to, column, span);
+    if (shape == AIPC_SHAPE_NULL) return column->array->null_count += span->count, ARROW_IPC_OK;
+    if (shape == AIPC_SHAPE_BITS) return aipc_append_bits(to, column, 1, span);
+    if (shape == AIPC_SHAPE_VIEW) return aipc_append_views(to, column, span);
+    if (shape == AIPC_SHAPE_LIST_VIEW) return aipc_append_list_views(to, column, span);
+    if (shape == AIPC_SHAPE_RUNS) return aipc_append_runs(to, column, span);
+    return aipc_append_children(to, column, span);
 }
 
 /* Appends `count` slots from `slot` on, which the caller knows to be inside `array`. */
@@ -11022,13 +11074,13 @@ static int aipc_slot_range(const arrow_ipc_array *array, int64_t at, int index,
     const aipc_layout *layout = aipc_layout_of(array);
     range->start = at;
     range->length = 1;
-    if (layout->shape == AIPC_SHAPE_STRUCT) return index < array->child_count ? index : -1;
-    if (index || layout->shape < AIPC_SHAPE_LIST) return -1;
-    if (layout->shape == AIPC_SHAPE_RUNS)
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_STRUCT) return index < array->child_count ? index : -1;
+    if (index || AIPC_SHAPE(layout) < AIPC_SHAPE_LIST) return -1;
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_RUNS)
         return range->start = (int64_t)aipc_find_run(array->field, array, at), 1;
-    if (layout->shape < AIPC_SHAPE_STRUCT)
+    if (AIPC_SHAPE(layout) < AIPC_SHAPE_STRUCT)
         return *range = aipc_list_at(array->field, layout, array, at), 0;
-    if (layout->shape == AIPC_SHAPE_DENSE)
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_DENSE)
         range->start = aipc_int_at(array->buffers[2].data, (size_t)at, 4);
     return aipc_union_child(array->field, aipc_items(array, 1)[at]);
 }
@@ -11036,9 +11088,9 @@ static int aipc_slot_range(const arrow_ipc_array *array, int64_t at, int index,
 static arrow_ipc_bytes aipc_slot_bytes(const arrow_ipc_array *array, int64_t at) {
     const aipc_layout *layout = aipc_layout_of(array);
     arrow_ipc_bytes bytes = {"", 0};
-    if (layout->shape == AIPC_SHAPE_BITS)
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_BITS)
         bytes.size = aipc_bit(array->buffers[1].data, (uint64_t)at);
-    if (layout->shape < AIPC_SHAPE_FIXED || layout->shape > AIPC_SHAPE_VIEW) return bytes;
+    if (AIPC_SHAPE(layout) < AIPC_SHAPE_FIXED || AIPC_SHAPE(layout) > AIPC_SHAPE_VIEW) return bytes;
     return aipc_bytes_at(array->field, layout, array, (size_t)at);
 }
 
@@ -11080,9 +11132,9 @@ static bool aipc_same_slots(const arrow_ipc_array *a, int64_t a_at, const arrow_
 static bool aipc_same_start(const arrow_ipc_array *a, const arrow_ipc_array *b, int64_t count,
                             int64_t budget) {
     const aipc_layout *layout = aipc_layout_of(a);
-    bool string = layout->shape == AIPC_SHAPE_STRING;
+    bool string = AIPC_SHAPE(layout) == AIPC_SHAPE_STRING;
     if (!AIPC_FOR_SPEED || a->null_count || b->null_count ||
-        (!string && layout->shape != AIPC_SHAPE_FIXED))
+        (!string && AIPC_SHAPE(layout) != AIPC_SHAPE_FIXED))
         return aipc_same_slots(a, 0, b, 0, count, &budget);
     size_t size = (size_t)aipc_bytes_for(a->field, layout, 1, (uint64_t)count);
     if (size && memcmp(a->buffers[1].data, b->buffers[1].data, size) != 0) return false;
@@ -11350,7 +11402,7 @@ static arrow_ipc_status aipc_columns_init(aipc_core *core, aipc_arena *arena, ai
 AIPC_INLINE aipc_appender aipc_columns_appender(aipc_core *core, aipc_columns *columns, bool borrow,
                                                 bool check, arrow_ipc_error *error) {
     aipc_appender to = {core,
-                        error,
+                        aipc_if_said(error),
                         NULL,
                         AIPC_DICTIONARIES ? aipc_append_encoded : NULL,
                         &columns->stores,
@@ -11599,11 +11651,11 @@ static arrow_ipc_status aipc_builder_union(arrow_ipc_builder *node) {
         return AIPC_FAIL(to->error, MISUSE, "no member of the union was given a value");
     for (int i = 0; i < node->child_count; i++) {
         AIPC_TRY(aipc_builder_expect(&node->children[i], i == chosen));
-        if (i != chosen && column->layout->shape == AIPC_SHAPE_SPARSE)
+        if (i != chosen && AIPC_SHAPE(column->layout) == AIPC_SHAPE_SPARSE)
             AIPC_TRY(aipc_builder_filler(&node->children[i]));
     }
     AIPC_TRY(aipc_slot_integer(to, &column->buffers[1], 1, aipc_union_id(column->field, chosen)));
-    if (column->layout->shape == AIPC_SHAPE_SPARSE) return ARROW_IPC_OK;
+    if (AIPC_SHAPE(column->layout) == AIPC_SHAPE_SPARSE) return ARROW_IPC_OK;
     AIPC_TRY(aipc_append_fits(to, node->children[chosen].taken, 0, 4));
     return aipc_slot_integer(to, &column->buffers[2], 4, (uint64_t)node->children[chosen].taken);
 }
@@ -11613,7 +11665,7 @@ static arrow_ipc_status aipc_builder_nested(arrow_ipc_builder *node, bool valid)
     aipc_column *column = node->column;
     aipc_appender *to = &node->all->to;
     arrow_ipc_builder *children = node->children;
-    int shape = column->layout->shape;
+    int shape = AIPC_SHAPE(column->layout);
     if (shape == AIPC_SHAPE_LIST) {
         AIPC_TRY(aipc_slot_offset(to, column, children->taken,
                                   (uint64_t)aipc_builder_pending(children)));
@@ -11636,7 +11688,7 @@ static arrow_ipc_status aipc_builder_nested(arrow_ipc_builder *node, bool valid)
 }
 
 AIPC_NOINLINE arrow_ipc_status aipc_builder_blank_nested(arrow_ipc_builder *node, bool null) {
-    int shape = node->column->layout->shape;
+    int shape = AIPC_SHAPE(node->column->layout);
     int32_t each =
         shape == AIPC_SHAPE_FIXED_LIST ? node->column->field->size : shape == AIPC_SHAPE_STRUCT;
     for (int i = 0; i < node->child_count; i++) {
@@ -11657,7 +11709,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_blank_nested(arrow_ipc_builder *node
 static arrow_ipc_status aipc_builder_blank(arrow_ipc_builder *node, bool null) {
     aipc_column *column = node->column;
     aipc_appender *to = &node->all->to;
-    int shape = column->layout->shape;
+    int shape = AIPC_SHAPE(column->layout);
     if (shape == AIPC_SHAPE_RUNS) return aipc_builder_blank(node->inner, null);
     if (shape >= AIPC_SHAPE_LIST) return aipc_builder_blank_nested(node, null);
     if (shape == AIPC_SHAPE_STRING) {
@@ -11777,9 +11829,10 @@ static arrow_ipc_status aipc_builder_put(aipc_building *all, aipc_column *column
         AIPC_TRY(aipc_vector_put(&all->core.memory, &all->spare, bytes, size, to->error));
         bytes = size ? (const void *)all->spare.data : "";
     }
-    if (column->layout->shape == AIPC_SHAPE_STRING)
+    if (AIPC_SHAPE(column->layout) == AIPC_SHAPE_STRING)
         return aipc_slot_string(to, column, bytes, size);
-    if (column->layout->shape == AIPC_SHAPE_VIEW) return aipc_slot_view(to, column, bytes, size);
+    if (AIPC_SHAPE(column->layout) == AIPC_SHAPE_VIEW)
+        return aipc_slot_view(to, column, bytes, size);
     return aipc_vector_put(&all->core.memory, &column->buffers[1], bytes, size, to->error);
 }
 
@@ -11874,7 +11927,7 @@ static arrow_ipc_status aipc_builder_init(aipc_building *all, arrow_ipc_builder 
         node->high = aipc_largest(column->array->stored_type);
         node->low = layout->kind == ARROW_IPC_KIND_UINT ? 0 : -node->high - 1;
     }
-    if (indices || layout->shape == AIPC_SHAPE_RUNS) {
+    if (indices || AIPC_SHAPE(layout) == AIPC_SHAPE_RUNS) {
         typedef struct {
             arrow_ipc_builder node;
             aipc_column column;
@@ -12132,14 +12185,14 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_string(arrow_ipc_builder *builder, c
     const aipc_layout *layout = builder->column->layout;
     if (layout->kind != ARROW_IPC_KIND_TEXT && layout->kind != ARROW_IPC_KIND_BINARY)
         return aipc_builder_refuse(builder, false, "a string");
-    if (layout->shape == AIPC_SHAPE_FIXED && size != builder->width)
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_FIXED && size != builder->width)
         return aipc_builder_refuse(builder, true, "a string of another size");
     if (!bytes && size) return aipc_misuse(&builder->all->core, "the bytes to append are NULL");
     if (!bytes) bytes = "";
-    if (layout->shape == AIPC_SHAPE_STRING && !builder->encoder &&
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_STRING && !builder->encoder &&
         aipc_builder_string_quickly(builder->column, builder->width, bytes, size))
         return ARROW_IPC_OK;
-    if (layout->shape != AIPC_SHAPE_VIEW || builder->encoder ||
+    if (AIPC_SHAPE(layout) != AIPC_SHAPE_VIEW || builder->encoder ||
         aipc_vector_holds(&builder->column->buffers[2], bytes) ||
         !aipc_builder_quickly(builder->column, 16, true))
         return aipc_builder_bytes(builder, bytes, size);
@@ -12153,7 +12206,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_bytes(arrow_ipc_builder *builder
     if (AIPC_LIKELY(builder->direct_type == ARROW_IPC_UTF8 && bytes && size <= 32) &&
         aipc_builder_string_quickly(builder->column, 4, bytes, size))
         return ARROW_IPC_OK;
-    if (builder->store && bytes && builder->column->layout->shape == AIPC_SHAPE_STRING)
+    if (builder->store && bytes && AIPC_SHAPE(builder->column->layout) == AIPC_SHAPE_STRING)
         return aipc_builder_bytes(builder, bytes, size);
     return aipc_builder_string(builder, bytes, size);
 }
@@ -12164,7 +12217,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_text(arrow_ipc_builder *builder,
 }
 
 AIPC_NOINLINE arrow_ipc_status aipc_builder_any_nested(arrow_ipc_builder *node) {
-    if (node->column->layout->shape < AIPC_SHAPE_LIST)
+    if (AIPC_SHAPE(node->column->layout) < AIPC_SHAPE_LIST)
         return aipc_builder_refuse(node, false, "a nested value");
     return aipc_builder_end(node, aipc_builder_nested(node, true));
 }
@@ -12172,7 +12225,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_any_nested(arrow_ipc_builder *node) 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_nested(arrow_ipc_builder *builder) {
     AIPC_TRY(aipc_builder_status(builder));
     aipc_column *column = builder->column;
-    if (AIPC_UNLIKELY(column->layout->shape != AIPC_SHAPE_LIST || !column->buffers[1].size))
+    if (AIPC_UNLIKELY(AIPC_SHAPE(column->layout) != AIPC_SHAPE_LIST || !column->buffers[1].size))
         return aipc_builder_any_nested(builder);
     int64_t end = column->children->array->length;
     if (AIPC_UNLIKELY(end > INT32_MAX || builder->encoder) ||
@@ -12428,7 +12481,7 @@ AIPC_BULKY arrow_ipc_status aipc_source_ask(aipc_source *source, int64_t at, siz
                                             arrow_ipc_error *error) {
     aipc_source_look(source, at);
     if (AIPC_LIKELY(source->has >= size) || !source->read) return ARROW_IPC_OK;
-    return source->fill(source, at, size, error);
+    return source->fill(source, at, size, aipc_if_said(error));
 }
 
 /* Copies bytes that input with a size is known to have, leaving the window as it is. */
@@ -12748,10 +12801,14 @@ static void aipc_count_field(const arrow_ipc_field *field, bool values, aipc_cou
     const aipc_layout *layout = &aipc_layouts[aipc_stored_type(field, values)];
     counts->nodes++;
     counts->buffers += (uint32_t)(layout->end - layout->first);
-    counts->views += layout->shape == AIPC_SHAPE_VIEW;
-    counts->old_bitmaps += layout->shape >= AIPC_SHAPE_SPARSE;
+    counts->views += AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW;
+    counts->old_bitmaps += AIPC_SHAPE(layout) >= AIPC_SHAPE_SPARSE;
     for (int i = 0; i < aipc_child_count(field, layout); i++)
         aipc_count_field(&field->children[i], false, counts);
+}
+
+AIPC_INLINE uint32_t aipc_view_count(const aipc_counts *counts) {
+    return AIPC_EXTRA_LAYOUTS ? counts->views : 0;
 }
 
 static arrow_ipc_batch *aipc_batch_new(arrow_ipc_reader *reader, size_t nodes, size_t columns,
@@ -12788,7 +12845,7 @@ static void aipc_batch_release(arrow_ipc_batch *batch) {
     if (!batch || !aipc_drop_reference(&batch->references)) return;
     aipc_core *core = &batch->reader->core;
     bool frozen = batch->frozen;
-    for (aipc_hold *hold = batch->holds; hold; hold = hold->next)
+    for (aipc_hold *hold = batch->holds; AIPC_DICTIONARIES && hold; hold = hold->next)
         aipc_batch_release(hold->dictionary);
     if (batch->free_content) batch->free_content(batch);
     aipc_batch_drop_held(batch);
@@ -12856,7 +12913,9 @@ AIPC_NOINLINE arrow_ipc_status aipc_batch_read_metadata(arrow_ipc_batch *batch,
                                                         arrow_ipc_error *error) {
     static const char key[] = "ARROW:experimental_compression";
     aipc_wire wire = {
-        {&batch->reader->core.memory, &batch->arena, NULL, error, 0, 0, 0, 0}, &message->flat, 0};
+        {&batch->reader->core.memory, &batch->arena, NULL, aipc_if_said(error), 0, 0, 0, 0},
+        &message->flat,
+        0};
     AIPC_TRY(aipc_wire_metadata(&wire, &message->root, 4, &batch->metadata));
     arrow_ipc_pair *pairs = (arrow_ipc_pair *)(uintptr_t)batch->metadata.pairs;
     int kept = 0;
@@ -12936,7 +12995,7 @@ static arrow_ipc_status aipc_batch_open(arrow_ipc_batch *batch, aipc_message *me
     int32_t codec = compression.at ? 1 + aipc_flat_int(&flat, &compression, 0, 1) : 0;
     bool known = codec <= ARROW_IPC_CODEC_ZSTD && !aipc_flat_int(&flat, &compression, 1, 1);
     bool described = aipc_flat_vector(&flat, &message->root, 4, 4).count != 0;
-    if (counts->views) views = aipc_flat_vector(&flat, table, 4, 8);
+    if (aipc_view_count(counts)) views = aipc_flat_vector(&flat, table, 4, 8);
     batch->at = message->at;
     if (flat.damaged) return aipc_flat_fail(error);
     if (!known) return AIPC_FAIL(error, UNSUPPORTED, "the compression codec or method is unknown");
@@ -12956,9 +13015,10 @@ static arrow_ipc_status aipc_batch_open(arrow_ipc_batch *batch, aipc_message *me
     if (described) AIPC_TRY(aipc_batch_read_metadata(batch, message, error));
     if (batch->codec) AIPC_TRY(aipc_codec_check(batch->codec, error));
     aipc_batch_set_body(batch, message->body);
-    if (counts->views) AIPC_TRY(aipc_batch_count_views(batch, views, counts->views, error));
+    if (aipc_view_count(counts))
+        AIPC_TRY(aipc_batch_count_views(batch, views, aipc_view_count(counts), error));
     uint32_t needed = counts->buffers + (batch->old_version ? counts->old_bitmaps : 0) +
-                      (counts->views ? batch->view_starts[counts->views] : 0);
+                      (aipc_view_count(counts) ? batch->view_starts[aipc_view_count(counts)] : 0);
     if (nodes.count < counts->nodes || buffers.count < needed)
         return AIPC_FAIL(error, MALFORMED,
                          "it lists %u nodes and %u buffers, but its fields need %u and %u",
@@ -12990,7 +13050,9 @@ typedef struct {
     const uint32_t *view;
     arrow_ipc_array *spare; /* the next array for a child */
 
-    bool deferred; /* work goes to reader->tasks */
+    /* aipc_defer, or NULL to do the work at once. */
+    arrow_ipc_status (*defer)(arrow_ipc_reader *reader, const aipc_unpack *task,
+                              arrow_ipc_error *error);
 } aipc_load;
 
 static arrow_ipc_status aipc_unpack_buffer(const arrow_ipc_batch *batch, const aipc_unpack *task,
@@ -13094,9 +13156,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_fetch(aipc_load *load, const arrow_ipc_array
     if (task.swap) buffer->size -= task.size % (index == 2 ? alignment : layout->width);
     if (!(buffer->data = task.to = (uint8_t *)aipc_batch_take(batch, task.size, load->error)))
         return ARROW_IPC_NO_MEMORY;
-    if (load->deferred)
-        return aipc_vector_put(&reader->core.memory, &reader->tasks, &task, sizeof task,
-                               load->error);
+    if (load->defer) return load->defer(reader, &task, load->error);
     return aipc_unpack_buffer(batch, &task, 0, load->error);
 }
 
@@ -13164,7 +13224,7 @@ static arrow_ipc_status aipc_gather(aipc_load *load, const arrow_ipc_field *fiel
         return AIPC_FAIL(load->error, MALFORMED,
                          "the length, %lld, or the null count, %lld, is out of range",
                          (long long)length, (long long)nulls);
-    if (layout->shape >= AIPC_SHAPE_SPARSE) {
+    if (AIPC_SHAPE(layout) >= AIPC_SHAPE_SPARSE) {
         if (nulls > 0)
             return AIPC_FAIL(load->error, MALFORMED,
                              "a union or run-end array has nulls of its own");
@@ -13178,8 +13238,8 @@ static arrow_ipc_status aipc_gather(aipc_load *load, const arrow_ipc_field *fiel
     if (layout->end > 1) AIPC_TRY(aipc_gather_buffer(load, array, 1, &array->buffers[1]));
     if (layout->end > 2) AIPC_TRY(aipc_gather_buffer(load, array, 2, &array->buffers[2]));
     if (AIPC_UNLIKELY(!length)) aipc_show_lone_offset(array, layout); /* it may be absent or odd */
-    if (layout->shape == AIPC_SHAPE_VIEW) AIPC_TRY(aipc_gather_view_data(load, array));
-    if (layout->shape >= AIPC_SHAPE_LIST) AIPC_TRY(aipc_gather_children(load, array));
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW) AIPC_TRY(aipc_gather_view_data(load, array));
+    if (AIPC_SHAPE(layout) >= AIPC_SHAPE_LIST) AIPC_TRY(aipc_gather_children(load, array));
 
     return aipc_check_sizes(field, layout, array, load->error);
 }
@@ -13248,17 +13308,22 @@ static arrow_ipc_status aipc_verify(const arrow_ipc_read_options *options, arrow
     const arrow_ipc_array *values = AIPC_DICTIONARIES ? array->dictionary : NULL;
     if (above && values && !values->length && array->length) aipc_excuse_fillers(array, above);
     if (options->trusted) return ARROW_IPC_OK;
-    if (span.layout->shape == AIPC_SHAPE_RUNS)
+    if (AIPC_SHAPE(span.layout) == AIPC_SHAPE_RUNS)
         return aipc_check_runs(&span, 0, (size_t)array->children->length, error);
     if (!array->length) return ARROW_IPC_OK;
     if (values) return aipc_check_indices(&span, values->length, error);
-    if (span.layout->shape > AIPC_SHAPE_FIXED) AIPC_TRY(aipc_check_values(&span, error));
+    if (AIPC_SHAPE(span.layout) > AIPC_SHAPE_FIXED) AIPC_TRY(aipc_check_values(&span, error));
     return options->strict ? aipc_check_meaning(&span, error) : ARROW_IPC_OK;
 }
 
 AIPC_INLINE aipc_load aipc_load_start(arrow_ipc_batch *batch, arrow_ipc_error *error) {
-    aipc_load load = {
-        batch, error, batch->nodes, batch->buffers, batch->view_starts, batch->arrays + 1, false};
+    aipc_load load = {batch,
+                      aipc_if_said(error),
+                      batch->nodes,
+                      batch->buffers,
+                      batch->view_starts,
+                      batch->arrays + 1,
+                      NULL};
     return load;
 }
 
@@ -13441,6 +13506,7 @@ static arrow_ipc_status aipc_find_dictionary(const aipc_schema *schema, int64_t 
 AIPC_NOINLINE arrow_ipc_status aipc_accept_dictionary(arrow_ipc_reader *reader,
                                                       aipc_message *message, bool lasting,
                                                       arrow_ipc_error *error) {
+    if (!AIPC_DICTIONARIES) return AIPC_FAIL(error, MALFORMED, "no field has a dictionary");
     int64_t id = aipc_flat_long(&message->flat, &message->header, 0);
     aipc_table data = aipc_flat_table(&message->flat, &message->header, 1);
     bool is_delta = aipc_flat_int(&message->flat, &message->header, 2, 1) != 0;
@@ -13535,6 +13601,7 @@ AIPC_INLINE size_t aipc_input_column(const arrow_ipc_batch *batch, int index) {
 }
 
 AIPC_INLINE size_t aipc_first_buffer(const arrow_ipc_batch *batch, const aipc_counts *start) {
+    if (!AIPC_EXTRA_LAYOUTS) return start->buffers;
     size_t buffer = start->buffers + (batch->old_version ? start->old_bitmaps : 0);
     return batch->view_starts ? buffer + batch->view_starts[start->views] : buffer;
 }
@@ -13544,8 +13611,9 @@ AIPC_INLINE bool aipc_gather_plain(arrow_ipc_batch *batch, int index) {
     const arrow_ipc_field *field = &batch->root.field->children[index];
     const aipc_layout *layout = &aipc_layouts[field->type];
     uint64_t length = (uint64_t)batch->root.length,
-             string = (uint64_t)layout->shape - AIPC_SHAPE_FIXED;
-    if (!batch->direct || string > 1 || field->index_type || !layout->width || (length - 1) >> 32)
+             string = AIPC_SHAPE(layout) == AIPC_SHAPE_STRING;
+    if (!batch->direct || (!string && AIPC_SHAPE(layout) != AIPC_SHAPE_FIXED) ||
+        field->index_type || !layout->width || (length - 1) >> 32)
         return false;
     const aipc_counts *start = &batch->reader->starts[aipc_input_column(batch, index)];
     const uint8_t *node = batch->nodes + 16 * (size_t)start->nodes;
@@ -13603,7 +13671,7 @@ AIPC_INLINE bool aipc_needs_no_pass(const arrow_ipc_read_options *options,
     if (!AIPC_FOR_SPEED || array->child_count) return false;
     if (options->trusted) return !array->buffers[0].data || array->null_count > 0;
     return !array->buffers[0].data && !array->dictionary && !options->strict &&
-           aipc_layout_of(array)->shape <= AIPC_SHAPE_FIXED;
+           AIPC_SHAPE(aipc_layout_of(array)) <= AIPC_SHAPE_FIXED;
 }
 
 /* `gathered` says that aipc_gather_plain took the column. */
@@ -13632,6 +13700,11 @@ AIPC_INLINE arrow_ipc_status aipc_load_column(arrow_ipc_batch *batch, int index,
         return aipc_load_rest(batch, index, gathered, error);
     batch->loaded[index] = 1;
     return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status aipc_defer(arrow_ipc_reader *reader, const aipc_unpack *task,
+                                   arrow_ipc_error *error) {
+    return aipc_vector_put(&reader->core.memory, &reader->tasks, task, sizeof *task, error);
 }
 
 static bool aipc_unpack_is_larger(const void *a, const void *b) {
@@ -13696,7 +13769,7 @@ static arrow_ipc_status aipc_load_in_parallel(arrow_ipc_batch *batch, const int 
                                               arrow_ipc_error *error) {
     aipc_load load = aipc_load_start(batch, error);
     arrow_ipc_status status = ARROW_IPC_OK;
-    load.deferred = true;
+    load.defer = aipc_defer;
     batch->reader->tasks.size = 0;
     for (int i = 0; i < count && !status; i++) {
         int index = indices ? indices[i] : i;
@@ -13755,8 +13828,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_reader_keep(arrow_ipc_reader *reader, aipc_f
 AIPC_BULKY aipc_wire aipc_reader_wire(arrow_ipc_reader *reader, aipc_arena *arena,
                                       aipc_schema *schema, aipc_flat *flat,
                                       arrow_ipc_error *error) {
-    aipc_wire wire = {{&reader->core.memory, arena, schema, error, 0, reader->options.max_depth,
-                       reader->options.max_fields, 0},
+    aipc_wire wire = {{&reader->core.memory, arena, schema, aipc_if_said(error), 0,
+                       reader->options.max_depth, reader->options.max_fields, 0},
                       flat,
                       0};
     return wire;
@@ -14255,7 +14328,7 @@ static arrow_ipc_reader *aipc_reader_new(const arrow_ipc_read_options *options,
     /* Room for a small schema and its batch. */
     size_t spare = AIPC_FOR_SPEED && !options->memory ? 4096 : 0;
     arrow_ipc_reader *reader = (arrow_ipc_reader *)(void *)aipc_core_open_roomy(
-        sizeof *reader, spare, options->memory, options->memory_size, options->allocator, error);
+        sizeof *reader, spare, options->memory, options->memory_size, &options->allocator, error);
     if (!reader) return NULL;
     reader->core.finish = aipc_reader_finish;
     reader->arena.at = (uint8_t *)(reader + 1);
@@ -14449,13 +14522,14 @@ AIPC_INLINE arrow_ipc_status aipc_reader_advance(arrow_ipc_reader *reader, bool 
     if (reader->has_tensors)
         return AIPC_FAIL(error, MISMATCH, "the input holds tensors, not a table");
     aipc_batch_end(&reader->batch);
-    if (reader->import) return reader->import(reader, found, error);
+    if (reader->import) return reader->import(reader, found, aipc_if_said(error));
     if (reader->state == AIPC_AT_START) return ARROW_IPC_OK;
     reader->needs_more = false;
     do {
-        AIPC_TRY(reader->has_footer     ? aipc_file_next(reader, &message, error)
-                 : reader->next_message ? reader->next_message(reader, &message, error)
-                                        : aipc_stream_next(reader, &message, error));
+        AIPC_TRY(reader->has_footer ? aipc_file_next(reader, &message, error)
+                 : reader->next_message
+                     ? reader->next_message(reader, &message, aipc_if_said(error))
+                     : aipc_stream_next(reader, &message, error));
         if (message.type >= AIPC_MESSAGE_MARKER) return ARROW_IPC_OK;
         arrow_ipc_status status =
             aipc_accept_message(reader, &message, !reader->source.read, error);
@@ -14837,7 +14911,7 @@ struct arrow_ipc_writer {
 AIPC_INLINE arrow_ipc_status aipc_emit(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces,
                                        size_t count, size_t size, arrow_ipc_error *error) {
     writer->torn = true;
-    AIPC_TRY(writer->emit(writer, pieces, count, size, error));
+    AIPC_TRY(writer->emit(writer, pieces, count, size, aipc_if_said(error)));
     writer->torn = false;
     writer->size += (int64_t)size;
     return ARROW_IPC_OK;
@@ -14852,7 +14926,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_emit_bytes(arrow_ipc_writer *writer, const v
 /* Starts a message in writer->head, and returns the slot that its header is to be linked from. */
 static size_t aipc_compose_message(arrow_ipc_writer *writer, aipc_flat_builder *out, int type,
                                    const arrow_ipc_metadata *metadata, arrow_ipc_error *error) {
-    aipc_flat_builder fresh = {&writer->core.memory, &writer->head, error, ARROW_IPC_OK};
+    aipc_flat_builder fresh = {&writer->core.memory, &writer->head, aipc_if_said(error),
+                               ARROW_IPC_OK};
     size_t slots[5];
     bool described = metadata && metadata->count;
     *out = fresh;
@@ -14862,7 +14937,7 @@ static size_t aipc_compose_message(arrow_ipc_writer *writer, aipc_flat_builder *
     aipc_flat_add(out, 12, 0, 8); /* the prefix and the root */
     aipc_flat_add_table(out, 8, described ? "21484" : "2148", slots);
     aipc_flat_store(out, slots[0], 2, AIPC_VERSION_5);
-    aipc_flat_store(out, slots[1], 1, (uint64_t)type);
+    aipc_flat_store(out, slots[1], 1, (size_t)type);
     if (described) aipc_compose_metadata(out, slots[4], *metadata);
     writer->places.body_size = slots[3];
     return slots[2];
@@ -14871,7 +14946,8 @@ static size_t aipc_compose_message(arrow_ipc_writer *writer, aipc_flat_builder *
 /* Pads the metadata and fills in the prefix. */
 static arrow_ipc_status aipc_finish_message(aipc_flat_builder *out, size_t alignment) {
     aipc_flat_add(out, 0, 0, alignment);
-    aipc_flat_store(out, 0, 8, AIPC_CONTINUATION | (uint64_t)(out->bytes->size - 8) << 32);
+    aipc_flat_store(out, 0, 4, AIPC_CONTINUATION);
+    aipc_flat_store(out, 4, 4, out->bytes->size - 8);
     return out->status;
 }
 
@@ -14891,29 +14967,29 @@ AIPC_NOINLINE arrow_ipc_status aipc_compose_batch(arrow_ipc_writer *writer,
                                                   arrow_ipc_error *error) {
     aipc_places *places = &writer->places;
     aipc_flat_builder out;
-    bool values = content->dictionary >= 0;
+    bool values = AIPC_DICTIONARIES && content->dictionary >= 0;
     size_t slots[5], from = aipc_compose_message(
                          writer, &out, values ? AIPC_MESSAGE_DICTIONARY : AIPC_MESSAGE_BATCH,
                          content->metadata, error);
     if (values) {
         aipc_flat_add_table(&out, from, "841", slots);
-        aipc_flat_store(&out, slots[0], 8, (uint64_t)content->dictionary);
+        aipc_flat_store(&out, slots[0], 4, (size_t)content->dictionary);
         aipc_flat_store(&out, slots[2], 1, content->delta);
         from = slots[1];
     }
     char shape[] = "84444";
-    if (!content->counts->views) shape[4] = 0;
+    if (!aipc_view_count(content->counts)) shape[4] = 0;
     if (!writer->options.codec) shape[3] = shape[4] ? '0' : '\0';
     aipc_flat_add_table(&out, from, shape, slots);
     places->length = slots[0];
     places->nodes = aipc_flat_add_vector(&out, slots[1], content->counts->nodes, 16);
     places->buffers = aipc_flat_add_vector(&out, slots[2], buffers, 16);
-    places->views = content->counts->views
-                        ? aipc_flat_add_vector(&out, slots[4], content->counts->views, 8)
+    places->views = aipc_view_count(content->counts)
+                        ? aipc_flat_add_vector(&out, slots[4], aipc_view_count(content->counts), 8)
                         : 0;
     if (writer->options.codec) {
         aipc_flat_add_table(&out, slots[3], "1", slots);
-        aipc_flat_store(&out, slots[0], 1, (uint64_t)writer->options.codec - 1);
+        aipc_flat_store(&out, slots[0], 1, (size_t)writer->options.codec - 1);
     }
     AIPC_TRY(aipc_finish_message(&out, 8));
     if (!values && !content->metadata) places->buffer_count = buffers + 1;
@@ -14968,10 +15044,11 @@ static arrow_ipc_status aipc_list_arrays(aipc_listing *list, const arrow_ipc_arr
         list->node += 16;
         for (int i = layout->first; i < layout->end; i++)
             AIPC_TRY(aipc_list_buffer(list, array, i));
-        if (layout->shape < AIPC_SHAPE_VIEW) continue;
-        if (layout->shape == AIPC_SHAPE_VIEW)
+        if (AIPC_SHAPE(layout) < AIPC_SHAPE_VIEW) continue;
+        if (AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW)
             aipc_store64(list->view, (uint64_t)array->view_buffer_count), list->view += 8;
-        for (int i = 0; i < array->view_buffer_count; i++) {
+        for (int i = 0; AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW && i < array->view_buffer_count;
+             i++) {
             aipc_part data = {(const uint8_t *)array->view_buffers[i].data,
                               array->view_buffers[i].size,
                               NULL,
@@ -15104,7 +15181,7 @@ static arrow_ipc_status aipc_send(arrow_ipc_writer *writer, const aipc_content *
                                   arrow_ipc_error *error) {
     aipc_memory *memory = &writer->core.memory;
     size_t count = content->counts->buffers, pieces = writer->options.codec ? 3 : 2;
-    if (content->counts->views)
+    if (aipc_view_count(content->counts))
         count += aipc_count_view_buffers(content->columns, content->column_count);
     if (content->dictionary >= 0 || content->metadata || writer->places.buffer_count != count + 1) {
         AIPC_TRY(aipc_compose_batch(writer, content, count, error));
@@ -15116,8 +15193,8 @@ static arrow_ipc_status aipc_send(arrow_ipc_writer *writer, const aipc_content *
     }
     uint8_t *head = writer->head.data;
     aipc_part *parts = AIPC_ITEMS(aipc_part, writer->parts);
-    aipc_listing list = {writer, error, head + writer->places.nodes, head + writer->places.views,
-                         parts};
+    aipc_listing list = {writer, aipc_if_said(error), head + writer->places.nodes,
+                         head + writer->places.views, parts};
     aipc_store64(head + writer->places.length, (uint64_t)content->length);
     aipc_arena_reset(memory, &writer->scratch);
     AIPC_TRY(aipc_list_arrays(&list, content->columns, content->column_count));
@@ -15260,11 +15337,12 @@ static arrow_ipc_status aipc_write_columns(arrow_ipc_writer *writer, const arrow
                          at + (int64_t)writer->head.size, writer->size);
         writer->footer.size += AIPC_BLOCK_SIZE;
     }
-    return writer->commit ? writer->commit(writer, error) : ARROW_IPC_OK;
+    return writer->commit ? writer->commit(writer, aipc_if_said(error)) : ARROW_IPC_OK;
 }
 
 static arrow_ipc_status aipc_compose_footer(arrow_ipc_writer *writer, arrow_ipc_error *error) {
-    aipc_flat_builder out = {&writer->core.memory, &writer->footer, error, ARROW_IPC_OK};
+    aipc_flat_builder out = {&writer->core.memory, &writer->footer, aipc_if_said(error),
+                             ARROW_IPC_OK};
     arrow_ipc_metadata metadata = writer->schema.shown.footer_metadata;
     size_t slots[5] = {0, 0, 0, 0, 0};
     aipc_flat_add(&out, 4, 0, 8);
@@ -15312,7 +15390,7 @@ static arrow_ipc_status aipc_writer_begin(arrow_ipc_writer *writer, arrow_ipc_er
         AIPC_TRY(aipc_emit_bytes(writer, AIPC_MAGIC "\0", AIPC_FILE_HEAD, error));
     if (writer->head.size)
         AIPC_TRY(aipc_emit_bytes(writer, writer->head.data, writer->head.size, error));
-    return writer->commit ? writer->commit(writer, error) : ARROW_IPC_OK;
+    return writer->commit ? writer->commit(writer, aipc_if_said(error)) : ARROW_IPC_OK;
 }
 
 static arrow_ipc_status aipc_writer_conclude(arrow_ipc_writer *writer, arrow_ipc_error *error) {
@@ -15349,7 +15427,7 @@ static arrow_ipc_writer *aipc_writer_new(const arrow_ipc_write_options *options,
     arrow_ipc_write_options defaults;
     if (!options) options = (const arrow_ipc_write_options *)aipc_zero(&defaults, sizeof defaults);
     arrow_ipc_writer *writer = (arrow_ipc_writer *)(void *)aipc_core_open_roomy(
-        sizeof *writer, 0, options->memory, options->memory_size, options->allocator, error);
+        sizeof *writer, 0, options->memory, options->memory_size, &options->allocator, error);
     if (!writer) return NULL;
     writer->core.finish = aipc_writer_finish;
     writer->options = *options;
@@ -15400,7 +15478,8 @@ static arrow_ipc_writer *aipc_writer_open(arrow_ipc_writer *writer, const arrow_
 AIPC_INLINE arrow_ipc_status aipc_writer_ready(arrow_ipc_writer *writer, arrow_ipc_error *error) {
     AIPC_TRY(aipc_core_status(writer ? &writer->core : NULL));
     if (!writer->flush_extension) return ARROW_IPC_OK;
-    return aipc_core_settle(&writer->core, writer->flush_extension(writer, error), error);
+    return aipc_core_settle(&writer->core, writer->flush_extension(writer, aipc_if_said(error)),
+                            error);
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_write_columns(arrow_ipc_writer *writer,
@@ -15951,7 +16030,7 @@ AIPC_INLINE bool aipc_member_has_type(const arrow_ipc_member *member,
 /* Whether a member's items are the bytes of their column. */
 AIPC_INLINE bool aipc_member_is_raw(const arrow_ipc_member *member) {
     const aipc_layout *layout = &aipc_layouts[member->type];
-    return layout->shape == AIPC_SHAPE_FIXED && layout->kind != ARROW_IPC_KIND_DECIMAL;
+    return AIPC_SHAPE(layout) == AIPC_SHAPE_FIXED && layout->kind != ARROW_IPC_KIND_DECIMAL;
 }
 
 /* The index of `text` among an enum's names, or SIZE_MAX. */
@@ -16158,7 +16237,7 @@ static arrow_ipc_status aipc_collect_structs(aipc_appender *to, const arrow_ipc_
 static arrow_ipc_status aipc_collect_items(aipc_appender *to, const arrow_ipc_member *member,
                                            aipc_column *column, const uint8_t *items, size_t step,
                                            size_t count, size_t each) {
-    int shape = column->layout->shape;
+    int shape = AIPC_SHAPE(column->layout);
     if (shape == AIPC_SHAPE_BITS) {
         AIPC_TRY(
             aipc_collect_bits(to, &column->buffers[1], column->array->length, items, step, count));
@@ -16553,7 +16632,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_fill_strings(aipc_filling *job, const aipc_t
     const arrow_ipc_member *member = range->member;
     const aipc_layout *layout = aipc_layout_of(range->array);
     size_t at = aipc_transfer_start(range), i = 0;
-    if (AIPC_FOR_SPEED && member->chars && layout->shape == AIPC_SHAPE_STRING)
+    if (AIPC_FOR_SPEED && member->chars && AIPC_SHAPE(layout) == AIPC_SHAPE_STRING)
         i = layout->width == 4 ? aipc_fill_chars(range, 4) : aipc_fill_chars(range, 8);
     for (uint8_t *target = aipc_transfer_target(range); i < range->count; i++) {
         arrow_ipc_bytes text = aipc_bytes_at(range->array->field, layout, range->array, at + i);
@@ -17628,7 +17707,7 @@ static void aipc_export_array(aipc_export *tree, const arrow_ipc_array *array,
         buffers[count++] = array->view_buffers[i].data ? array->view_buffers[i].data : aipc_zeros;
         sizes[i] = (int64_t)array->view_buffers[i].size;
     }
-    if (layout->shape == AIPC_SHAPE_VIEW) buffers[count++] = sizes;
+    if (AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW) buffers[count++] = sizes;
     struct ArrowArray node = {array->length,      array->null_count,
                               array->offset,      count,
                               array->child_count, buffers,
@@ -17651,7 +17730,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_export_batch(arrow_ipc_batch *batch,
     if (!arrow_ipc_batch_retain(batch)) return aipc_core_status(core);
     /* A retained batch may be on any thread, so this leaves the reader's accounts alone. */
     aipc_memory memory;
-    aipc_memory_init(&memory, NULL, 0, core->memory.allocator, NULL);
+    aipc_memory_init(&memory, NULL, 0, &core->memory.allocator, NULL);
     size_t size = aipc_add_sizes(sizeof(aipc_export), aipc_export_size(&batch->root));
     aipc_export *tree = (aipc_export *)aipc_resize(&memory, NULL, 0, size, &error);
     if (!tree) {
@@ -17898,7 +17977,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_import_buffers(aipc_load *load, const struct
                                                    arrow_ipc_array *array) {
     const aipc_layout *layout = aipc_layout_of(array);
     int64_t spare = node->n_buffers - (layout->end - layout->first);
-    bool views = layout->shape == AIPC_SHAPE_VIEW, no_bitmap = layout->first || !layout->end;
+    bool views = AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW, no_bitmap = layout->first || !layout->end;
     /* Some producers give a place to the bitmap that a type lacks. */
     if ((views ? spare < 1 || spare > INT32_MAX : spare < 0 || spare > no_bitmap) ||
         (layout->end && !node->buffers))
@@ -18909,8 +18988,8 @@ static void aipc_send_items(aipc_tensor_message *to, size_t slot, const void *da
         if (copy && AIPC_BIG_ENDIAN) aipc_swap_items(copy, copy, (size_t)items, width);
         data = copy;
     }
-    aipc_flat_store(&to->out, slot, 8, to->body_size);
-    aipc_flat_store(&to->out, slot + 8, 8, counted ? items : size);
+    aipc_flat_store_long(&to->out, slot, to->body_size);
+    aipc_flat_store_long(&to->out, slot + 8, counted ? items : size);
     if (size) to->piece->data = data, to->piece++->size = size;
     if (pad) to->piece->data = aipc_zeros, to->piece++->size = pad;
     to->body_size = aipc_add_sizes(to->body_size, aipc_add_sizes(size, pad));
@@ -18920,7 +18999,7 @@ AIPC_NOINLINE void aipc_compose_strides(aipc_flat_builder *out, size_t from, con
                                         int rank) {
     size_t at = aipc_flat_add_vector(out, from, (size_t)rank, 8);
     for (size_t i = 0; i < (size_t)rank; i++)
-        aipc_flat_store(out, at + 8 * i, 8, (uint64_t)strides[i]);
+        aipc_flat_store_long(out, at + 8 * i, (uint64_t)strides[i]);
 }
 
 /* Arrow C++ takes for an index neither uint64 nor a type that cannot count the `items`. */
@@ -18978,7 +19057,7 @@ static void aipc_send_tree(aipc_tensor_message *to, size_t from, const arrow_ipc
         aipc_send_items(to, starts + 16 * level, tree->pointers[level].data,
                         aipc_level_size(tree, (int)level) + 1, tree->pointer_type, pointer, true);
     for (size_t level = 0; level < rank; level++) {
-        aipc_flat_store(&to->out, order + 4 * level, 4, (uint64_t)tree->axis_order[level]);
+        aipc_flat_store(&to->out, order + 4 * level, 4, (size_t)tree->axis_order[level]);
         aipc_send_items(to, nodes + 16 * level, tree->indices[level].data,
                         aipc_level_size(tree, (int)level), tree->index_type, index, true);
     }
@@ -18999,12 +19078,12 @@ static void aipc_compose_tensor(aipc_tensor_message *to, const arrow_ipc_tensor 
     for (size_t i = 0; i < (size_t)tensor->rank; i++) {
         const char *name = aipc_dimension_name(tensor, (int)i);
         aipc_flat_add_table(out, dimensions + 4 * i, "84", dimension);
-        aipc_flat_store(out, dimension[0], 8, (uint64_t)tensor->shape[i]);
+        aipc_flat_store_long(out, dimension[0], (uint64_t)tensor->shape[i]);
         aipc_flat_add_string(out, dimension[1], name, aipc_text_size(name));
     }
     if (layout) {
-        aipc_flat_store(out, slots[3], 8, (uint64_t)tensor->count);
-        aipc_flat_store(out, slots[4], 1, (uint64_t)layout - (layout >= ARROW_IPC_TENSOR_CSC));
+        aipc_flat_store_long(out, slots[3], (uint64_t)tensor->count);
+        aipc_flat_store(out, slots[4], 1, (size_t)layout - (layout >= ARROW_IPC_TENSOR_CSC));
     }
     switch (layout) {
     case ARROW_IPC_TENSOR_DENSE:
@@ -19016,7 +19095,7 @@ static void aipc_compose_tensor(aipc_tensor_message *to, const arrow_ipc_tensor 
     }
     aipc_send_items(to, slots[layout ? 6 : 4], tensor->data.data, (uint64_t)tensor->count,
                     tensor->type, tensor->type, false);
-    aipc_flat_store(out, to->writer->places.body_size, 8, to->body_size);
+    aipc_flat_store_long(out, to->writer->places.body_size, to->body_size);
 }
 
 AIPC_NOINLINE arrow_ipc_status aipc_check_given(const char *what, const arrow_ipc_buffer *buffer,
@@ -19089,7 +19168,7 @@ static arrow_ipc_status aipc_write_tensor(arrow_ipc_writer *writer, arrow_ipc_te
         return AIPC_FAIL(error, LIMIT, "it is too large for this system");
     AIPC_TRY(
         aipc_emit(writer, pieces, (size_t)(to.piece - pieces), pieces->size + to.body_size, error));
-    return writer->commit ? writer->commit(writer, error) : ARROW_IPC_OK;
+    return writer->commit ? writer->commit(writer, aipc_if_said(error)) : ARROW_IPC_OK;
 }
 
 ARROW_IPC_API arrow_ipc_status arrow_ipc_write_tensor(arrow_ipc_writer *writer,
@@ -19615,7 +19694,7 @@ ARROW_IPC_API arrow_ipc_exchange *arrow_ipc_exchange_open(const arrow_ipc_exchan
     if (options->token.size && !options->token.data)
         return aipc_refuse(error, "the token is NULL"), (arrow_ipc_exchange *)NULL;
     arrow_ipc_exchange *exchange = (arrow_ipc_exchange *)(void *)aipc_core_open_roomy(
-        sizeof *exchange, 0, options->memory, options->memory_size, options->allocator, error);
+        sizeof *exchange, 0, options->memory, options->memory_size, &options->allocator, error);
     if (!exchange) return NULL;
     exchange->core.finish = aipc_exchange_finish;
     exchange->admitted = !options->token.size;

@@ -367,7 +367,7 @@ static size_t code_offset(sample *s, sequence next) {
 
 /* Writes a table that has all the codes, and returns its mode. */
 static unsigned put_sequence_table(sample *s, unsigned field, const uint8_t *codes, size_t count) {
-    const aipc_fse_distribution *predefined = &aipc_zstd_fields[field].predefined;
+    const aipc_zstd_field *predefined = &aipc_zstd_fields[field];
     fse_table *table = &s->tables[field];
     bool covered = true;
     for (size_t i = 0; i < count; i++) covered &= table->counts[codes[i]] != 0;

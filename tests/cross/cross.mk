@@ -57,12 +57,12 @@ M4_LINK := tests/cross/board.c --specs=nano.specs --specs=rdimon.specs \
 M4_RUN := timeout 120 qemu-system-arm -M mps2-an386 -semihosting -display none -kernel
 
 # A folder of $(M4) is named for its switches: plain or codecs, then terse or wordy.
-# Those that start with "lean" have no dictionaries.
+# Those that start with "lean" have no dictionaries and no extra layouts.
 M4_FULL := $(addprefix $(M4)/,plain-terse plain-wordy codecs-terse codecs-wordy)
 M4_BUILDS := $(M4_FULL) $(M4_FULL:$(M4)/%=$(M4)/lean-%)
 M4_SWITCHES = $(BARE) $(if $(findstring plain,$*),$(NO_CODECS)) \
     $(if $(findstring terse,$*),-DARROW_IPC_NO_MESSAGES) \
-    $(if $(findstring lean,$*),-DARROW_IPC_NO_DICTIONARIES)
+    $(if $(findstring lean,$*),-DARROW_IPC_NO_DICTIONARIES -DARROW_IPC_NO_EXTRA_LAYOUTS)
 M4_JOBS := tests/cross/jobs.c tests/cross/jobs.h
 
 .PHONY: size size-held
