@@ -1285,11 +1285,14 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
 #define AIPC_INLINE static inline
 #endif
 
-/* Inline for speed, but out of line for size: compilers underrate 64-bit code on a small CPU. */
+/* AIPC_BULKY is inline only for speed: compilers underrate 64-bit code on a small CPU.
+ * Copies of what is AIPC_APART would cost compile time and gain no speed, but may save flash. */
 #if AIPC_FOR_SPEED
 #define AIPC_BULKY AIPC_INLINE
+#define AIPC_APART AIPC_NOINLINE
 #else
 #define AIPC_BULKY AIPC_NOINLINE
+#define AIPC_APART AIPC_SHARED
 #endif
 
 /* Lets loops in the implementation's own file take a getter's first lines inline. */
@@ -1560,7 +1563,7 @@ AIPC_INLINE uint64_t aipc_times(uint64_t count, uint32_t width) {
     return high >> 32 ? UINT64_MAX : count * width;
 }
 
-AIPC_INLINE uint64_t aipc_product(uint64_t a, uint64_t b) {
+AIPC_APART uint64_t aipc_product(uint64_t a, uint64_t b) {
     return AIPC_MIN(a, b) >> 32 ? UINT64_MAX : aipc_times(AIPC_MAX(a, b), (uint32_t)AIPC_MIN(a, b));
 }
 
@@ -1585,7 +1588,7 @@ static const uint64_t aipc_zeros[8] = {0};
  */
 
 /* Length of the well-formed UTF-8 character at `text`, or 0. `size` is at least 1. */
-AIPC_NOINLINE size_t aipc_character_size(const uint8_t *text, size_t size) {
+AIPC_APART size_t aipc_character_size(const uint8_t *text, size_t size) {
     unsigned lead = text[0];
     if (lead < 0x80) return 1;
     size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
@@ -1599,7 +1602,7 @@ AIPC_NOINLINE size_t aipc_character_size(const uint8_t *text, size_t size) {
 }
 
 /* Length of the character at `at`, or 0 if it is broken, a control, or reorders or breaks lines. */
-AIPC_NOINLINE size_t aipc_printable_size(const uint8_t *at, size_t size) {
+AIPC_APART size_t aipc_printable_size(const uint8_t *at, size_t size) {
     size = aipc_character_size(at, size);
     if (size == 1) return at[0] >= 0x20 && at[0] != 0x7F;
     if (size == 2)
@@ -1635,7 +1638,7 @@ AIPC_NOINLINE void aipc_text_put_number(aipc_text *out, uint64_t value, unsigned
     aipc_text_put(out, digits + at, sizeof digits - at);
 }
 
-AIPC_NOINLINE void aipc_text_put_signed(aipc_text *out, int64_t value) {
+AIPC_APART void aipc_text_put_signed(aipc_text *out, int64_t value) {
     if (value < 0) aipc_text_put(out, "-", 1);
     aipc_text_put_number(out, aipc_magnitude(value), 10);
 }
@@ -1894,8 +1897,8 @@ static void *aipc_block_resize(aipc_memory *memory, void *old, size_t old_size, 
     return fresh;
 }
 
-static void *aipc_heap_resize(arrow_ipc_allocator allocator, void *old, size_t old_size,
-                              size_t size) {
+AIPC_APART void *aipc_heap_resize(arrow_ipc_allocator allocator, void *old, size_t old_size,
+                                  size_t size) {
     if (size > PTRDIFF_MAX) return NULL;
     if (allocator.resize) return allocator.resize(allocator.user, old, old_size, size);
     void *fresh = NULL;
@@ -2083,8 +2086,8 @@ AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, si
 }
 
 /* Unset bytes, aligned to 8. NULL means that `error` has ARROW_IPC_NO_MEMORY. */
-AIPC_NOINLINE void *aipc_arena_take(aipc_memory *memory, aipc_arena *arena, size_t size,
-                                    arrow_ipc_error *error) {
+AIPC_APART void *aipc_arena_take(aipc_memory *memory, aipc_arena *arena, size_t size,
+                                 arrow_ipc_error *error) {
     size = aipc_add_sizes(size + !size, 7) & ~(size_t)7;
     if (size > arena->left && !aipc_arena_advance(memory, arena, size, error)) return NULL;
     arena->left -= size;
@@ -2092,13 +2095,13 @@ AIPC_NOINLINE void *aipc_arena_take(aipc_memory *memory, aipc_arena *arena, size
     return arena->at - size;
 }
 
-static void *aipc_arena_zeroed(aipc_memory *memory, aipc_arena *arena, size_t count, size_t width,
-                               arrow_ipc_error *error) {
+AIPC_APART void *aipc_arena_zeroed(aipc_memory *memory, aipc_arena *arena, size_t count,
+                                   size_t width, arrow_ipc_error *error) {
     void *fresh = aipc_arena_take(memory, arena, aipc_size_of(count, width), error);
     return fresh ? memset(fresh, 0, count * width) : NULL;
 }
 
-AIPC_NOINLINE void aipc_arena_free(aipc_memory *memory, aipc_arena *arena) {
+AIPC_APART void aipc_arena_free(aipc_memory *memory, aipc_arena *arena) {
     for (aipc_chunk *chunk = arena->first, *next; chunk; chunk = next) {
         next = chunk->next;
         aipc_free(memory, chunk, chunk->size);
@@ -2149,8 +2152,8 @@ static aipc_core *aipc_core_open_roomy(size_t size, size_t spare, void *block, s
     return core;
 }
 
-AIPC_INLINE aipc_core *aipc_core_open(size_t size, const arrow_ipc_memory_options *options,
-                                      arrow_ipc_error *error) {
+AIPC_APART aipc_core *aipc_core_open(size_t size, const arrow_ipc_memory_options *options,
+                                     arrow_ipc_error *error) {
     static const arrow_ipc_memory_options defaults = {NULL, 0, {NULL, NULL}};
     if (!options) options = &defaults;
     return aipc_core_open_roomy(size, 0, options->memory, options->memory_size, &options->allocator,
@@ -2193,7 +2196,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_core_charge(aipc_core *core, uint64_t size, 
 }
 
 /* Copies out the first failure. A NULL handle leaves the one that its constructor gave. */
-AIPC_NOINLINE arrow_ipc_status aipc_core_report(const aipc_core *core, arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_core_report(const aipc_core *core, arrow_ipc_error *error) {
     if (!core) return error && error->status ? error->status : ARROW_IPC_MISUSE;
     arrow_ipc_status status = aipc_core_status(core);
     if (status && error) *error = core->error;
@@ -2205,7 +2208,7 @@ AIPC_INLINE bool aipc_drop_reference(size_t *references) {
     return aipc_atomic_load(references) == 1 || aipc_atomic_add(references, SIZE_MAX) == 1;
 }
 
-AIPC_NOINLINE void aipc_core_release(aipc_core *core) {
+AIPC_APART void aipc_core_release(aipc_core *core) {
     if (!core || !aipc_drop_reference(&core->references)) return;
     if (core->finish) core->finish(core);
     if (!core->memory.block) aipc_heap_resize(core->memory.allocator, core, core->size, 0);
@@ -2600,7 +2603,7 @@ AIPC_AVX2 static bool aipc_vec_shift(uint8_t *dst, const uint8_t *src, size_t si
 #endif
 
 /* Reverses each item of 2, 4, 8, 16 or 32 bytes. `dst` may be `src`. */
-AIPC_SHARED void aipc_swap_items(uint8_t *dst, const uint8_t *src, size_t n, size_t width) {
+AIPC_APART void aipc_swap_items(uint8_t *dst, const uint8_t *src, size_t n, size_t width) {
     size_t size = n * width;
     if (width <= 16 && AIPC_VEC_OR(size, aipc_vec_swap(dst, src, size, width), false)) return;
     for (size_t at = 0; at < size; at += width) {
@@ -2953,7 +2956,7 @@ AIPC_INLINE char *aipc_put_short(char *out, uint32_t x) {
 }
 
 /* For large numbers, and for places that are not worth a copy of the code for short ones. */
-AIPC_NOINLINE char *aipc_put_digits(char *out, uint64_t x) {
+AIPC_APART char *aipc_put_digits(char *out, uint64_t x) {
     const uint32_t group = 100000000;
     if (x < group) return aipc_put_short(out, (uint32_t)x);
     uint64_t upper = x / group;
@@ -2976,7 +2979,7 @@ AIPC_INLINE char *aipc_put_int(char *out, int64_t x) {
 
 /* The leading 128 bits of 10^exponent, rounded up, for exponents from -297 to 350. The table has
  * 192 bits of every 27th power, which is enough to get those between exactly. */
-AIPC_INLINE aipc_uint128 aipc_leading_bits_of_power_of_10(int exponent) {
+AIPC_APART aipc_uint128 aipc_leading_bits_of_power_of_10(int exponent) {
     static const uint64_t sparse[24][3] = {
         {0xA76C582338ED2621u, 0xAF2AF2B80AF6F24Eu, 0x657C8F4D43323A36u},
         {0x873E4F75E2224E68u, 0x5A7744A6E804A291u, 0xCC35EDDFCF0996D7u},
@@ -3002,11 +3005,7 @@ AIPC_INLINE aipc_uint128 aipc_leading_bits_of_power_of_10(int exponent) {
         {0xF24A01A73CF2DCCFu, 0xBC633B39673C8CECu, 0x3D9C44CD2F36917Cu},
         {0xC3B8358109E84F07u, 0x0A862F80EC4700C8u, 0x02606EA01029DC37u},
         {0x9E19DB92B4E31BA9u, 0x6C07A2C26A8346D1u, 0x4944D9F52CD0DEC2u}};
-    if (exponent >= 0 && exponent <= 27) {
-        int shift = 63 + exponent - aipc_log2_of_power_of_10(exponent);
-        aipc_uint128 exact = {0, aipc_powers_of_5[exponent] << shift};
-        return exact;
-    }
+
     const uint64_t *base = sparse[(unsigned)(exponent + 297) / 27];
     int rest = (int)((unsigned)(exponent + 297) % 27);
     uint64_t factor = aipc_powers_of_5[rest] << (63 + rest - aipc_log2_of_power_of_10(rest));
@@ -3020,6 +3019,14 @@ AIPC_INLINE aipc_uint128 aipc_leading_bits_of_power_of_10(int exponent) {
     top.high = top.high << spare | (top.low >> 63 & spare);
     top.low = (top.low << spare | (below >> 63 & spare)) + (exponent < 0 || exponent > 55);
     return top;
+}
+
+/* The same, without a call for the powers that everyday numbers need. */
+AIPC_INLINE aipc_uint128 aipc_float_power(int exponent) {
+    if (exponent < 0 || exponent > 27) return aipc_leading_bits_of_power_of_10(exponent);
+    aipc_uint128 exact = {0, aipc_powers_of_5[exponent]
+                                 << (63 + exponent - aipc_log2_of_power_of_10(exponent))};
+    return exact;
 }
 
 /* x times power / 2^128, with the lowest bit set if that is no whole number. */
@@ -3046,7 +3053,7 @@ typedef struct {
 AIPC_INLINE aipc_float aipc_float_shortest(aipc_float binary, bool lopsided, bool single) {
     int exponent = (binary.exponent * 1262611 - (lopsided ? 524031 : 0)) >> 22;
     int shift = binary.exponent + aipc_log2_of_power_of_10(-exponent) + 1;
-    aipc_uint128 power = aipc_leading_bits_of_power_of_10(-exponent);
+    aipc_uint128 power = aipc_float_power(-exponent);
     uint64_t quarters = 4 * binary.significand, odd = binary.significand & 1;
     uint64_t least = aipc_float_scale(power, (quarters - 2 + lopsided) << shift, single) + odd;
     uint64_t value = aipc_float_scale(power, quarters << shift, single);
@@ -3261,7 +3268,7 @@ AIPC_INLINE aipc_wide aipc_wide_load(const void *at, size_t width) {
 }
 
 /* Writes nothing unless x fits. */
-AIPC_SHARED bool aipc_wide_store(void *at, size_t width, aipc_wide x) {
+AIPC_APART bool aipc_wide_store(void *at, size_t width, aipc_wide x) {
     if (!aipc_wide_fits(&x, width)) return false;
     if (width == 4) aipc_set_host32(at, (uint32_t)x.words[0]);
     for (size_t i = 0; i < width / 8; i++)
@@ -3269,7 +3276,7 @@ AIPC_SHARED bool aipc_wide_store(void *at, size_t width, aipc_wide x) {
     return true;
 }
 
-AIPC_NOINLINE void aipc_wide_negate(aipc_wide *x) {
+AIPC_APART void aipc_wide_negate(aipc_wide *x) {
     bool carry = true;
     for (size_t i = 0; i < 4; i++) {
         x->words[i] = ~x->words[i] + carry;
@@ -3284,7 +3291,7 @@ typedef struct {
     int count;
 } aipc_big;
 
-static void aipc_big_trim(aipc_big *big) {
+AIPC_APART void aipc_big_trim(aipc_big *big) {
     while (big->count && !big->limbs[big->count - 1]) big->count--;
 }
 
@@ -3299,12 +3306,12 @@ AIPC_NOINLINE void aipc_big_set_magnitude(aipc_big *big, const aipc_wide *x) {
     aipc_big_trim(big);
 }
 
-static int aipc_big_bits(const aipc_big *big) {
+AIPC_APART int aipc_big_bits(const aipc_big *big) {
     return big->count ? 32 * (big->count - 1) + (int)aipc_high_bit(big->limbs[big->count - 1]) + 1
                       : 0;
 }
 
-static void aipc_big_multiply(aipc_big *big, uint32_t factor) {
+AIPC_APART void aipc_big_multiply(aipc_big *big, uint32_t factor) {
     uint64_t carry = 0;
     for (int i = 0; i < big->count; i++, carry >>= 32)
         big->limbs[i] = (uint32_t)(carry += (uint64_t)big->limbs[i] * factor);
@@ -3331,7 +3338,7 @@ AIPC_INLINE uint32_t aipc_big_divide(aipc_big *big, uint32_t divisor) {
 
 /* Multiplies by 10 or by 5, `times` times, or divides if that is negative. Returns whether the
  * result is exact. */
-AIPC_NOINLINE bool aipc_big_scale(aipc_big *big, bool by_ten, int times) {
+AIPC_APART bool aipc_big_scale(aipc_big *big, bool by_ten, int times) {
     bool exact = true;
     for (int left = times < 0 ? -times : times, step; left; left -= step) {
         step = AIPC_FOR_SPEED ? AIPC_MIN(left, by_ten ? 9 : 13) : 1;
@@ -3344,7 +3351,7 @@ AIPC_NOINLINE bool aipc_big_scale(aipc_big *big, bool by_ten, int times) {
 }
 
 /* Multiplies by 10^by. On overflow or a lost digit, returns false and leaves x as it was. */
-AIPC_SHARED bool aipc_wide_rescale(aipc_wide *x, int64_t by) {
+AIPC_APART bool aipc_wide_rescale(aipc_wide *x, int64_t by) {
     if (!by || !(x->words[0] | x->words[1] | x->words[2] | x->words[3])) return true;
     if (by < -77 || by > 77) return false;
     bool negative = aipc_wide_negative(x);
@@ -3366,7 +3373,7 @@ AIPC_SHARED bool aipc_wide_rescale(aipc_wide *x, int64_t by) {
 }
 
 /* Whether x has no more than `digits` digits. */
-AIPC_SHARED bool aipc_wide_has_precision(aipc_wide x, int digits) {
+AIPC_APART bool aipc_wide_has_precision(aipc_wide x, int digits) {
     digits = AIPC_MIN(AIPC_MAX(digits, 0), 77);
     if (AIPC_FOR_SPEED && aipc_wide_fits(&x, 8))
         return digits > 19 || aipc_magnitude((int64_t)x.words[0]) < aipc_power_of_10(digits);
@@ -3379,7 +3386,7 @@ AIPC_SHARED bool aipc_wide_has_precision(aipc_wide x, int digits) {
 
 /* The bits of the float nearest to x, ties to even. The significand's top bit is set, and so is
  * its lowest if anything below was cut off. `bias` is also the format's largest exponent. */
-static uint64_t aipc_float_round(aipc_float x, int fraction_bits, int bias) {
+AIPC_APART uint64_t aipc_float_round(aipc_float x, int fraction_bits, int bias) {
     uint64_t digits = x.significand;
     int field = x.exponent + 63 + bias;
     if (field > 2 * bias) field = 2 * bias + 1, digits = (uint64_t)1 << 63;
@@ -3428,7 +3435,7 @@ AIPC_SHARED double aipc_wide_to_double(aipc_wide x, int32_t scale) {
 }
 
 /* Writes the digits of the magnitude. */
-AIPC_NOINLINE char *aipc_put_wide(char *out, const aipc_wide *x) {
+AIPC_APART char *aipc_put_wide(char *out, const aipc_wide *x) {
     if (aipc_wide_fits(x, 8)) return aipc_put_digits(out, aipc_magnitude((int64_t)x->words[0]));
     uint32_t groups[10];
     int count = 0;
@@ -3441,7 +3448,7 @@ AIPC_NOINLINE char *aipc_put_wide(char *out, const aipc_wide *x) {
     return out;
 }
 
-AIPC_NOINLINE void aipc_text_put_zeros(aipc_text *out, size_t count) {
+AIPC_APART void aipc_text_put_zeros(aipc_text *out, size_t count) {
     for (size_t step; count; count -= step)
         aipc_text_put(out, "0000000000000000", step = AIPC_MIN(count, 16));
 }
@@ -3484,7 +3491,7 @@ AIPC_SHARED void aipc_text_put_decimal(aipc_text *out, aipc_wide x, int32_t scal
     }
 }
 
-AIPC_SHARED float aipc_half_to_float(uint16_t half) {
+AIPC_APART float aipc_half_to_float(uint16_t half) {
     uint32_t size = half & 0x7FFFu, bits = (size << 13) + ((127u - 15) << 23);
     if (size >= 0x7C00) bits |= 0xFFu << 23; /* infinity or NaN */
     if (size < 0x0400) {                     /* zero or subnormal */
@@ -4640,7 +4647,7 @@ AIPC_INLINE arrow_ipc_status aipc_frames_narrow(aipc_frames *io, size_t size) {
 }
 
 /* A little-endian number of up to 8 bytes. */
-AIPC_INLINE uint64_t aipc_frames_number(const uint8_t *bytes, size_t size) {
+AIPC_APART uint64_t aipc_frames_number(const uint8_t *bytes, size_t size) {
     uint64_t value = 0;
     while (size) value = value << 8 | bytes[--size];
     return value;
@@ -4678,15 +4685,14 @@ static arrow_ipc_status aipc_frames_put(aipc_frames *io, const uint8_t *bytes, s
     return ARROW_IPC_OK;
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_frames_check_size(const aipc_frames *io, uint64_t declared,
-                                                      size_t decoded) {
+AIPC_APART arrow_ipc_status aipc_frames_check_size(const aipc_frames *io, uint64_t declared,
+                                                   size_t decoded) {
     if (declared == decoded) return ARROW_IPC_OK;
     return AIPC_FRAMES_FAIL(io, "the frame declares %llu bytes but holds %zu",
                             (unsigned long long)declared, decoded);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_frames_check_sum(aipc_frames *io, uint32_t sum,
-                                                     const char *what) {
+AIPC_APART arrow_ipc_status aipc_frames_check_sum(aipc_frames *io, uint32_t sum, const char *what) {
     const uint8_t *stored;
     AIPC_TRY(aipc_frames_take(io, 4, &stored));
     if (aipc_load32(stored) == sum) return ARROW_IPC_OK;
@@ -6215,8 +6221,8 @@ AIPC_INLINE uint64_t aipc_match_equal64(const uint8_t *at, size_t distance, aipc
 }
 
 /* The first position from `at` on whose byte differs from the one `distance` before. */
-AIPC_NOINLINE size_t aipc_match_forward_slowly(const uint8_t *src, size_t at, size_t distance,
-                                               size_t limit) {
+AIPC_APART size_t aipc_match_forward_slowly(const uint8_t *src, size_t at, size_t distance,
+                                            size_t limit) {
     for (; at + 8 <= limit; at += 8) {
         uint64_t differ = aipc_load64(src + at) ^ aipc_load64(src + at - distance);
         if (differ) return at + aipc_low_bit(differ) / 8;
@@ -6247,8 +6253,8 @@ AIPC_INLINE size_t aipc_match_high_bytes(const uint8_t *a, const uint8_t *b) {
 }
 
 /* The first position, not before `anchor`, from which all up to `at` repeat. */
-AIPC_INLINE size_t aipc_match_backward(const uint8_t *src, size_t at, size_t distance,
-                                       size_t anchor) {
+AIPC_APART size_t aipc_match_backward(const uint8_t *src, size_t at, size_t distance,
+                                      size_t anchor) {
     for (; at > anchor && at >= distance + 16; at -= 16) {
         uint32_t differ = aipc_equal16(src + at - 16, src + at - 16 - distance) ^ 0xFFFF;
         if (differ) return AIPC_MAX(at - 15 + aipc_high_bit(differ), anchor);
@@ -6657,7 +6663,7 @@ typedef struct {
     uint32_t rate, literal_cost;
 } aipc_match_parse;
 
-static uint32_t aipc_match_covered(const aipc_match *matches, size_t count) {
+AIPC_APART uint32_t aipc_match_covered(const aipc_match *matches, size_t count) {
     uint32_t covered = 0;
     for (size_t i = 0; i < count; i++) covered += matches[i].end - matches[i].start;
     return covered;
@@ -7439,8 +7445,8 @@ static void aipc_fse_normalize(aipc_fse_distribution *out, const uint32_t *count
 }
 
 /* What coding `counts` with a distribution costs, in the units of match planning. */
-static uint32_t aipc_fse_cost(const aipc_fse_distribution *distribution, const uint32_t *counts,
-                              unsigned symbols) {
+AIPC_APART uint32_t aipc_fse_cost(const aipc_fse_distribution *distribution, const uint32_t *counts,
+                                  unsigned symbols) {
     uint32_t cost = 0, one_cell = distribution->log * (uint32_t)AIPC_MATCH_BIT;
     for (unsigned s = 0; s < symbols; s++)
         cost += counts[s] *
@@ -7768,7 +7774,7 @@ typedef struct {
 
 /* -- literals -- */
 
-static uint8_t *aipc_zstd_put_plain_header(uint8_t *at, unsigned type, size_t size) {
+AIPC_APART uint8_t *aipc_zstd_put_plain_header(uint8_t *at, unsigned type, size_t size) {
     uint32_t format = size < 32 ? 0 : size < 4096 ? 1 : 3;
     aipc_store32(at, type | format << 2 | (uint32_t)size << (format ? 4 : 3));
     return at + (format == 3 ? 3 : format + 1);
@@ -8555,7 +8561,7 @@ AIPC_SHARED void aipc_flat_store_long(aipc_flat_builder *out, size_t at, uint64_
     if (!out->status) aipc_store64(out->bytes->data + at, value);
 }
 
-static void aipc_flat_link(aipc_flat_builder *out, size_t from, size_t to) {
+AIPC_APART void aipc_flat_link(aipc_flat_builder *out, size_t from, size_t to) {
     aipc_flat_store(out, from, 4, to - from);
 }
 
@@ -8584,8 +8590,8 @@ static void aipc_flat_add_table(aipc_flat_builder *out, size_t from, const char 
 }
 
 /* Adds `count` zeroed items, linked from `from`, and returns the place of the first. */
-static size_t aipc_flat_add_vector(aipc_flat_builder *out, size_t from, size_t count,
-                                   size_t width) {
+AIPC_APART size_t aipc_flat_add_vector(aipc_flat_builder *out, size_t from, size_t count,
+                                       size_t width) {
     size_t size = aipc_add_sizes(aipc_size_of(count, width), width == 1 ? 5 : 4);
     size_t at = aipc_flat_add(out, size, 4, width >= 8 ? 8 : 4);
     aipc_flat_store(out, at, 4, count);
@@ -8683,7 +8689,7 @@ static const aipc_layout aipc_layouts[] = { /* in the order of arrow_ipc_type */
 /* aipc_check_field lets no type through whose shape this would change. */
 #define AIPC_SHAPE(layout) ((layout)->shape & (AIPC_EXTRA_LAYOUTS ? 0xFF : 14))
 
-AIPC_NOINLINE const char *aipc_type_name(arrow_ipc_type type) {
+AIPC_APART const char *aipc_type_name(arrow_ipc_type type) {
     const char *name =
         "null\0bool\0int8\0int16\0int32\0int64\0uint8\0uint16\0uint32\0uint64\0float16\0float32\0"
         "float64\0decimal32\0decimal64\0decimal128\0decimal256\0date32\0date64\0time32\0time64\0"
@@ -8823,8 +8829,8 @@ AIPC_NOINLINE size_t aipc_find_run(const arrow_ipc_field *field, const arrow_ipc
 
 /* Reverses the byte order of a buffer of `size` bytes. `dst` may be `src`. Views are told apart
  * by their length, which is in the host's order before the swap if `from_host`. */
-AIPC_SHARED void aipc_swap_buffer(const aipc_layout *layout, int buffer, uint8_t *dst,
-                                  const uint8_t *src, size_t size, bool from_host) {
+AIPC_APART void aipc_swap_buffer(const aipc_layout *layout, int buffer, uint8_t *dst,
+                                 const uint8_t *src, size_t size, bool from_host) {
     size_t width = buffer == 2 && AIPC_SHAPE(layout) == AIPC_SHAPE_DENSE ? 4 : layout->width;
     if (AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW) {
         for (size_t at = 0; at + 16 <= size; at += 16) {
@@ -8945,8 +8951,8 @@ AIPC_COLD arrow_ipc_status aipc_name_fail(arrow_ipc_error *error, const arrow_ip
 }
 
 /* The one child that has this name. */
-AIPC_SHARED arrow_ipc_status aipc_find_child(const arrow_ipc_field *parent, const char *what,
-                                             const char *name, int *index, arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_find_child(const arrow_ipc_field *parent, const char *what,
+                                            const char *name, int *index, arrow_ipc_error *error) {
     size_t size = aipc_text_size(name), count = 0;
     for (int i = 0; i < parent->child_count; i++)
         if (aipc_has_name(&parent->children[i], name, size)) *index = i, count++;
@@ -9015,8 +9021,8 @@ static arrow_ipc_status aipc_check_field(const arrow_ipc_field *field, arrow_ipc
 }
 
 /* Gives `field` zeroed children, within the limits. */
-static arrow_ipc_status aipc_add_children(aipc_schema_work *work, arrow_ipc_field *field,
-                                          size_t count, arrow_ipc_field **children) {
+AIPC_APART arrow_ipc_status aipc_add_children(aipc_schema_work *work, arrow_ipc_field *field,
+                                              size_t count, arrow_ipc_field **children) {
     if (work->depth > work->max_depth)
         return AIPC_FAIL(work->error, LIMIT, "nesting is deeper than max_depth, %d levels",
                          work->max_depth);
@@ -9046,7 +9052,7 @@ static arrow_ipc_status aipc_add_dictionary_use(aipc_schema_work *work, arrow_ip
 /* What the children of two fields must share besides types: dictionaries; names and flags. */
 enum { AIPC_SAME_SLOTS = 1, AIPC_SAME_NAMES };
 
-AIPC_NOINLINE bool aipc_same_text(const char *a, const char *b) {
+AIPC_APART bool aipc_same_text(const char *a, const char *b) {
     if (!a || !b) return a == b;
     while (*a && *a == *b) a++, b++;
     return *a == *b;
@@ -9126,8 +9132,8 @@ AIPC_NOINLINE const char *aipc_copy_text(aipc_schema_work *work, const void *tex
     return (const char *)memcpy(copy, text, size);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_check_metadata(arrow_ipc_metadata metadata,
-                                                   arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_check_metadata(arrow_ipc_metadata metadata,
+                                                arrow_ipc_error *error) {
     bool sound = metadata.count == 0 || (metadata.count > 0 && metadata.pairs);
     for (int i = 0; sound && i < metadata.count; i++) {
         const arrow_ipc_pair *pair = &metadata.pairs[i];
@@ -9156,7 +9162,7 @@ static arrow_ipc_status aipc_copy_metadata(aipc_schema_work *work, arrow_ipc_met
 }
 
 /* What a child is called unless it is given a name, or NULL if it has no usual one. */
-AIPC_NOINLINE const char *aipc_usual_name(arrow_ipc_type parent, size_t child) {
+AIPC_APART const char *aipc_usual_name(arrow_ipc_type parent, size_t child) {
     if (parent == ARROW_IPC_MAP) return child ? "value" : "key";
     if (parent == ARROW_IPC_RUN_END) return child ? "values" : "run_ends";
     return parent >= ARROW_IPC_LIST && parent <= ARROW_IPC_FIXED_LIST ? "item" : NULL;
@@ -9233,7 +9239,7 @@ AIPC_INLINE bool aipc_is_enum(const arrow_ipc_member *member) {
 }
 
 /* The field of one item of a struct's member, without its name and children. */
-AIPC_NOINLINE void aipc_item_field(const arrow_ipc_member *member, arrow_ipc_field *field) {
+AIPC_APART void aipc_item_field(const arrow_ipc_member *member, arrow_ipc_field *field) {
     memset(field, 0, sizeof *field);
     field->type = member->type;
     field->unit = (arrow_ipc_unit)(member->parameter & 3);
@@ -9696,8 +9702,8 @@ AIPC_INLINE arrow_ipc_status aipc_check_sizes(const arrow_ipc_field *field,
     return aipc_check_child_lengths(field, AIPC_SHAPE(layout), array, end, error);
 }
 
-static arrow_ipc_status aipc_check_offsets(const aipc_span *span, uint64_t limit,
-                                           arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_check_offsets(const aipc_span *span, uint64_t limit,
+                                               arrow_ipc_error *error) {
     size_t width = span->layout->width, count = (size_t)span->count;
     const uint8_t *offsets = aipc_span_items(span, 1, width);
     int64_t first = aipc_int_at(offsets, 0, width);
@@ -9718,7 +9724,7 @@ static arrow_ipc_status aipc_check_offsets(const aipc_span *span, uint64_t limit
 #define AIPC_NOT_UTF8(error, span, i) \
     AIPC_SLOT_FAIL(error, span, i, "%s", "the text is not valid UTF-8")
 
-static arrow_ipc_status aipc_check_text(const aipc_span *span, arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_check_text(const aipc_span *span, arrow_ipc_error *error) {
     size_t width = span->layout->width, count = (size_t)span->count;
     const uint8_t *offsets = aipc_span_items(span, 1, width), *text = aipc_items(span->array, 2);
     size_t first = (size_t)aipc_uint_at(offsets, 0, width);
@@ -9739,7 +9745,7 @@ static arrow_ipc_status aipc_check_text(const aipc_span *span, arrow_ipc_error *
 }
 
 /* The bytes that the valid views of a span keep in data buffers, counted once for each view. */
-static uint64_t aipc_long_view_bytes(const aipc_span *span) {
+AIPC_APART uint64_t aipc_long_view_bytes(const aipc_span *span) {
     const uint8_t *views = aipc_span_items(span, 1, 16);
     uint64_t total = 0;
     for (size_t i = 0; i < (size_t)span->count; i++) {
@@ -9750,7 +9756,7 @@ static uint64_t aipc_long_view_bytes(const aipc_span *span) {
     return total;
 }
 
-AIPC_NOINLINE uint64_t aipc_view_data_size(const arrow_ipc_array *array) {
+AIPC_APART uint64_t aipc_view_data_size(const arrow_ipc_array *array) {
     uint64_t total = 0;
     for (int i = 0; AIPC_EXTRA_LAYOUTS && i < array->view_buffer_count; i++)
         total += array->view_buffers[i].size;
@@ -9851,8 +9857,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_check_type_ids(const aipc_span *span, arrow_
         return ARROW_IPC_OK;
     const uint8_t *offsets = dense ? aipc_span_items(span, 2, 4) : NULL;
     const arrow_ipc_array *arrays = span->array->children;
-    if (AIPC_FOR_SPEED && dense && count > 64 && aipc_dense_union_is_sound(span))
-        return ARROW_IPC_OK;
+    if (AIPC_TUNED && dense && count > 64 && aipc_dense_union_is_sound(span)) return ARROW_IPC_OK;
     uint8_t children[128];
     aipc_map_union(span->field, children);
     for (size_t i = 0; i < count; i++) {
@@ -9891,8 +9896,8 @@ static arrow_ipc_status aipc_check_runs(const aipc_span *span, size_t first, siz
                      (long long)before);
 }
 
-static arrow_ipc_status aipc_check_indices(const aipc_span *span, int64_t length,
-                                           arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_check_indices(const aipc_span *span, int64_t length,
+                                               arrow_ipc_error *error) {
     size_t width = span->layout->width, count = (size_t)span->count;
     const uint8_t *indices = aipc_span_items(span, 1, width);
     bool is_signed = span->layout->kind == ARROW_IPC_KIND_INT;
@@ -10121,8 +10126,8 @@ AIPC_COLD int aipc_getter_refuse(const arrow_ipc_array *array, int64_t slot, arr
 }
 
 /* Ends a getter that has no use for the kind of `value`: a null gives 0 without failing. */
-AIPC_SHARED int aipc_getter_other(const arrow_ipc_array *array, int64_t slot,
-                                  const arrow_ipc_value *value, const char *wanted) {
+AIPC_APART int aipc_getter_other(const arrow_ipc_array *array, int64_t slot,
+                                 const arrow_ipc_value *value, const char *wanted) {
     if (value->kind == ARROW_IPC_KIND_NULL) return 0;
     return aipc_getter_refuse(array, slot, value->array->stored_type, false, wanted);
 }
@@ -10323,7 +10328,7 @@ AIPC_INLINE arrow_ipc_unit aipc_unit_of(const arrow_ipc_field *field) {
 }
 
 /* Returns false, leaving *ticks alone, unless the result is exact. */
-AIPC_SHARED bool aipc_convert_ticks(int64_t *ticks, arrow_ipc_unit from, arrow_ipc_unit to) {
+AIPC_APART bool aipc_convert_ticks(int64_t *ticks, arrow_ipc_unit from, arrow_ipc_unit to) {
     if (from == to) return true;
     if ((unsigned)from > ARROW_IPC_DAYS || (unsigned)to > ARROW_IPC_DAYS) return false;
     int64_t have = aipc_ticks_per_day(from), want = aipc_ticks_per_day(to);
@@ -10602,7 +10607,7 @@ static arrow_ipc_status aipc_column_init(aipc_core *core, aipc_arena *arena, aip
 }
 
 /* Not for columns that grew in an arena. The column may be zeroed or half set up. */
-AIPC_NOINLINE void aipc_column_free(aipc_memory *memory, aipc_column *column) {
+AIPC_APART void aipc_column_free(aipc_memory *memory, aipc_column *column) {
     if (!column->array) return;
     for (int i = 0; i < 3; i++) aipc_vector_free(memory, &column->buffers[i]);
     aipc_vector_free(memory, &column->windows);
@@ -11143,7 +11148,7 @@ static bool aipc_same_start(const arrow_ipc_array *a, const arrow_ipc_array *b, 
 }
 
 /* The steps that hashing and comparing may take over `values`, which may be NULL. */
-AIPC_NOINLINE int64_t aipc_store_budget(const arrow_ipc_array *values) {
+AIPC_APART int64_t aipc_store_budget(const arrow_ipc_array *values) {
     return (values ? 32 * (int64_t)aipc_array_size(values) : 0) + (1 << 20);
 }
 
@@ -11193,9 +11198,9 @@ static arrow_ipc_status aipc_store_index(aipc_appender *to, aipc_store *store, i
 }
 
 /* Copies slots of an appended array to the end of the values. */
-AIPC_NOINLINE arrow_ipc_status aipc_store_add(const aipc_appender *to, aipc_store *store,
-                                              const arrow_ipc_array *array, int64_t slot,
-                                              int64_t count) {
+AIPC_APART arrow_ipc_status aipc_store_add(const aipc_appender *to, aipc_store *store,
+                                           const arrow_ipc_array *array, int64_t slot,
+                                           int64_t count) {
     aipc_appender plain = aipc_plain_appender(to->core, to->error);
     return count ? aipc_append(&plain, &store->values, array, slot, count) : ARROW_IPC_OK;
 }
@@ -11225,7 +11230,7 @@ static arrow_ipc_status aipc_store_merge(aipc_appender *to, aipc_store *store, i
     return ARROW_IPC_OK;
 }
 
-AIPC_NOINLINE void aipc_store_clear(aipc_store *store) {
+AIPC_APART void aipc_store_clear(aipc_store *store) {
     aipc_column_reset(&store->values);
     store->table.size = store->remap.size = 0;
     store->arrays[0].version++;
@@ -11253,9 +11258,9 @@ static void aipc_store_stamp(aipc_core *core, aipc_store *store, const arrow_ipc
 }
 
 /* Makes `incoming` the values of `source` from `start` on, and sets a budget for work on them. */
-static arrow_ipc_status aipc_store_receive(const aipc_appender *to, aipc_store *store,
-                                           const arrow_ipc_array *source, int64_t start,
-                                           int64_t *budget) {
+AIPC_APART arrow_ipc_status aipc_store_receive(const aipc_appender *to, aipc_store *store,
+                                               const arrow_ipc_array *source, int64_t start,
+                                               int64_t *budget) {
     aipc_appender lend = *to;
     lend.borrow = true;
     AIPC_TRY(aipc_append(&lend, &store->incoming, source, start, source->length - start));
@@ -11431,8 +11436,8 @@ static void aipc_columns_free(aipc_memory *memory, aipc_columns *columns) {
  */
 
 /* Sets bit `at` of a bitmap that has `at` bits. */
-AIPC_NOINLINE arrow_ipc_status aipc_slot_bit(aipc_appender *to, aipc_vector *bits, int64_t at,
-                                             bool bit) {
+AIPC_APART arrow_ipc_status aipc_slot_bit(aipc_appender *to, aipc_vector *bits, int64_t at,
+                                          bool bit) {
     if (!(at & 7)) {
         AIPC_TRY(aipc_vector_reserve(&to->core->memory, bits, 1, to->error));
         bits->data[bits->size++] = 0;
@@ -11448,8 +11453,8 @@ AIPC_INLINE void aipc_slot_store(aipc_vector *items, size_t width, uint64_t valu
     items->size = size + width;
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_slot_integer(aipc_appender *to, aipc_vector *items,
-                                                 size_t width, uint64_t value) {
+AIPC_APART arrow_ipc_status aipc_slot_integer(aipc_appender *to, aipc_vector *items, size_t width,
+                                              uint64_t value) {
     AIPC_TRY(aipc_vector_reserve(&to->core->memory, items, 8, to->error));
     aipc_slot_store(items, width, value);
     return ARROW_IPC_OK;
@@ -11469,7 +11474,7 @@ AIPC_INLINE arrow_ipc_status aipc_slot_offset(aipc_appender *to, aipc_column *co
 AIPC_INLINE void aipc_copy_short(void *target, const void *source, size_t size) {
     uint8_t *to = (uint8_t *)target;
     const uint8_t *from = (const uint8_t *)source;
-    if (!AIPC_FOR_SPEED || size > 32) {
+    if (!AIPC_TUNED || size > 32) {
         memcpy(to, from, size);
     } else if (size >= 16) {
         AIPC_COPY(to, from, 16);
@@ -12237,7 +12242,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_nested(arrow_ipc_builder *builde
 }
 
 /* Fails if a slot under `node` is half made. For the root, it first counts the rows. */
-static arrow_ipc_status aipc_builder_pause(arrow_ipc_builder *node) {
+AIPC_APART arrow_ipc_status aipc_builder_pause(arrow_ipc_builder *node) {
     aipc_building *all = node->all;
     for (int i = 0; node == &all->root && i < node->child_count; i++) {
         const aipc_column *first = node->children->column, *column = node->children[i].column;
@@ -12252,7 +12257,8 @@ static arrow_ipc_status aipc_builder_pause(arrow_ipc_builder *node) {
 }
 
 /* Whether an array holds the plain values of an encoder, and not its indices or runs. */
-static bool aipc_builder_is_plain(const arrow_ipc_builder *encoder, const arrow_ipc_array *array) {
+AIPC_APART bool aipc_builder_is_plain(const arrow_ipc_builder *encoder,
+                                      const arrow_ipc_array *array) {
     if (encoder->column->array->dictionary) return !array->dictionary;
     return array->field ? array->stored_type != ARROW_IPC_RUN_END : array->child_count != 2;
 }
@@ -12405,7 +12411,7 @@ typedef struct aipc_source {
 #endif
 } aipc_source;
 
-AIPC_NOINLINE void aipc_source_hold(aipc_source *source, const void *bytes, size_t size) {
+AIPC_APART void aipc_source_hold(aipc_source *source, const void *bytes, size_t size) {
     source->window = (const uint8_t *)(size ? bytes : aipc_zeros);
     source->size = (int64_t)(source->window_size = size);
     source->read = NULL;
@@ -12602,8 +12608,8 @@ AIPC_INLINE arrow_ipc_status aipc_message_parse(aipc_message *message, const uin
 }
 
 /* The same out of line, for all but the framer. */
-AIPC_NOINLINE arrow_ipc_status aipc_message_read(aipc_message *message, const uint8_t *bytes,
-                                                 size_t size, arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_message_read(aipc_message *message, const uint8_t *bytes,
+                                              size_t size, arrow_ipc_error *error) {
     return aipc_message_parse(message, bytes, size, error);
 }
 
@@ -13356,8 +13362,9 @@ AIPC_NOINLINE void aipc_note_inner_indices(const arrow_ipc_array *from, const ar
     }
 }
 
-static arrow_ipc_status aipc_dictionary_load(arrow_ipc_batch *dictionary,
-                                             const arrow_ipc_field *field, arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_dictionary_load(arrow_ipc_batch *dictionary,
+                                                 const arrow_ipc_field *field,
+                                                 arrow_ipc_error *error) {
     if (dictionary->loaded[0]) return ARROW_IPC_OK;
     arrow_ipc_array *values = dictionary->arrays;
     aipc_load load = aipc_load_start(dictionary, error);
@@ -13372,9 +13379,9 @@ static arrow_ipc_status aipc_dictionary_load(arrow_ipc_batch *dictionary,
 }
 
 /* Gives a dictionary an empty column to grow in. */
-static arrow_ipc_status aipc_dictionary_sprout(arrow_ipc_batch *dictionary,
-                                               const arrow_ipc_field *field,
-                                               arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_dictionary_sprout(arrow_ipc_batch *dictionary,
+                                                   const arrow_ipc_field *field,
+                                                   arrow_ipc_error *error) {
     aipc_core *core = &dictionary->reader->core;
     arrow_ipc_array *array = (arrow_ipc_array *)aipc_arena_zeroed(
         &core->memory, &dictionary->arena, 1, sizeof *array + sizeof(aipc_column), error);
@@ -13649,8 +13656,8 @@ AIPC_INLINE arrow_ipc_status aipc_gather_column(aipc_load *load, int index) {
 }
 
 /* A body left in the file is read whole once many small buffers of it are wanted. */
-static arrow_ipc_status aipc_weigh_body(arrow_ipc_batch *batch, size_t columns,
-                                        arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_weigh_body(arrow_ipc_batch *batch, size_t columns,
+                                            arrow_ipc_error *error) {
     arrow_ipc_reader *reader = batch->reader;
     batch->loads += (uint32_t)columns;
     uint32_t width = (uint32_t)reader->schema.root.child_count;
@@ -13695,7 +13702,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_load_rest(arrow_ipc_batch *batch, int index,
 
 AIPC_INLINE arrow_ipc_status aipc_load_column(arrow_ipc_batch *batch, int index,
                                               arrow_ipc_error *error) {
-    bool gathered = AIPC_FOR_SPEED && aipc_gather_plain(batch, index);
+    bool gathered = AIPC_TUNED && aipc_gather_plain(batch, index);
     if (!gathered || !aipc_needs_no_pass(&batch->reader->options, &batch->arrays[index]))
         return aipc_load_rest(batch, index, gathered, error);
     batch->loaded[index] = 1;
@@ -13803,8 +13810,8 @@ static arrow_ipc_status aipc_load_columns(arrow_ipc_batch *batch, const int *ind
  * Uses: schema wire, framing, batches, read dictionaries.
  */
 
-AIPC_NOINLINE arrow_ipc_status aipc_reader_ask(arrow_ipc_reader *reader, int64_t at, size_t size,
-                                               arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_reader_ask(arrow_ipc_reader *reader, int64_t at, size_t size,
+                                            arrow_ipc_error *error) {
     return aipc_source_ask(&reader->source, at, size, error);
 }
 
@@ -13817,8 +13824,8 @@ AIPC_BULKY arrow_ipc_status aipc_reader_frame(arrow_ipc_reader *reader, int64_t 
 }
 
 /* Moves metadata that the next request to the source would overwrite into the reader's arena. */
-AIPC_NOINLINE arrow_ipc_status aipc_reader_keep(arrow_ipc_reader *reader, aipc_flat *flat,
-                                                arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_reader_keep(arrow_ipc_reader *reader, aipc_flat *flat,
+                                             arrow_ipc_error *error) {
     void *copy = aipc_arena_take(&reader->core.memory, &reader->arena, flat->size, error);
     if (!copy) return ARROW_IPC_NO_MEMORY;
     flat->data = (const uint8_t *)memcpy(copy, flat->data, flat->size);
@@ -13873,7 +13880,7 @@ static arrow_ipc_status aipc_accept_schema(arrow_ipc_reader *reader, aipc_flat *
     return ARROW_IPC_OK;
 }
 
-AIPC_NOINLINE void aipc_drop_dictionaries(arrow_ipc_reader *reader) {
+AIPC_APART void aipc_drop_dictionaries(arrow_ipc_reader *reader) {
     for (size_t i = 0; reader->dictionaries && i < aipc_dictionary_count(&reader->schema); i++) {
         aipc_batch_release(reader->dictionaries[i].batch);
         reader->dictionaries[i].batch = NULL;
@@ -14062,7 +14069,7 @@ AIPC_INLINE arrow_ipc_status aipc_stream_next(arrow_ipc_reader *reader, aipc_mes
 }
 
 /* Reads the first message of a stream, which may be that of a file without a footer. */
-static arrow_ipc_status aipc_open_stream(arrow_ipc_reader *reader, arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_open_stream(arrow_ipc_reader *reader, arrow_ipc_error *error) {
     aipc_message message;
     AIPC_TRY(aipc_reader_frame(reader, reader->at, &message, error));
     if (message.type == AIPC_MESSAGE_WAIT) return reader->needs_more = true, ARROW_IPC_OK;
@@ -14089,8 +14096,8 @@ enum { AIPC_BLOCK_SIZE = 24, AIPC_FILE_HEAD = 8, AIPC_FILE_TAIL = 10, AIPC_LEAST
 
 /* Holds the dictionary blocks, and the batch blocks from `first` on, to the bytes before the
  * footer: each, and all together. Moves reader->at to the end of the last. */
-AIPC_NOINLINE arrow_ipc_status aipc_check_blocks(arrow_ipc_reader *reader, size_t first,
-                                                 arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_check_blocks(arrow_ipc_reader *reader, size_t first,
+                                              arrow_ipc_error *error) {
     uint64_t room = (uint64_t)reader->source.size, end = AIPC_FILE_HEAD;
     for (int pass = 0; pass < 2; pass++) {
         aipc_flat_list blocks = pass ? reader->blocks : reader->dictionary_blocks;
@@ -14114,8 +14121,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_check_blocks(arrow_ipc_reader *reader, size_
 
 /* The footer of the second of two joined files may fit the first. Then the seam, a footer's size
  * and two magics, is behind the last message, from `at` to `end`. */
-static arrow_ipc_status aipc_check_not_joined(arrow_ipc_reader *reader, int64_t at, int64_t end,
-                                              arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_check_not_joined(arrow_ipc_reader *reader, int64_t at, int64_t end,
+                                                  arrow_ipc_error *error) {
     for (; end - at >= 16; at++) {
         aipc_source_look(&reader->source, at);
         if (AIPC_FILES && reader->source.has < 16)
@@ -14348,7 +14355,7 @@ AIPC_COLD arrow_ipc_reader *aipc_refuse_reader(arrow_ipc_error *error, const cha
     return NULL;
 }
 
-static arrow_ipc_status aipc_reader_close(arrow_ipc_reader *reader, arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_reader_close(arrow_ipc_reader *reader, arrow_ipc_error *error) {
     if (!reader) return aipc_core_report(NULL, error);
     aipc_memory *memory = &reader->core.memory;
     aipc_source *source = &reader->source;
@@ -14374,8 +14381,8 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_reader_close(arrow_ipc_reader *reader,
 
 /* Ends a constructor: reads the schema, unless setting up the source gave `status`. The reader's
  * own error is free to use, as nobody else has the handle yet. */
-static arrow_ipc_reader *aipc_reader_launch(arrow_ipc_reader *reader, arrow_ipc_status status,
-                                            arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_reader *
+aipc_reader_launch(arrow_ipc_reader *reader, arrow_ipc_status status, arrow_ipc_error *error) {
     if (!status) status = aipc_reader_start(reader, &reader->core.error);
     if (!aipc_core_settle(&reader->core, status, &reader->core.error)) return reader;
     aipc_reader_close(reader, error);
@@ -14917,8 +14924,8 @@ AIPC_INLINE arrow_ipc_status aipc_emit(arrow_ipc_writer *writer, const arrow_ipc
     return ARROW_IPC_OK;
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_emit_bytes(arrow_ipc_writer *writer, const void *bytes,
-                                               size_t size, arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_emit_bytes(arrow_ipc_writer *writer, const void *bytes,
+                                            size_t size, arrow_ipc_error *error) {
     arrow_ipc_buffer piece = {bytes, size};
     return aipc_emit(writer, &piece, 1, size, error);
 }
@@ -14944,7 +14951,7 @@ static size_t aipc_compose_message(arrow_ipc_writer *writer, aipc_flat_builder *
 }
 
 /* Pads the metadata and fills in the prefix. */
-static arrow_ipc_status aipc_finish_message(aipc_flat_builder *out, size_t alignment) {
+AIPC_APART arrow_ipc_status aipc_finish_message(aipc_flat_builder *out, size_t alignment) {
     aipc_flat_add(out, 0, 0, alignment);
     aipc_flat_store(out, 0, 4, AIPC_CONTINUATION);
     aipc_flat_store(out, 4, 4, out->bytes->size - 8);
@@ -15442,7 +15449,7 @@ AIPC_COLD arrow_ipc_writer *aipc_refuse_writer(arrow_ipc_error *error, const cha
 
 /* A stream may end between any two messages, so a broken one gets the start of another. After a
  * torn message those bytes could complete it instead. */
-static void aipc_writer_break_off(arrow_ipc_writer *writer) {
+AIPC_APART void aipc_writer_break_off(arrow_ipc_writer *writer) {
     static const uint8_t prefix[] = {255, 255, 255, 255, 8, 0, 0, 0};
     if (writer->size && !writer->torn && !aipc_writes_file(writer))
         aipc_emit_bytes(writer, prefix, sizeof prefix, NULL);
@@ -15456,8 +15463,8 @@ ARROW_IPC_API void arrow_ipc_writer_abort(arrow_ipc_writer *writer) {
 }
 
 /* Ends a constructor, whose work gave `status` and described any failure in the core's error. */
-static arrow_ipc_writer *aipc_writer_launch(arrow_ipc_writer *writer, arrow_ipc_status status,
-                                            arrow_ipc_error *error) {
+AIPC_NOINLINE arrow_ipc_writer *
+aipc_writer_launch(arrow_ipc_writer *writer, arrow_ipc_status status, arrow_ipc_error *error) {
     if (!aipc_core_settle(&writer->core, status, &writer->core.error)) return writer;
     aipc_core_report(&writer->core, error);
     arrow_ipc_writer_abort(writer);
@@ -16034,7 +16041,7 @@ AIPC_INLINE bool aipc_member_is_raw(const arrow_ipc_member *member) {
 }
 
 /* The index of `text` among an enum's names, or SIZE_MAX. */
-AIPC_NOINLINE size_t aipc_enum_index(const arrow_ipc_member *member, arrow_ipc_bytes text) {
+AIPC_APART size_t aipc_enum_index(const arrow_ipc_member *member, arrow_ipc_bytes text) {
     const char *const *names = (const char *const *)member->detail;
     for (size_t i = 0; names[i]; i++) {
         size_t same = 0;
@@ -16090,7 +16097,7 @@ AIPC_INLINE void aipc_copy_each(uint8_t *to, size_t to_step, const uint8_t *from
 static void aipc_copy_strided(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
                               size_t count, size_t width) {
     if (to_step == width && from_step == width) width *= count, count = 1;
-    switch (AIPC_FOR_SPEED && count > 1 ? width : 0) {
+    switch (AIPC_TUNED && count > 1 ? width : 0) {
     case 1: aipc_copy_each(to, to_step, from, from_step, count, 1); break;
     case 2: aipc_copy_each(to, to_step, from, from_step, count, 2); break;
     case 4: aipc_copy_each(to, to_step, from, from_step, count, 4); break;
@@ -16122,7 +16129,7 @@ static arrow_ipc_status aipc_collect_bits(aipc_appender *to, aipc_vector *bits, 
     AIPC_TRY(aipc_vector_reserve(&to->core->memory, bits, count / 8 + 1, to->error));
     if (!flags) flags = (const uint8_t *)aipc_zeros, step = 0;
     for (size_t i = 0; i < count;) {
-        if (!AIPC_FOR_SPEED || (at + (int64_t)i) & 7 || count - i < 8) {
+        if (!AIPC_TUNED || (at + (int64_t)i) & 7 || count - i < 8) {
             AIPC_TRY(aipc_slot_bit(to, bits, at + (int64_t)i, flags[i * step]));
             i++;
             continue;
@@ -16161,7 +16168,7 @@ AIPC_NOINLINE size_t aipc_collect_chars(aipc_appender *to, aipc_column *column, 
 static arrow_ipc_status aipc_collect_strings(aipc_appender *to, const arrow_ipc_member *member,
                                              aipc_column *column, const uint8_t *items, size_t step,
                                              size_t count) {
-    bool quick = AIPC_FOR_SPEED && items && member->chars && count >= 8 && !to->core->memory.block;
+    bool quick = AIPC_TUNED && items && member->chars && count >= 8 && !to->core->memory.block;
     for (size_t i = quick ? aipc_collect_chars(to, column, member->size, items, step, count) : 0;
          i < count; i++) {
         arrow_ipc_bytes text = {"", 0};
@@ -16192,7 +16199,7 @@ static arrow_ipc_status aipc_collect_converted(aipc_appender *to, const arrow_ip
                                                const uint8_t *items, size_t step, size_t count) {
     const arrow_ipc_array *names = column->array->dictionary;
     size_t width = column->layout->width, size = member->size;
-    if (AIPC_FOR_SPEED && names && width == 1 && (size == 1 || size == 4)) {
+    if (AIPC_TUNED && names && width == 1 && (size == 1 || size == 4)) {
         uint32_t most = 0, value;
         for (size_t i = 0; size == 1 && i < count; most = AIPC_MAX(most, value), i++)
             value = out[i] = items[i * step];
@@ -16311,8 +16318,7 @@ static arrow_ipc_status aipc_collect_member(aipc_appender *to, const arrow_ipc_m
     if (member->flag_end)
         AIPC_TRY(aipc_collect_bits(to, column->buffers, column->array->length, flags, step, count));
     if (!flags || !count) return aipc_collect_values(to, member, column, rows, step, count);
-    if (AIPC_FOR_SPEED && !member->place && aipc_member_is_raw(member) &&
-        (width == 4 || width == 8)) {
+    if (AIPC_TUNED && !member->place && aipc_member_is_raw(member) && (width == 4 || width == 8)) {
         uint8_t *out = (uint8_t *)aipc_vector_add(&to->core->memory, &column->buffers[1],
                                                   count * width, to->error);
         if (!out) return ARROW_IPC_NO_MEMORY;
@@ -16632,7 +16638,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_fill_strings(aipc_filling *job, const aipc_t
     const arrow_ipc_member *member = range->member;
     const aipc_layout *layout = aipc_layout_of(range->array);
     size_t at = aipc_transfer_start(range), i = 0;
-    if (AIPC_FOR_SPEED && member->chars && AIPC_SHAPE(layout) == AIPC_SHAPE_STRING)
+    if (AIPC_TUNED && member->chars && AIPC_SHAPE(layout) == AIPC_SHAPE_STRING)
         i = layout->width == 4 ? aipc_fill_chars(range, 4) : aipc_fill_chars(range, 8);
     for (uint8_t *target = aipc_transfer_target(range); i < range->count; i++) {
         arrow_ipc_bytes text = aipc_bytes_at(range->array->field, layout, range->array, at + i);
@@ -17015,8 +17021,8 @@ static void aipc_owned_finish(aipc_core *core) {
     aipc_arena_free(&core->memory, &owned->arena);
 }
 
-AIPC_NOINLINE aipc_owned_schema *aipc_owned_new(const arrow_ipc_memory_options *options,
-                                                arrow_ipc_error *error) {
+AIPC_APART aipc_owned_schema *aipc_owned_new(const arrow_ipc_memory_options *options,
+                                             arrow_ipc_error *error) {
     aipc_core *core = aipc_core_open(sizeof(aipc_owned_schema), options, error);
     if (core) core->finish = aipc_owned_finish;
     return (aipc_owned_schema *)(void *)core;
@@ -17044,7 +17050,7 @@ AIPC_NOINLINE int aipc_letter_index(const char *letters, char c) {
     return -1;
 }
 
-AIPC_NOINLINE bool aipc_is_called(const arrow_ipc_field *field, const char *name) {
+AIPC_APART bool aipc_is_called(const arrow_ipc_field *field, const char *name) {
     return name && aipc_same_text(field->name, name) &&
            aipc_name_size(field) == aipc_text_size(name);
 }
@@ -17058,7 +17064,7 @@ AIPC_NOINLINE void aipc_print_number(aipc_text *out, const char *before, int64_t
     aipc_text_put_signed(out, number);
 }
 
-AIPC_NOINLINE void aipc_print_quoted(aipc_text *out, const char *text, size_t size) {
+AIPC_APART void aipc_print_quoted(aipc_text *out, const char *text, size_t size) {
     aipc_print(out, "\"");
     for (size_t at = 0, step; at < size; at += AIPC_MAX(step, 1)) {
         int escape = aipc_letter_index(aipc_escaped, text[at]);
@@ -17076,8 +17082,8 @@ AIPC_NOINLINE void aipc_print_quoted(aipc_text *out, const char *text, size_t si
     aipc_print(out, "\"");
 }
 
-AIPC_NOINLINE void aipc_print_metadata(aipc_text *out, const char *before,
-                                       arrow_ipc_metadata metadata) {
+AIPC_APART void aipc_print_metadata(aipc_text *out, const char *before,
+                                    arrow_ipc_metadata metadata) {
     for (int i = 0; i < metadata.count; i++) {
         aipc_print(out, i ? ", " : before);
         aipc_print_quoted(out, metadata.pairs[i].key.data, metadata.pairs[i].key.size);
@@ -17222,7 +17228,7 @@ AIPC_NOINLINE bool aipc_parse_if(aipc_parser *in, const char *token) {
 }
 
 /* Takes both, or neither: a word is a keyword only where a name cannot stand. */
-AIPC_NOINLINE bool aipc_parse_if_both(aipc_parser *in, const char *first, const char *second) {
+AIPC_APART bool aipc_parse_if_both(aipc_parser *in, const char *first, const char *second) {
     aipc_parser before = *in;
     if (aipc_parse_if(in, first) && aipc_parse_if(in, second)) return true;
     *in = before;
@@ -17236,13 +17242,13 @@ AIPC_COLD arrow_ipc_status aipc_parse_wanted(aipc_parser *in, const char *wanted
                      (int)AIPC_MAX(size, 1), in->at);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_parse_sign(aipc_parser *in, char sign) {
+AIPC_APART arrow_ipc_status aipc_parse_sign(aipc_parser *in, char sign) {
     char token[] = {sign, 0}, quoted[] = {'\'', sign, '\'', 0};
     return aipc_parse_if(in, token) ? ARROW_IPC_OK : aipc_parse_wanted(in, quoted);
 }
 
 /* Reads a whole number at *at and steps past it. False if there is none that fits. */
-AIPC_NOINLINE bool aipc_scan_int32(const char **at, int32_t *number) {
+AIPC_APART bool aipc_scan_int32(const char **at, int32_t *number) {
     bool negative = **at == '-';
     const char *first = *at + negative, *end = first;
     int64_t value = 0;
@@ -17253,20 +17259,20 @@ AIPC_NOINLINE bool aipc_scan_int32(const char **at, int32_t *number) {
     return true;
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_parse_number(aipc_parser *in, int32_t *number) {
+AIPC_APART arrow_ipc_status aipc_parse_number(aipc_parser *in, int32_t *number) {
     if (!aipc_scan_int32(&in->at, number)) return aipc_parse_wanted(in, "a 32-bit number");
     aipc_parse_advance(in, 0);
     return ARROW_IPC_OK;
 }
 
-AIPC_NOINLINE int aipc_hex_digit(char c) {
+AIPC_APART int aipc_hex_digit(char c) {
     return aipc_is_digit(c)                     ? c - '0'
            : (c | 32) >= 'a' && (c | 32) <= 'f' ? (c | 32) - 'a' + 10
                                                 : -1;
 }
 
 /* The size of the word or quoted text at `text`; 0 if there is neither, or no closing quote. */
-AIPC_NOINLINE size_t aipc_token_size(const char *text) {
+AIPC_APART size_t aipc_token_size(const char *text) {
     if (*text != '"') return aipc_word_size(text);
     for (size_t at = 1; text[at]; at += text[at] == '\\' && text[at + 1] ? 2 : 1)
         if (text[at] == '"') return at + 1;
@@ -17300,7 +17306,7 @@ static arrow_ipc_status aipc_parse_text(aipc_parser *in, const char *what, arrow
 }
 
 /* Moves what the stack holds above `base` to lasting memory. NULL when memory is out. */
-AIPC_NOINLINE void *aipc_parse_pop(aipc_parser *in, size_t base) {
+AIPC_APART void *aipc_parse_pop(aipc_parser *in, size_t base) {
     size_t size = in->stack.size - base;
     void *items = aipc_arena_take(in->work->memory, in->work->arena, size, in->error);
     if (items && size) memcpy(items, in->stack.data + base, size);
@@ -17524,8 +17530,7 @@ enum { AIPC_EIO = 29, AIPC_ENOMEM = 48, AIPC_EINVAL = 28 };
 enum { AIPC_EIO = 5, AIPC_ENOMEM = 12, AIPC_EINVAL = 22 };
 #endif
 
-AIPC_NOINLINE arrow_ipc_status aipc_check_exportable(const aipc_core *core,
-                                                     arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_check_exportable(const aipc_core *core, arrow_ipc_error *error) {
     if (!core->memory.block) return ARROW_IPC_OK;
     return AIPC_FAIL(error, MISUSE, "nothing can be exported from a `memory` block");
 }
@@ -17548,7 +17553,7 @@ static void aipc_print_format(aipc_text *out, const arrow_ipc_field *field, arro
         aipc_print_number(out, i ? "," : "", aipc_union_id(field, i));
 }
 
-AIPC_NOINLINE void aipc_put_count(aipc_text *out, size_t count) {
+AIPC_APART void aipc_put_count(aipc_text *out, size_t count) {
     uint32_t native = (uint32_t)count;
     aipc_text_put(out, &native, 4);
 }
@@ -17744,7 +17749,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_export_batch(arrow_ipc_batch *batch,
     return ARROW_IPC_OK;
 }
 
-AIPC_NOINLINE int aipc_stream_result(const arrow_ipc_reader *reader) {
+AIPC_APART int aipc_stream_result(const arrow_ipc_reader *reader) {
     arrow_ipc_status status = aipc_core_status(&reader->core);
     if (status == ARROW_IPC_NO_MEMORY) return AIPC_ENOMEM;
     return status == ARROW_IPC_IO || status == ARROW_IPC_TRUNCATED ? AIPC_EIO
@@ -17973,8 +17978,8 @@ static arrow_ipc_status aipc_import_view_data(aipc_load *load, const struct Arro
 }
 
 /* Works out the sizes of the buffers of an array that has slots. */
-AIPC_NOINLINE arrow_ipc_status aipc_import_buffers(aipc_load *load, const struct ArrowArray *node,
-                                                   arrow_ipc_array *array) {
+AIPC_APART arrow_ipc_status aipc_import_buffers(aipc_load *load, const struct ArrowArray *node,
+                                                arrow_ipc_array *array) {
     const aipc_layout *layout = aipc_layout_of(array);
     int64_t spare = node->n_buffers - (layout->end - layout->first);
     bool views = AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW, no_bitmap = layout->first || !layout->end;
@@ -18237,21 +18242,21 @@ AIPC_NOINLINE uint64_t aipc_cell_count(const arrow_ipc_tensor *tensor) {
 }
 
 /* For a shape whose size in bytes is known to fit. */
-AIPC_NOINLINE void aipc_row_major_strides(const arrow_ipc_tensor *tensor, int64_t *strides) {
+AIPC_APART void aipc_row_major_strides(const arrow_ipc_tensor *tensor, int64_t *strides) {
     int64_t stride = (int64_t)aipc_width(tensor->type);
     bool empty = !aipc_cell_count(tensor);
     for (int i = tensor->rank; i-- > 0; stride *= empty ? 1 : tensor->shape[i]) strides[i] = stride;
 }
 
 /* For a sound dense tensor. */
-AIPC_NOINLINE bool aipc_is_row_major(const arrow_ipc_tensor *dense) {
+AIPC_APART bool aipc_is_row_major(const arrow_ipc_tensor *dense) {
     int64_t stride = (int64_t)aipc_width(dense->type);
     for (int i = dense->count ? dense->rank : 0; i--; stride *= dense->shape[i])
         if (dense->shape[i] > 1 && dense->strides[i] != stride) return false;
     return true;
 }
 
-static const char *aipc_dimension_name(const arrow_ipc_tensor *tensor, int axis) {
+AIPC_APART const char *aipc_dimension_name(const arrow_ipc_tensor *tensor, int axis) {
     return tensor->names && tensor->names[axis] ? tensor->names[axis] : "";
 }
 
@@ -18269,7 +18274,7 @@ static int aipc_level_axis(const arrow_ipc_tensor *tree, int level) {
 }
 
 /* NULL where the nodes are the coordinates. */
-static const arrow_ipc_buffer *aipc_level_indices(const arrow_ipc_tensor *tree, int level) {
+AIPC_APART const arrow_ipc_buffer *aipc_level_indices(const arrow_ipc_tensor *tree, int level) {
     return tree->layout == ARROW_IPC_TENSOR_CSF ? &tree->indices[level]
            : level                              ? tree->indices
                                                 : NULL;
@@ -18283,7 +18288,7 @@ AIPC_NOINLINE uint64_t aipc_level_size(const arrow_ipc_tensor *tree, int level) 
 }
 
 /* How many integers indices[buffer] must have. */
-AIPC_NOINLINE uint64_t aipc_index_count(const arrow_ipc_tensor *tensor, int buffer) {
+AIPC_APART uint64_t aipc_index_count(const arrow_ipc_tensor *tensor, int buffer) {
     if (tensor->layout == ARROW_IPC_TENSOR_CSF) return aipc_level_size(tensor, buffer);
     return aipc_times((uint64_t)tensor->count,
                       tensor->layout == ARROW_IPC_TENSOR_COO ? (uint32_t)tensor->rank : 1);
@@ -18441,8 +18446,7 @@ static arrow_ipc_status aipc_check_sparse(arrow_ipc_tensor *tensor, bool trusted
     if (tensor->layout == ARROW_IPC_TENSOR_CSF) AIPC_TRY(aipc_check_axis_order(tensor, error));
     if (trusted) return ARROW_IPC_OK;
     if (tensor->layout == ARROW_IPC_TENSOR_COO) {
-        if (AIPC_FOR_SPEED && width == 8) return aipc_check_rows(tensor, 8, error);
-        if (AIPC_FOR_SPEED && width == 4) return aipc_check_rows(tensor, 4, error);
+        if (AIPC_TUNED && width == 8) return aipc_check_rows(tensor, 8, error); /* the usual */
         return aipc_check_rows(tensor, width, error);
     }
     for (int level = 0; level < tensor->rank; level++) {
@@ -18689,6 +18693,23 @@ static void aipc_show_values(aipc_tensor *held) {
     tensor->values.length = (int64_t)(tensor->data.size / aipc_width(tensor->type));
 }
 
+/* One copy each of the walker's steps serves this section. */
+AIPC_APART int64_t aipc_tensor_int(aipc_tensor_load *in, const aipc_table *table, uint32_t slot,
+                                   uint32_t width) {
+    return width == 8 ? aipc_flat_long(in->flat, table, slot)
+                      : aipc_flat_int(in->flat, table, slot, width);
+}
+
+AIPC_APART aipc_table aipc_tensor_table(aipc_tensor_load *in, const aipc_table *table,
+                                        uint32_t slot) {
+    return aipc_flat_table(in->flat, table, slot);
+}
+
+AIPC_APART aipc_flat_list aipc_tensor_list(aipc_tensor_load *in, const aipc_table *table,
+                                           uint32_t slot, uint32_t width) {
+    return aipc_flat_vector(in->flat, table, slot, width);
+}
+
 /* An inline Buffer, or NULL. */
 AIPC_NOINLINE const uint8_t *aipc_flat_buffer(aipc_flat *flat, const aipc_table *table,
                                               uint32_t slot) {
@@ -18726,7 +18747,7 @@ static arrow_ipc_status aipc_fetch_items(aipc_tensor_load *in, const char *what,
 static arrow_ipc_status aipc_read_item_type(aipc_tensor_load *in, int tag, const aipc_table *parent,
                                             uint32_t slot, arrow_ipc_type *type) {
     arrow_ipc_field field = aipc_no_field;
-    aipc_table table = aipc_flat_table(in->flat, parent, slot);
+    aipc_table table = aipc_tensor_table(in, parent, slot);
     AIPC_TRY(aipc_wire_type(in->flat, tag, &table, &field, in->load.error));
     *type = field.type;
     return ARROW_IPC_OK;
@@ -18734,7 +18755,7 @@ static arrow_ipc_status aipc_read_item_type(aipc_tensor_load *in, int tag, const
 
 static arrow_ipc_status aipc_read_dimensions(aipc_tensor_load *in, const aipc_table *header) {
     arrow_ipc_batch *batch = in->load.batch;
-    aipc_flat_list list = aipc_flat_vector(in->flat, header, 2, 4);
+    aipc_flat_list list = aipc_tensor_list(in, header, 2, 4);
     aipc_wire wire = aipc_reader_wire(batch->reader, NULL, NULL, in->flat, in->load.error);
     int rank = in->tensor->rank = (int)list.count;
     int64_t *shape = (int64_t *)aipc_tensor_take(batch, rank, 8 + sizeof(char *), in->load.error);
@@ -18742,7 +18763,7 @@ static arrow_ipc_status aipc_read_dimensions(aipc_tensor_load *in, const aipc_ta
     const char **names = (const char **)(void *)(shape + rank);
     for (uint32_t i = 0; i < list.count; i++) {
         aipc_table dimension = aipc_flat_item(in->flat, list, i);
-        shape[i] = aipc_flat_long(in->flat, &dimension, 0);
+        shape[i] = aipc_tensor_int(in, &dimension, 0, 8);
         names[i] = aipc_wire_text(&wire, &dimension, 1).data;
         if (*names[i]) in->tensor->names = names;
     }
@@ -18754,7 +18775,7 @@ static arrow_ipc_status aipc_read_cells(aipc_tensor_load *in, const char *what,
                                         const aipc_table *table, uint32_t slot,
                                         arrow_ipc_tensor *dense) {
     arrow_ipc_error *error = in->load.error;
-    aipc_flat_list list = aipc_flat_vector(in->flat, table, slot, 8);
+    aipc_flat_list list = aipc_tensor_list(in, table, slot, 8);
     if (list.count && list.count != (uint32_t)dense->rank)
         return AIPC_FAIL(error, MALFORMED, "the %s have %u strides for %d dimensions", what,
                          (unsigned)list.count, dense->rank);
@@ -18795,9 +18816,9 @@ static arrow_ipc_status aipc_read_coordinates(aipc_tensor_load *in, const aipc_t
 static arrow_ipc_status aipc_read_tree(aipc_tensor_load *in, const aipc_table *index,
                                        arrow_ipc_buffer *indices, arrow_ipc_buffer *pointers) {
     arrow_ipc_tensor *tree = in->tensor;
-    aipc_flat_list starts = aipc_flat_vector(in->flat, index, 1, 16);
-    aipc_flat_list nodes = aipc_flat_vector(in->flat, index, 3, 16);
-    aipc_flat_list order = aipc_flat_vector(in->flat, index, 4, 4);
+    aipc_flat_list starts = aipc_tensor_list(in, index, 1, 16);
+    aipc_flat_list nodes = aipc_tensor_list(in, index, 3, 16);
+    aipc_flat_list order = aipc_tensor_list(in, index, 4, 4);
     size_t rank = (size_t)tree->rank;
     if (starts.count != rank - 1 || nodes.count != rank || order.count != rank)
         return AIPC_FAIL(in->load.error, MALFORMED,
@@ -18817,11 +18838,11 @@ static arrow_ipc_status aipc_read_tree(aipc_tensor_load *in, const aipc_table *i
 }
 
 /* Reads the layout and the types of a sparse index. */
-static arrow_ipc_status aipc_read_index_form(aipc_tensor_load *in, int32_t tag,
+static arrow_ipc_status aipc_read_index_form(aipc_tensor_load *in, int64_t tag,
                                              const aipc_table *index) {
     arrow_ipc_tensor *tensor = in->tensor;
     bool rows = tag == AIPC_INDEX_COO, matrix = tag == AIPC_INDEX_CSX;
-    int32_t axis = matrix ? aipc_flat_int(in->flat, index, 0, 2) : 0;
+    int64_t axis = matrix ? aipc_tensor_int(in, index, 0, 2) : 0;
     if (in->flat->damaged) return aipc_flat_fail(in->load.error);
     if (tag < AIPC_INDEX_COO || tag > AIPC_INDEX_CSF || axis < 0 || axis > 1)
         return AIPC_FAIL(in->load.error, UNSUPPORTED, "the kind of sparse index is unknown");
@@ -18852,12 +18873,11 @@ static arrow_ipc_status aipc_read_sparse(aipc_tensor_load *in, const aipc_table 
     const arrow_ipc_read_options *options = &in->load.batch->reader->options;
     arrow_ipc_tensor *tensor = in->tensor;
     arrow_ipc_error *error = in->load.error;
-    aipc_table index = aipc_flat_table(in->flat, header, 5);
-    tensor->count = aipc_flat_long(in->flat, header, 3);
-    AIPC_TRY(aipc_read_index_form(in, aipc_flat_int(in->flat, header, 4, 1), &index));
+    aipc_table index = aipc_tensor_table(in, header, 5);
+    tensor->count = aipc_tensor_int(in, header, 3, 8);
+    AIPC_TRY(aipc_read_index_form(in, aipc_tensor_int(in, header, 4, 1), &index));
     AIPC_TRY(aipc_check_tensor_form(tensor, options->max_depth, error));
-    bool canonical =
-        tensor->layout == ARROW_IPC_TENSOR_COO && aipc_flat_int(in->flat, &index, 3, 1);
+    bool canonical = tensor->layout == ARROW_IPC_TENSOR_COO && aipc_tensor_int(in, &index, 3, 1);
     AIPC_TRY(aipc_read_index(in, &index));
     AIPC_TRY(aipc_fetch_items(in, "values", aipc_flat_buffer(in->flat, header, 6),
                               (uint64_t)tensor->count, tensor->type, &tensor->data));
@@ -18881,7 +18901,7 @@ static arrow_ipc_status aipc_open_tensor(aipc_tensor *held, aipc_message *messag
                            (uint64_t)message->body_size};
     if (message->type < AIPC_MESSAGE_TENSOR)
         return AIPC_FAIL(error, MALFORMED, "a table's message stands among the tensors");
-    AIPC_TRY(aipc_read_item_type(&in, aipc_flat_int(in.flat, header, 0, 1), header, 1,
+    AIPC_TRY(aipc_read_item_type(&in, (int)aipc_tensor_int(&in, header, 0, 1), header, 1,
                                  &in.tensor->type));
     AIPC_TRY(aipc_read_dimensions(&in, header));
     if (message->type == AIPC_MESSAGE_SPARSE_TENSOR) return aipc_read_sparse(&in, header);
@@ -18995,15 +19015,15 @@ static void aipc_send_items(aipc_tensor_message *to, size_t slot, const void *da
     to->body_size = aipc_add_sizes(to->body_size, aipc_add_sizes(size, pad));
 }
 
-AIPC_NOINLINE void aipc_compose_strides(aipc_flat_builder *out, size_t from, const int64_t *strides,
-                                        int rank) {
+AIPC_APART void aipc_compose_strides(aipc_flat_builder *out, size_t from, const int64_t *strides,
+                                     int rank) {
     size_t at = aipc_flat_add_vector(out, from, (size_t)rank, 8);
     for (size_t i = 0; i < (size_t)rank; i++)
         aipc_flat_store_long(out, at + 8 * i, (uint64_t)strides[i]);
 }
 
 /* Arrow C++ takes for an index neither uint64 nor a type that cannot count the `items`. */
-AIPC_NOINLINE arrow_ipc_type aipc_portable_type(arrow_ipc_type type, uint64_t items) {
+AIPC_APART arrow_ipc_type aipc_portable_type(arrow_ipc_type type, uint64_t items) {
     if (type == ARROW_IPC_UINT64) return ARROW_IPC_INT64;
     if (items < aipc_index_limit(type, (uint64_t)1 << 8 * AIPC_MIN(aipc_width(type), 7)))
         return type;
@@ -19098,9 +19118,9 @@ static void aipc_compose_tensor(aipc_tensor_message *to, const arrow_ipc_tensor 
     aipc_flat_store_long(out, to->writer->places.body_size, to->body_size);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_check_given(const char *what, const arrow_ipc_buffer *buffer,
-                                                uint64_t items, arrow_ipc_type type,
-                                                arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_check_given(const char *what, const arrow_ipc_buffer *buffer,
+                                             uint64_t items, arrow_ipc_type type,
+                                             arrow_ipc_error *error) {
     return aipc_check_room(what, buffer->data ? buffer->size : 0, items, type, error);
 }
 

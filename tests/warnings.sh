@@ -19,7 +19,8 @@ c='-x c -Wstrict-prototypes -Wmissing-prototypes -std'
 cxx='-x c++ -std'
 body=-DARROW_IPC_IMPLEMENTATION
 bare="$body -DARROW_IPC_NO_STDIO -DARROW_IPC_NO_MALLOC -DARROW_IPC_NO_LZ4 -DARROW_IPC_NO_ZSTD
-      -DARROW_IPC_NO_SIMD -DARROW_IPC_NO_DICTIONARIES -DARROW_IPC_NO_MESSAGES"
+      -DARROW_IPC_NO_SIMD -DARROW_IPC_NO_DICTIONARIES -DARROW_IPC_NO_EXTRA_LAYOUTS
+      -DARROW_IPC_NO_MESSAGES"
 
 for language in "$c=c99" "$c=c11" "$cxx=c++11" "$cxx=c++2a"; do
     check "$language" ""
@@ -27,7 +28,8 @@ for language in "$c=c99" "$c=c11" "$cxx=c++11" "$cxx=c++2a"; do
 done
 
 for language in "$c=c99" "$cxx=c++11"; do
-    for switch in STATIC NO_STDIO NO_MALLOC NO_LZ4 NO_ZSTD NO_SIMD NO_DICTIONARIES NO_MESSAGES; do
+    for switch in STATIC NO_STDIO NO_MALLOC NO_LZ4 NO_ZSTD NO_SIMD NO_DICTIONARIES NO_EXTRA_LAYOUTS \
+        NO_MESSAGES; do
         check "$language" "$body -DARROW_IPC_$switch"
     done
     check "$language" "$bare"

@@ -32,15 +32,17 @@ stack_row() {
 
 echo "Cortex-M4 at -Os, in bytes, with $(arm-none-eabi-gcc --version | head -n 1)"
 printf '%-46s %11s %9s   %s\n' "" "no messages" messages target
-flash_row "reader" plain read_job 16384 30200
-flash_row "writer" plain write_job 12288 23600
+flash_row "reader" plain read_job 16384 26000
+flash_row "writer" plain write_job 12288 22000
 flash_row "reader of pushed struct rows" plain receive_job
 flash_row "writer of struct rows" plain send_job
-flash_row "reader with both decoders" codecs read_job 32768 38500
+flash_row "reader with both decoders" codecs read_job 32768
 flash_row "writer with both encoders" codecs write_job
-flash_row "reader without dictionaries" lean-plain read_job
-flash_row "writer without dictionaries" lean-plain write_job
-flash_row "that reader with both decoders" lean-codecs read_job
+flash_row "lean reader" lean-plain read_job 16384
+flash_row "lean writer" lean-plain write_job 12288
+flash_row "lean reader of pushed struct rows" lean-plain receive_job
+flash_row "lean writer of struct rows" lean-plain send_job
+flash_row "lean reader with both decoders" lean-codecs read_job
 for job in read write; do
     stack_row "$job a flat table" ${job}_flat 1024
     stack_row "$job it with a dictionary" ${job}_dictionary
