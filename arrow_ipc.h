@@ -10375,9 +10375,8 @@ AIPC_INLINE arrow_ipc_bytes aipc_bytes_at(const arrow_ipc_field *field, const ai
     if (AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW) return aipc_view_bytes(array, items + 16 * at);
     if (AIPC_SHAPE(layout) == AIPC_SHAPE_STRING) {
         bool large = layout->width == 8;
-        size_t start = large ? (size_t)aipc_host64(items + 8 * at) : aipc_host32(items + 4 * at);
-        size_t end =
-            large ? (size_t)aipc_host64(items + 8 * at + 8) : aipc_host32(items + 4 * at + 4);
+        size_t start = (size_t)aipc_uint_at(items, at, large ? 8 : 4),
+               end = (size_t)aipc_uint_at(items, at + 1, large ? 8 : 4);
         bytes.size = end - start;
         if (array->buffers[2].data) bytes.data = (const char *)array->buffers[2].data + start;
     } else if ((bytes.size = aipc_item_width(field, layout, 1)) != 0) {
@@ -10782,7 +10781,7 @@ static arrow_ipc_status aipc_append_view_buffers(aipc_appender *to, aipc_column 
 AIPC_INLINE bool aipc_is_as_read(const aipc_span *span) {
     const arrow_ipc_array *array = span->array;
     return array->owner && !array->owner->foreign && !span->start &&
-           array->buffers[1].size == aipc_times((uint64_t)span->count, 16);
+           array->buffers[1].size == 16 * (size_t)span->count;
 }
 
 /* Views that leave some of their data unused take their strings along one by one. Others, which
@@ -13118,7 +13117,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_unpack_prefix(arrow_ipc_batch *batch, aipc_u
         return AIPC_FAIL(error, MALFORMED,
                          "the declared length, %lld, cannot come from %zu compressed bytes",
                          (long long)size, task->from_size);
-    uint64_t source = (uint64_t)aipc_atomic_load(&reader->held_source) + task->from_size;
+    size_t source = aipc_add_sizes(aipc_atomic_load(&reader->held_source), task->from_size);
     uint64_t held = (uint64_t)aipc_atomic_load(&reader->held) + size;
     uint64_t limit = aipc_decompressed_limit(reader, source);
     if (held > limit || held > SIZE_MAX)
@@ -13285,16 +13284,24 @@ typedef struct aipc_above {
     const struct aipc_above *next;
 } aipc_above;
 
+/* Whether a row can show the valid `slot` of a member of the nearest struct. */
+AIPC_INLINE bool aipc_is_shown(const aipc_above *up, size_t slot) {
+    for (; up; slot -= (size_t)up->array->offset, up = up->next)
+        if (slot - (size_t)up->array->offset >= (uint64_t)up->array->length ||
+            !aipc_is_set(up->array, (int64_t)slot))
+            return false;
+    return true;
+}
+
 /* Arrow C++ puts index 0 under a null struct even if the dictionary is empty. Where no row can
  * show such an index, all are made null: being zeros, they serve as their own bitmap. */
 AIPC_NOINLINE void aipc_excuse_fillers(arrow_ipc_array *indices, const aipc_above *above) {
-    for (size_t i = 0; i < (size_t)indices->length; i++) {
-        const aipc_above *up = above;
-        int64_t slot = (int64_t)i;
-        while (up && slot < up->array->length && aipc_is_set(up->array, slot)) up = up->next;
-        if (!up && aipc_is_set(indices, slot)) return;
-        if (aipc_uint_at(indices->buffers[1].data, i, aipc_layout_of(indices)->width)) return;
-    }
+    size_t offset = (size_t)indices->offset;
+    if (indices->dictionary->length || !indices->length) return;
+    for (size_t i = 0; i < offset + (size_t)indices->length; i++)
+        if (aipc_uint_at(indices->buffers[1].data, i, aipc_layout_of(indices)->width) ||
+            (i >= offset && aipc_is_set(indices, (int64_t)i) && aipc_is_shown(above, i - offset)))
+            return;
     indices->buffers[0] = indices->buffers[1];
     indices->null_count = indices->length;
 }
@@ -13312,7 +13319,7 @@ static arrow_ipc_status aipc_verify(const arrow_ipc_read_options *options, arrow
     }
     if (array->buffers[0].data) AIPC_TRY(aipc_verify_nulls(options, array, error));
     const arrow_ipc_array *values = AIPC_DICTIONARIES ? array->dictionary : NULL;
-    if (above && values && !values->length && array->length) aipc_excuse_fillers(array, above);
+    if (above && values) aipc_excuse_fillers(array, above);
     if (options->trusted) return ARROW_IPC_OK;
     if (AIPC_SHAPE(span.layout) == AIPC_SHAPE_RUNS)
         return aipc_check_runs(&span, 0, (size_t)array->children->length, error);
@@ -18076,6 +18083,14 @@ static bool aipc_stamp_versions(arrow_ipc_reader *reader, const arrow_ipc_array 
     return same && kept;
 }
 
+static void aipc_excuse_imported(arrow_ipc_array *array, const aipc_above *above) {
+    aipc_above here = {array, above};
+    if (above && array->dictionary) aipc_excuse_fillers(array, above);
+    for (int i = 0; i < array->child_count; i++)
+        aipc_excuse_imported(&aipc_own_children(array)[i],
+                             array->stored_type == ARROW_IPC_STRUCT ? &here : NULL);
+}
+
 static arrow_ipc_status aipc_import_columns(arrow_ipc_batch *batch, arrow_ipc_error *error) {
     const struct ArrowArray *root = (const struct ArrowArray *)batch->content;
     const aipc_selection *selection = batch->selection;
@@ -18093,6 +18108,8 @@ static arrow_ipc_status aipc_import_columns(arrow_ipc_batch *batch, arrow_ipc_er
         arrow_ipc_status status =
             aipc_import_array(&load, field, false, node, &rows, &batch->arrays[i]);
         if (status) return aipc_say_field(error, field, status);
+        if (field->child_count && aipc_dictionary_count(&batch->reader->schema))
+            aipc_excuse_imported(&batch->arrays[i], NULL);
         batch->loaded[i] = 1;
     }
     return ARROW_IPC_OK;

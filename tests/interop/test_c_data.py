@@ -138,6 +138,15 @@ def test_the_offset_of_a_sliced_struct_reaches_its_columns(header, tmp_path, nam
     assert samples.rows(back) == samples.rows(pa.table(batch.slice(5, 50)))
 
 
+def test_null_structs_over_an_empty_dictionary_are_written(header, tmp_path):
+    inner = pa.struct([("word", pa.dictionary(pa.int16(), pa.string()))])
+    column = pa.array([None, {"in": None}, None] * 7, pa.struct([("in", inner)]))
+    for sent in (column, column.slice(10, 9)):
+        back = samples.load(header.write(tmp_path / "out.arrow", pa.table({"x": sent})))
+        back.validate(full=True)
+        assert back["x"].to_pylist() == sent.to_pylist()
+
+
 def test_a_dictionary_of_extension_values_is_written_as_their_storage(header, tmp_path):
     column = pa.DictionaryArray.from_arrays([0, 0], pa.array([b"0123456789abcdef"], pa.uuid()))
     back = samples.load(header.write(tmp_path / "out.arrow", pa.table({"x": column})))
