@@ -4647,15 +4647,15 @@ AIPC_INLINE arrow_ipc_status aipc_frames_narrow(aipc_frames *io, size_t size) {
 }
 
 /* A little-endian number of up to 8 bytes. */
-AIPC_APART uint64_t aipc_frames_number(const uint8_t *bytes, size_t size) {
+AIPC_INLINE uint64_t aipc_frames_number(const uint8_t *bytes, size_t size) {
     uint64_t value = 0;
     while (size) value = value << 8 | bytes[--size];
     return value;
 }
 
 /* Starts a block whose header gives `size`, in a frame whose blocks hold up to `block_max`. */
-AIPC_NOINLINE arrow_ipc_status aipc_frames_begin_block(aipc_frames *io, size_t size,
-                                                       size_t block_max) {
+AIPC_BULKY arrow_ipc_status aipc_frames_begin_block(aipc_frames *io, size_t size,
+                                                    size_t block_max) {
     if (size > block_max)
         return AIPC_FRAMES_FAIL(io, "a block of %zu bytes is over the frame's limit of %zu", size,
                                 block_max);
@@ -5782,16 +5782,17 @@ static arrow_ipc_status aipc_zstd_read_table(aipc_zstd_sequences *z, aipc_frames
         return ARROW_IPC_OK;
     }
     aipc_fse_distribution distribution;
-    bool predefined = mode == AIPC_ZSTD_MODE_PREDEFINED;
-    if (predefined) {
-        table->first = aipc_fse_predefined[field];
-        aipc_zstd_predefine(limits, &distribution);
-    } else {
+    if (mode == AIPC_ZSTD_MODE_FSE) {
         AIPC_TRY(aipc_fse_read_distribution(io, limits->max_log, limits->max_code, &distribution));
+    } else {
+        table->first = aipc_fse_predefined[field];
+        table->log = limits->log;
+        table->mostly_code_0 = false;
+        if (AIPC_TUNED && table->has_predefined) return ARROW_IPC_OK;
+        table->has_predefined = true;
+        aipc_zstd_predefine(limits, &distribution);
     }
-    if (!AIPC_TUNED || !predefined || !table->has_predefined)
-        aipc_fse_build(&z->fse, &distribution, alphabet, table->first);
-    table->has_predefined |= AIPC_TUNED && predefined;
+    aipc_fse_build(&z->fse, &distribution, alphabet, table->first);
     table->log = distribution.log;
     table->mostly_code_0 = AIPC_TUNED && 8 * distribution.counts[0] > 7 << distribution.log;
     return ARROW_IPC_OK;
@@ -8551,17 +8552,23 @@ static size_t aipc_flat_add(aipc_flat_builder *out, size_t size, size_t lead, si
     return out->bytes->size - size;
 }
 
-/* Fills a slot of up to 4 bytes, or the low half of one of 8 that is still zero. */
-AIPC_NOINLINE void aipc_flat_store(aipc_flat_builder *out, size_t at, size_t width, size_t value) {
+/* Fills a slot of 1, 2 or 4 bytes, or the low half of one of 8 that is still zero. */
+static void aipc_flat_store(aipc_flat_builder *out, size_t at, size_t width, size_t value) {
     if (out->status) return;
-    for (size_t i = 0; i < width; i++, value >>= 8) out->bytes->data[at + i] = (uint8_t)value;
+    uint8_t *slot = out->bytes->data + at;
+    if (width == 4)
+        aipc_store32(slot, (uint32_t)value);
+    else if (width == 2)
+        aipc_store16(slot, (uint16_t)value);
+    else
+        *slot = (uint8_t)value;
 }
 
 AIPC_SHARED void aipc_flat_store_long(aipc_flat_builder *out, size_t at, uint64_t value) {
     if (!out->status) aipc_store64(out->bytes->data + at, value);
 }
 
-AIPC_APART void aipc_flat_link(aipc_flat_builder *out, size_t from, size_t to) {
+static void aipc_flat_link(aipc_flat_builder *out, size_t from, size_t to) {
     aipc_flat_store(out, from, 4, to - from);
 }
 
@@ -13103,8 +13110,8 @@ AIPC_SHARED uint64_t aipc_decompressed_limit(const arrow_ipc_reader *reader,
 }
 
 /* Reads the length in front of a compressed buffer, and holds it to the frame and to the limit. */
-AIPC_NOINLINE arrow_ipc_status aipc_unpack_prefix(arrow_ipc_batch *batch, aipc_unpack *task,
-                                                  arrow_ipc_error *error) {
+AIPC_BULKY arrow_ipc_status aipc_unpack_prefix(arrow_ipc_batch *batch, aipc_unpack *task,
+                                               arrow_ipc_error *error) {
     arrow_ipc_reader *reader = batch->reader;
     if (task->from_size < 8)
         return AIPC_FAIL(error, MALFORMED, "a compressed buffer of %zu bytes has no length",
@@ -14958,7 +14965,7 @@ static size_t aipc_compose_message(arrow_ipc_writer *writer, aipc_flat_builder *
 }
 
 /* Pads the metadata and fills in the prefix. */
-AIPC_APART arrow_ipc_status aipc_finish_message(aipc_flat_builder *out, size_t alignment) {
+static arrow_ipc_status aipc_finish_message(aipc_flat_builder *out, size_t alignment) {
     aipc_flat_add(out, 0, 0, alignment);
     aipc_flat_store(out, 0, 4, AIPC_CONTINUATION);
     aipc_flat_store(out, 4, 4, out->bytes->size - 8);
