@@ -1309,6 +1309,16 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
 #define AIPC_WARM static
 #endif
 
+/* Around sections that run once for a handle or wait for the system: optimising them fully would
+ * cost every build time, and save a program none. */
+#if AIPC_FOR_SPEED && defined(__OPTIMIZE__) && !defined(__clang__) && AIPC_GNU && __GNUC__ >= 12
+#define AIPC_BEGIN_SELDOM _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
+#define AIPC_END_SELDOM _Pragma("GCC pop_options")
+#else
+#define AIPC_BEGIN_SELDOM
+#define AIPC_END_SELDOM
+#endif
+
 #if AIPC_FOR_SPEED && defined(__GNUC__) && __GNUC__ >= 8
 #define AIPC_UNROLL_4 _Pragma("GCC unroll 4")
 #else
@@ -3518,6 +3528,7 @@ AIPC_SHARED uint16_t aipc_half_from_double(double x) {
  * Each fails with -1, false or NULL and leaves the cause in errno. A name is UTF-8 and relative
  * to a directory handle, which is AIPC_OS_HERE wherever the system has no such handles.
  */
+AIPC_BEGIN_SELDOM
 #ifndef ARROW_IPC_NO_STDIO
 #include <errno.h>
 #include <stdio.h>
@@ -4287,6 +4298,7 @@ AIPC_SHARED arrow_ipc_status aipc_output_finish(aipc_output *output, bool keep,
     return status;
 }
 #endif /* ARROW_IPC_NO_STDIO */
+AIPC_END_SELDOM
 
 /* == codec settings ============================================================================
  * What the writer tells an encoder. The bytes written depend on the input and on this alone.
@@ -15713,6 +15725,7 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_stdio(FILE *file,
  * Output that starts as this writer's would is cut after its last whole message and continued.
  * Any other is first copied into that form, so that it too can be recovered after a crash.
  */
+AIPC_BEGIN_SELDOM
 
 static arrow_ipc_status aipc_emit_to_path(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces,
                                           size_t count, size_t size, arrow_ipc_error *error) {
@@ -15975,6 +15988,7 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_path(const char *path,
     return aipc_writer_launch(writer, status ? status : aipc_writer_begin(writer, own), error);
 }
 #endif
+AIPC_END_SELDOM
 
 /* == struct members ============================================================================
  * What both directions know about a binding.  Uses: schemas, single slots.
@@ -17022,6 +17036,7 @@ ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_i
  * Schemas that the caller owns, and their text both ways.  Uses: handles, schemas.
  * A parser drafts a tree of fields in scratch memory; aipc_schema_copy checks it and keeps it.
  */
+AIPC_BEGIN_SELDOM
 
 typedef struct {
     aipc_core core;
@@ -17522,6 +17537,7 @@ ARROW_IPC_API arrow_ipc_schema *arrow_ipc_schema_from_text(const char *text,
     aipc_core_release(&owned->core);
     return NULL;
 }
+AIPC_END_SELDOM
 
 /* == C data export =============================================================================
  * Schemas, batches and readers as the standard's structs.  Uses: reader, schema text.
@@ -19691,6 +19707,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_push_flight(arrow_ipc_reader *reader, c
  * Frames kept under tickets.  Uses: handles, sinks, flight streams.
  * Each frame is its own allocation and ends at a multiple of 8, which aligns a padded, final body.
  */
+AIPC_BEGIN_SELDOM
 
 /* Followed by the bytes of its ticket. */
 typedef struct {
@@ -19918,6 +19935,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
     memmove((void *)place, (void *)(place + 1), exchange->shelves.size - index * sizeof(void *));
     return ARROW_IPC_OK;
 }
+AIPC_END_SELDOM
 
 /* == threads ===================================================================================
  * The built-in pool, on pthreads or Win32.  Uses: platform.  On: ARROW_IPC_THREADS.
