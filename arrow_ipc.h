@@ -5277,7 +5277,7 @@ static void aipc_fse_build(aipc_fse_decoder *fse, const aipc_fse_distribution *d
     }
 }
 
-AIPC_INLINE size_t aipc_fse_value(const aipc_fse_decoder *fse, size_t state, aipc_backward *bits) {
+AIPC_BULKY size_t aipc_fse_value(const aipc_fse_decoder *fse, size_t state, aipc_backward *bits) {
     return fse->base[state] + (uint32_t)aipc_backward_read(bits, fse->extra_bits[state]);
 }
 
@@ -5293,21 +5293,21 @@ AIPC_BULKY size_t aipc_fse_next(const aipc_fse_decoder *fse, size_t state, aipc_
 enum { AIPC_HUFFMAN_CELLS = 1 << AIPC_HUFFMAN_MAX_BITS };
 
 typedef struct {
-    uint8_t of[256];
-    uint8_t rank[256];  /* among the symbols of the same weight */
-    uint32_t tally[16]; /* of each weight */
     size_t count;
+    uint32_t tally[16]; /* of each weight */
+    uint8_t of[256];
+    uint8_t rank[256]; /* among the symbols of the same weight */
 } aipc_huffman_weights;
 
 /* A cell of either table has the number of bits that it uses up in its low six bits. */
 typedef struct {
+    unsigned depth; /* 0 when there is no table */
+    bool has_groups;
+    aipc_huffman_weights weights;
     /* By the next `depth` bits: a symbol << 8. The last eight are slack for wide stores. */
     uint16_t singles[AIPC_HUFFMAN_CELLS + 8];
     /* By the next 11 bits: up to three symbols << 6, and their number << 30. */
     uint32_t groups[AIPC_TUNED ? AIPC_HUFFMAN_CELLS : 1];
-    aipc_huffman_weights weights;
-    unsigned depth; /* 0 when there is no table */
-    bool has_groups;
 } aipc_huffman_decoder;
 
 AIPC_INLINE void aipc_huffman_weigh(aipc_huffman_weights *weights, size_t symbol, unsigned weight) {
@@ -5761,13 +5761,13 @@ typedef enum {
 } aipc_zstd_shape;
 
 typedef struct {
-    aipc_fse_decoder fse;
     aipc_zstd_table tables[AIPC_ZSTD_FIELDS];
     aipc_zstd_cursor at;
     size_t left;                    /* sequences not yet read */
     uint32_t older_offsets[4], top; /* a ring: the two before at.offset lie under `top` */
     const uint8_t *history, *literals_end;
     ptrdiff_t wide_room, wide_literals; /* how much wide copies may still write and take */
+    aipc_fse_decoder fse;               /* last, as small offsets make small code */
 } aipc_zstd_sequences;
 
 static arrow_ipc_status aipc_zstd_read_table(aipc_zstd_sequences *z, aipc_frames *io,
@@ -5880,7 +5880,8 @@ AIPC_INLINE bool aipc_zstd_read_sequence(aipc_zstd_sequences *z, aipc_zstd_curso
         return aipc_zstd_advance(z, at);
     }
     size_t offset = aipc_fse_value(fse, of, bits);
-    if (AIPC_UNLIKELY(fse->extra_bits[ml])) sequence->match = aipc_fse_value(fse, ml, bits);
+    if (!AIPC_TUNED || AIPC_UNLIKELY(fse->extra_bits[ml]))
+        sequence->match = aipc_fse_value(fse, ml, bits);
     if (AIPC_UNLIKELY(bits->unread < fse->extra_bits[ll] + (unsigned)AIPC_ZSTD_STATE_BITS))
         if (!aipc_backward_load(bits)) return false;
     sequence->literals = aipc_fse_value(fse, ll, bits);
@@ -5925,10 +5926,11 @@ AIPC_INLINE bool aipc_zstd_copy_wide(aipc_zstd_sequences *z, aipc_zstd_cursor *a
 
 /* Reads and carries out sequences. Returns the first that needs care, or the last, as read. */
 AIPC_INLINE aipc_zstd_sequence aipc_zstd_loop(aipc_zstd_sequences *z, aipc_zstd_shape shape) {
-    aipc_zstd_cursor at = z->at;
     aipc_zstd_sequence sequence = {0, 0};
+    if (!AIPC_TUNED) return aipc_zstd_read_sequence(z, &z->at, &sequence, shape), sequence;
+    aipc_zstd_cursor at = z->at;
     while (AIPC_LIKELY(aipc_zstd_read_sequence(z, &at, &sequence, shape)))
-        if (!AIPC_TUNED || !aipc_zstd_copy_wide(z, &at, sequence, shape)) break;
+        if (!aipc_zstd_copy_wide(z, &at, sequence, shape)) break;
     at.bits.window = 0; /* loaded afresh next time; this frees its register */
     z->at = at;
     return sequence;
@@ -9337,7 +9339,7 @@ static arrow_ipc_status aipc_schema_copy(aipc_memory *memory, aipc_arena *arena,
 enum {
     AIPC_TAG_INT = 2,
     AIPC_TAG_FLOAT = 3,
-    AIPC_TAG_UTF8 = 5,
+
     AIPC_TAG_DECIMAL = 7,
     AIPC_TAG_DATE = 8,
     AIPC_TAG_TIME = 9,
@@ -9411,15 +9413,37 @@ static int aipc_wire_width(int first, int32_t bits) {
 /* Sets a field's type and its parameters, but for those of timestamps and unions that point. */
 static arrow_ipc_status aipc_wire_type(aipc_flat *flat, int tag, const aipc_table *table,
                                        arrow_ipc_field *field, arrow_ipc_error *error) {
-    /* The search starts late for two common types that stand far down. */
-    int first = tag == AIPC_TAG_UTF8    ? ARROW_IPC_UTF8
-                : tag == AIPC_TAG_FLOAT ? ARROW_IPC_FLOAT16
-                                        : 0;
-    if (!AIPC_FOR_SPEED) first = 0;
-    while (first <= ARROW_IPC_RUN_END && aipc_layouts[first].tag != tag) first++;
-    if (first > ARROW_IPC_RUN_END)
+    /* By tag, from 1 on. The other types that share one follow in arrow_ipc_type. */
+    static const uint8_t first_types[] = {ARROW_IPC_NULL,
+                                          ARROW_IPC_INT8,
+                                          ARROW_IPC_FLOAT16,
+                                          ARROW_IPC_BINARY,
+                                          ARROW_IPC_UTF8,
+                                          ARROW_IPC_BOOL,
+                                          ARROW_IPC_DECIMAL32,
+                                          ARROW_IPC_DATE32,
+                                          ARROW_IPC_TIME32,
+                                          ARROW_IPC_TIMESTAMP,
+                                          ARROW_IPC_INTERVAL_MONTHS,
+                                          ARROW_IPC_LIST,
+                                          ARROW_IPC_STRUCT,
+                                          ARROW_IPC_SPARSE_UNION,
+                                          ARROW_IPC_FIXED_BINARY,
+                                          ARROW_IPC_FIXED_LIST,
+                                          ARROW_IPC_MAP,
+                                          ARROW_IPC_DURATION,
+                                          ARROW_IPC_LARGE_BINARY,
+                                          ARROW_IPC_LARGE_UTF8,
+                                          ARROW_IPC_LARGE_LIST,
+                                          ARROW_IPC_RUN_END,
+                                          ARROW_IPC_BINARY_VIEW,
+                                          ARROW_IPC_UTF8_VIEW,
+                                          ARROW_IPC_LIST_VIEW,
+                                          ARROW_IPC_LARGE_LIST_VIEW};
+    if ((size_t)tag - 1 >= sizeof first_types)
         return AIPC_FAIL(error, UNSUPPORTED, "type id %d is not an Arrow type known here", tag);
-    int32_t variant = 0, unit = 0, bits = 0; /* types that share a tag follow each other */
+    int first = first_types[tag - 1];
+    int32_t variant = 0, unit = 0, bits = 0;
     switch (tag) {
     case AIPC_TAG_INT:
         bits = aipc_flat_int(flat, table, 0, 4);
@@ -14090,7 +14114,9 @@ AIPC_INLINE arrow_ipc_status aipc_stream_next(arrow_ipc_reader *reader, aipc_mes
             return reader->content_end = reader->at, ARROW_IPC_OK;
         if (message->type == AIPC_MESSAGE_WAIT) return reader->needs_more = true, ARROW_IPC_OK;
         reader->bare_marker = message->body_at - message->at == 4;
-        reader->state = message->type == AIPC_MESSAGE_MARKER ? AIPC_AFTER_MARKER : AIPC_AT_END;
+        bool more = message->type == AIPC_MESSAGE_MARKER &&
+                    (!AIPC_FOR_SPEED || reader->at != reader->source.size);
+        reader->state = more ? AIPC_AFTER_MARKER : AIPC_AT_END;
     }
 }
 
