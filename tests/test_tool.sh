@@ -325,19 +325,30 @@ test_inspect_damage() {
     shows 'damage: footer block'
 }
 
+# Standard input, as a file and as a pipe, gives what the path gave in `actual`, but for the name.
+same_from_input() {
+    sed 1d actual >expected
+    tool inspect - <"$1" 2>/dev/null | sed 1d >redirected
+    dd if="$1" 2>/dev/null | tool inspect - 2>/dev/null | sed 1d >piped
+    diff expected redirected && diff expected piped
+}
+
 test_inspect_without_schema() {
     damaged trips.arrows 11 # the root of the schema's message, so that it cannot even be framed
     ends 1 'damage starts at byte 0' inspect damaged
     for part in '^stream, .* no readable schema, 5 rows in 2 batches$' '^  *0 .* unreadable$' \
         'dictionary 0, 2 values' "^ *$(offset_of trips.arrows 'batch 1') .* batch 1, 2 rows$" \
         'end marker$'; do shows "$part"; done
+    check "standard input without a first message" same_from_input damaged
     damaged trips.arrows "$(name_length_at trips.arrows)"
     ends 1 'damage starts at byte 0' inspect damaged
     check "the schema is marked" marked ' schema$'
     shows 'batch 1, 2 rows$'
+    check "standard input with a damaged schema" same_from_input damaged
     damaged trips.arrow "$(name_length_at trips.arrow)"
     ends 1 "damage starts at byte $(offset_of trips.arrow footer)" inspect damaged
     check "the footer is marked" marked 'footer, 3 blocks$'
+    check "standard input with a damaged footer" same_from_input damaged
     for part in ' magic$' ' schema$' 'batch 1, 2 rows, block 1$'; do shows "$part"; done
     for size in 6 8 100; do
         first_bytes $size trips.arrow >damaged
@@ -350,6 +361,7 @@ test_inspect_without_schema() {
     cat trips.arrow trips.arrow >twice.arrow
     ends 1 'joined end to end' inspect twice.arrow
     check "sound files that are joined are not called damaged" [ ! -s actual ]
+    check "nor are they on standard input" same_from_input twice.arrow
 }
 
 test_tensors() {

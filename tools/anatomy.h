@@ -50,9 +50,10 @@ typedef struct {
     void *user;
 } anatomy_visitor;
 
-/* A reader of a file that starts as Arrow does but whose schema cannot be read, or else NULL. It
- * has failed already, and serves only anatomy_of_input. */
-arrow_ipc_reader *reader_without_schema(const char *path, const arrow_ipc_read_options *options);
+/* Opens `path`, or standard input if that is NULL. An input that starts as Arrow does but whose
+ * schema cannot be read gives a reader too: it has failed, and serves only anatomy_of_input. */
+arrow_ipc_reader *open_for_anatomy(const char *path, const arrow_ipc_read_options *options,
+                                   arrow_ipc_error *error);
 
 /* Visits and checks all of a fresh reader that was opened with `recover`, in the order of reading.
  * Damage is reported and passed over, and does not fail the reader. */

@@ -37,25 +37,48 @@ int64_t run_of_slot(const arrow_ipc_array *array, int64_t slot) {
 
 bool is_big_endian(const arrow_ipc_reader *reader) { return reader->swap != AIPC_BIG_ENDIAN; }
 
-static bool starts_like_arrow(arrow_ipc_reader *reader) {
-    uint8_t start[4];
-    if (reader->is_file || reader->state != AIPC_AT_START) return true;
-    return reader->source.size >= (int64_t)sizeof start &&
-           !aipc_source_copy(&reader->source, 0, start, sizeof start, NULL) &&
-           aipc_load32(start) == AIPC_CONTINUATION;
-}
-
-arrow_ipc_reader *reader_without_schema(const char *path, const arrow_ipc_read_options *options) {
-    arrow_ipc_reader *reader = aipc_reader_new(options, NULL);
-    if (!reader) return NULL;
+static arrow_ipc_status aipc_reader_use_path(arrow_ipc_reader *reader, const char *path) {
     aipc_source *source = &reader->source;
     aipc_source_read_with(source, aipc_read_file);
     source->close = aipc_close_file;
-    source->most_ahead = 65536;
-    if (!aipc_file_open(&source->file, path, &source->size, NULL) && source->size >= 0)
-        reader->core.status = aipc_reader_start(reader, &reader->core.error);
-    if (reader->core.status && starts_like_arrow(reader)) return reader;
-    aipc_reader_close(reader, NULL);
+    source->most_ahead = aipc_most_ahead(reader);
+    return aipc_file_open(&source->file, path, &source->size, &reader->core.error);
+}
+
+static void aipc_reader_use_stdio(arrow_ipc_reader *reader, FILE *file) {
+    aipc_source *source = &reader->source;
+    aipc_source_read_with(source, aipc_read_stdio);
+    source->user = file;
+    bool moved = false;
+    source->size = aipc_stdio_measure(file, &source->start, &moved);
+    if (moved) source->position = -1;
+    if (!reader->options.first_stream) source->most_ahead = aipc_most_ahead(reader);
+}
+
+static bool starts_like_arrow(const arrow_ipc_reader *reader) {
+    if (reader->is_file || reader->state != AIPC_AT_START) return true;
+    return aipc_source_has(&reader->source, 0) >= 4 &&
+           aipc_load32(reader->source.window) == AIPC_CONTINUATION;
+}
+
+/* Files that are joined cannot be opened either, but each of them is sound. */
+static bool has_damage_to_show(arrow_ipc_reader *reader) {
+    if (reader->core.status == ARROW_IPC_IO || !starts_like_arrow(reader)) return false;
+    return reader->core.status != ARROW_IPC_UNSUPPORTED ||
+           !aipc_check_not_joined(reader, reader->at, reader->footer_at, NULL);
+}
+
+arrow_ipc_reader *open_for_anatomy(const char *path, const arrow_ipc_read_options *options,
+                                   arrow_ipc_error *error) {
+    arrow_ipc_reader *reader = aipc_reader_new(options, error);
+    if (!reader) return NULL;
+    if (path)
+        reader->core.status = aipc_reader_use_path(reader, path);
+    else
+        aipc_reader_use_stdio(reader, stdin);
+    if (!reader->core.status) reader->core.status = aipc_reader_start(reader, &reader->core.error);
+    if (!reader->core.status || has_damage_to_show(reader)) return reader;
+    aipc_reader_close(reader, error);
     return NULL;
 }
 
@@ -322,10 +345,16 @@ static void explain_footer(part_walk *walk) {
                         "the footer is damaged, or does not match the messages");
 }
 
-/* The first place after `at` that holds a message, or the end of the input. */
+/* The first place after `at` that holds a message, or the end of the input. The search goes back
+ * after each false start, so a pipe, of which nothing has been dropped yet, is held whole. */
 static int64_t find_message(arrow_ipc_reader *reader, int64_t at) {
+    aipc_source *source = &reader->source;
+    if (source->size < 0) {
+        (void)aipc_reader_ask(reader, 0, SIZE_MAX, NULL);
+        aipc_source_hold(source, source->window, source->window_size);
+    }
     int64_t found = aipc_search_message(reader, at, 0);
-    return found < 0 ? reader->source.size : found;
+    return found < 0 ? source->size : found;
 }
 
 /* Reports what stands where the schema should, and moves the reader behind it. */

@@ -85,7 +85,7 @@ static void print_tensors(cat_state *cat, input *in) {
 
 static int print_input(cat_state *cat, const char *path) {
     input in;
-    if (input_open(&in, cat->asked, path, false)) {
+    if (input_open(&in, cat->asked, path, READ_ALL)) {
         in.quiet = cat->out->width || ftell(stdout) < 0; /* a bar would run into a pager's text */
         if (input_has_tensors(&in))
             print_tensors(cat, &in);

@@ -109,16 +109,16 @@ static void report_repair(const input *in) {
     complain("%s: kept %s, dropped %s", in->name, input_totals(in).text, dropped.text);
 }
 
-static int copy(const request *asked, bool recover) {
+static int copy(const request *asked, read_mode mode) {
     if (!strcmp(asked->files[1], "-") && standard_output()->width)
         usage_error(asked->chosen, "standard output is a terminal; redirect it, or name a file");
     input in;
-    bool written = input_open(&in, asked, asked->files[0], recover) && suits_input(asked, &in) &&
+    bool written = input_open(&in, asked, asked->files[0], mode) && suits_input(asked, &in) &&
                    write_output(asked, &in);
     obey_interrupts();
-    if (written && recover) report_repair(&in);
+    if (written && mode == READ_WHOLE_BATCHES) report_repair(&in);
     return input_close(&in) == EXIT_OK && written ? EXIT_OK : EXIT_BAD_DATA;
 }
 
-int run_convert(const request *asked) { return copy(asked, false); }
-int run_repair(const request *asked) { return copy(asked, true); }
+int run_convert(const request *asked) { return copy(asked, READ_ALL); }
+int run_repair(const request *asked) { return copy(asked, READ_WHOLE_BATCHES); }

@@ -36,7 +36,7 @@ static int generate_from_text(const request *asked) {
 int run_gen(const request *asked) {
     input in;
     if (is_schema_text(asked->files[0])) return generate_from_text(asked);
-    if (input_open(&in, asked, asked->files[0], false)) {
+    if (input_open(&in, asked, asked->files[0], READ_ALL)) {
         if (input_has_tensors(&in))
             input_fail(&in, "it holds tensors, which have no rows");
         else

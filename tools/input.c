@@ -1,12 +1,13 @@
 #include "input.h"
 
 #include "allocation.h"
+#include "anatomy.h"
 #include "output.h"
 #include "progress.h"
 #include "suggest.h"
 #include "system.h"
 
-arrow_ipc_read_options read_options_of(const request *asked) {
+static arrow_ipc_read_options read_options_of(const request *asked) {
     return (arrow_ipc_read_options){.allocator = quick_allocator(),
                                     .strict = asked->number[OPTION_STRICT] != 0,
                                     .first_stream = asked->number[OPTION_FIRST_STREAM] != 0,
@@ -97,7 +98,7 @@ static void select_columns(input *in, const request *asked) {
     arrow_ipc_reader_select(in->reader, asked->columns, asked->column_count);
 }
 
-bool input_open(input *in, const request *asked, const char *path, bool recover) {
+bool input_open(input *in, const request *asked, const char *path, read_mode mode) {
     bool is_stdin = !strcmp(path, "-");
     *in = (input){.name = is_stdin ? "standard input" : path, .is_stdin = is_stdin};
     if (is_stdin && terminal_width(stdin)) {
@@ -110,11 +111,14 @@ bool input_open(input *in, const request *asked, const char *path, bool recover)
     expect_input(size);
     int threads = (int)asked->number[OPTION_THREADS];
     arrow_ipc_read_options options = read_options_of(asked);
-    options.recover = recover;
+    options.recover = mode != READ_ALL;
     in->first_stream = options.first_stream;
     options.jobs = in->pool = shared_pool(threads, size);
-    in->reader = is_stdin ? arrow_ipc_reader_from_stdio(stdin, &options, &in->error)
-                          : arrow_ipc_reader_from_path(path, &options, &in->error);
+    if (mode == READ_ANATOMY)
+        in->reader = open_for_anatomy(is_stdin ? NULL : path, &options, &in->error);
+    else
+        in->reader = is_stdin ? arrow_ipc_reader_from_stdio(stdin, &options, &in->error)
+                              : arrow_ipc_reader_from_path(path, &options, &in->error);
     if (asked->column_count && input_is_sound(in)) select_columns(in, asked);
     return input_is_sound(in);
 }

@@ -16,10 +16,14 @@ typedef struct {
     int64_t batches, rows; /* so far */
 } input;
 
-arrow_ipc_read_options read_options_of(const request *asked);
+typedef enum {
+    READ_ALL,
+    READ_WHOLE_BATCHES, /* of an input that may be cut off */
+    READ_ANATOMY        /* the same, by open_for_anatomy */
+} read_mode;
 
 /* Returns whether there is something to read. Call input_close either way. */
-bool input_open(input *in, const request *asked, const char *path, bool recover);
+bool input_open(input *in, const request *asked, const char *path, read_mode mode);
 
 /* NULL at the end or on failure. */
 arrow_ipc_batch *input_next(input *in);

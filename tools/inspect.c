@@ -4,7 +4,6 @@
 #include "anatomy.h"
 #include "commands.h"
 #include "render.h"
-#include "system.h"
 
 #include <limits.h>
 
@@ -55,30 +54,16 @@ static void inspect_batch(const request *asked, input *in) {
     if (input_is_sound(in)) inspect_slot(standard_output(), array, slot);
 }
 
-/* The file is opened once more, which a pipe cannot be. */
-static void inspect_without_schema(const request *asked, const input *in) {
-    if (in->is_stdin || in->error.status == ARROW_IPC_IO || file_size(in->name) < 0) return;
-    if (strstr(in->error.message, "joined end to end")) return; /* each part is sound */
-    arrow_ipc_read_options options = read_options_of(asked);
-    options.recover = true;
-    input again = {.name = in->name, .reader = reader_without_schema(in->name, &options)};
-    if (!again.reader) return;
-    inspect_overview(standard_output(), &again, asked->number[OPTION_ALL] != 0);
-    again.failed = true; /* `in` reports the cause */
-    input_close(&again);
-}
-
 int run_inspect(const request *asked) {
     input in;
     if (asked->text[OPTION_SLOT] && !asked->text[OPTION_COLUMN])
         usage_error(asked->chosen, "--slot needs --column");
-    bool opened = input_open(&in, asked, asked->files[0], true);
+    bool opened = input_open(&in, asked, asked->files[0], READ_ANATOMY);
     if (asked->text[OPTION_BATCH] || asked->text[OPTION_COLUMN]) {
         if (opened) inspect_batch(asked, &in);
-    } else if (opened) {
+    } else if (in.reader) {
         inspect_overview(standard_output(), &in, asked->number[OPTION_ALL] != 0);
-    } else {
-        inspect_without_schema(asked, &in);
+        in.failed &= opened; /* else closing has yet to say why it could not be opened */
     }
     return input_close(&in);
 }

@@ -24,7 +24,7 @@ static void put_schema(output *out, const arrow_ipc_schema *schema) {
 int run_schema(const request *asked) {
     input in;
     output *out = standard_output();
-    if (input_open(&in, asked, asked->files[0], false)) {
+    if (input_open(&in, asked, asked->files[0], READ_ALL)) {
         if (input_has_tensors(&in))
             for (const arrow_ipc_tensor *tensor; (tensor = input_next_tensor(&in));) {
                 put_tensor_type(out, tensor);

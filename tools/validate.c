@@ -15,7 +15,7 @@ static void read_through(input *in) {
 static int validate(const request *asked, const char *path) {
     input in;
     output *out = standard_output();
-    if (input_open(&in, asked, path, false)) read_through(&in);
+    if (input_open(&in, asked, path, READ_ALL)) read_through(&in);
     if (input_is_sound(&in)) {
         put_shown(out, bytes_of(in.name), INT_MAX);
         put(out, ": ");
