@@ -109,7 +109,7 @@ END
     ends 1 'there are: id, city, fare, tags, kind' cat trips.arrow --columns zzz
     ends 1 'missing.arrow' cat missing.arrow
     cat trips.arrows numbers.arrows >joined
-    ends 1 'another schema' cat joined
+    ends 1 'another schema; --first-stream stops' cat joined
     check "--first-stream stops at the marker" [ "$(rows joined --first-stream | wc -l)" -eq 5 ]
     ends 1 'not Arrow IPC' cat "$root/LICENSE"
 }
@@ -249,7 +249,7 @@ test_repair() {
     ends 0 'kept 3 rows in 1 batch, dropped 20 bytes' repair cut.arrows saved.arrow
     check "the whole batches are kept" [ "$(rows saved.arrow)" = "$(rows trips.arrow --limit 3)" ]
     first_bytes "$(offset_of trips.arrow 'end marker')" trips.arrow >open.arrow
-    ends 1 'arrowipc repair' validate open.arrow
+    ends 1 'closed; .arrowipc repair' validate open.arrow
     ends 0 'kept 5 rows in 2 batches' repair open.arrow open.arrow
     check "a file that was never closed comes back" same_rows trips.arrow open.arrow
     ends 1 'would lose 20 bytes' repair cut.arrows cut.arrows
@@ -297,7 +297,9 @@ END
 test_inspect_damage() {
     ends 1 "damage starts at byte $(offset_of trips.arrows 'batch 1')" inspect cut.arrows
     shows 'batch 0, 3 rows'
-    shows 'damage: .*truncated'
+    shows 'damage: .*truncated.*; .arrowipc repair'
+    dd if=cut.arrows 2>/dev/null | tool inspect - >actual 2>/dev/null
+    shows '^stream, at least '
     damaged trips.arrow "$(tool inspect trips.arrow --column city | awk '$1 == "offsets" { print $2 + 4 }')"
     ends 1 "damage starts at byte $(offset_of trips.arrow 'batch 0')" inspect damaged
     shows 'damage: batch 0, column "city"'

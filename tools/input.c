@@ -140,6 +140,19 @@ const arrow_ipc_tensor *input_next_tensor(input *in) {
     return tensor;
 }
 
+static void replace(char *text, const char *old, const char *shorter) {
+    char *at = strstr(text, old);
+    size_t size = strlen(shorter);
+    if (!at) return;
+    memmove(at + size, at + strlen(old), strlen(at + strlen(old)) + 1);
+    memcpy(at, shorter, size);
+}
+
+void reword_advice(char *message) {
+    replace(message, "the `recover` option or ", "");
+    replace(message, "the `first_stream` option", "--first-stream");
+}
+
 /* The library names a limit as its options do, max_depth; this says what to type. */
 static void point_to_limit(const char *message) {
     for (int id = OPTION_MAX_DEPTH; id < OPTION_COUNT; id++) {
@@ -170,7 +183,7 @@ int input_close(input *in) {
         complain("%s: %s after the end marker were ignored", in->name,
                  count_phrase(ignored, "byte", "bytes").text);
     bool closed = arrow_ipc_reader_close(in->reader, &in->error) == ARROW_IPC_OK;
-
+    reword_advice(in->error.message);
     if (!in->failed && !(opened && closed)) complain_of_reader(in, opened);
     return opened && closed && !in->failed ? EXIT_OK : EXIT_BAD_DATA;
 }

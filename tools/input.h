@@ -43,6 +43,9 @@ PRINTF_LIKE(2) void input_fail(input *in, const char *format, ...);
 /* The place of the column, or -1 after a complaint. */
 int input_find_column(input *in, const char *name);
 
+/* A reader's message may point to the library's options. This makes it point to the tool's. */
+void reword_advice(char *message);
+
 /* Reports any failure and returns the exit status. */
 int input_close(input *in);
 

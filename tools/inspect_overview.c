@@ -25,6 +25,7 @@ typedef struct {
     size_t part_count, part_capacity;
     column_total *columns;
     int64_t size, damaged_parts;
+    bool goes_on; /* a pipe was left unread behind damage */
     int version;
     unsigned codecs; /* a bit for each that was seen */
 } overview;
@@ -33,11 +34,17 @@ static char *copy_of(arrow_ipc_bytes text) {
     return memcpy(zeroed(text.size + 1, 1), text.data, text.size);
 }
 
+static char *damage_text(const char *message) {
+    char *text = copy_of(bytes_of(message));
+    reword_advice(text);
+    return text;
+}
+
 static kept_part keep(const part *seen) {
     kept_part kept = {*seen, NULL};
     char buffer[1024];
     output type = output_into(buffer, sizeof buffer);
-    if (seen->damage) kept.facts.damage = copy_of(bytes_of(seen->damage));
+    if (seen->damage) kept.facts.damage = damage_text(seen->damage);
     if (seen->tensor) {
         put_tensor_type(&type, seen->tensor);
         kept.tensor_type = copy_of(output_text(&type));
@@ -53,6 +60,7 @@ static void note_part(void *user, const part *seen) {
     all->parts[all->part_count++] = keep(seen);
     all->damaged_parts += seen->damage != NULL;
     all->size = LARGER(all->size, seen->at + LARGER(seen->size, 0));
+    all->goes_on |= seen->size < 0;
     all->version = LARGER(all->version, seen->version);
     all->codecs |= 1u << seen->codec;
     if (seen->number < 0 || seen->kind == PART_DICTIONARY) return;
@@ -82,7 +90,8 @@ static void put_summary(output *out, const overview *all) {
     put_style(out, BOLD);
     put_shown(out, bytes_of(all->in->name), INT_MAX);
     put_style(out, PLAIN);
-    put_format(out, "\n%s, %s", info.is_file ? "file" : "stream", size_phrase(all->size).text);
+    put_format(out, "\n%s, %s%s", info.is_file ? "file" : "stream", all->goes_on ? "at least " : "",
+               size_phrase(all->size).text);
     if (all->version) put_format(out, ", V%d", all->version);
     if (is_big_endian(reader)) put(out, ", big-endian");
     for (int codec = ARROW_IPC_CODEC_LZ4; codec <= ARROW_IPC_CODEC_ZSTD; codec++)
