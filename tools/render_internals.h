@@ -9,11 +9,14 @@
 
 typedef enum { AS_JSON, AS_JSON_IN_CSV, AS_CSV, AS_CELL } notation;
 
-enum { COLUMNS_AHEAD = 16, MEMBER_KEYS = 64 };
+enum { COLUMNS_AHEAD = 16, SHORT_TEXT = 256 };
 enum { BLOCK = 32 }; /* text is searched and copied in steps of this size */
 
-/* A loop that takes in all it calls, down to the functions that are marked AIPC_NOINLINE. */
-#if AIPC_GNU
+/* A loop that takes in all it calls, down to the functions that are marked AIPC_NOINLINE. GCC
+ * would not do that in a specialised copy. */
+#if AIPC_GNU && !defined(__clang__)
+#define FLATTENED AIPC_NOINLINE __attribute__((flatten, noclone))
+#elif AIPC_GNU
 #define FLATTENED AIPC_NOINLINE __attribute__((flatten))
 #else
 #define FLATTENED static
@@ -27,24 +30,23 @@ typedef struct {
 
 enum { NOT_KEPT = sizeof(rendered) };
 
-typedef struct {
-    const arrow_ipc_field *field;
-    rendered key;
-} member_key;
-
-typedef struct {
+/* What is settled once for a field, and once for each batch's array of it. */
+typedef struct plan {
     const arrow_ipc_array *array;
-    rendered *entries; /* its dictionary's values, or NULL if they are many */
+    arrow_ipc_type type; /* the array's, or ARROW_IPC_NULL if its values have to be searched for */
+    bool clean;          /* none of its text is special */
+    rendered *entries;   /* its dictionary's values, or NULL if they are many */
+    struct plan *children;
     rendered key;
-} row_column;
+} plan;
 
 struct row_printer {
     output *out;
-    bool csv, guard;
+    notation as; /* of rows */
+    bool guard;
     bool careful; /* for a terminal: every character is looked at, and hidden ones are spelled */
     const arrow_ipc_schema *schema;
-    row_column *columns;
-    member_key *member_keys; /* the last seen, by their field's address; NULL for a lone value */
+    plan *columns;
 };
 
 AIPC_NOINLINE char *render_long(const row_printer *printer, char *at, const arrow_ipc_array *array,
@@ -58,6 +60,11 @@ AIPC_INLINE char *render_word(char *at, const char *word) {
     size_t size = strlen(word);
     memcpy(at, word, size + 1);
     return at + size;
+}
+
+/* That of the members and items of a value. */
+AIPC_INLINE notation inside(notation as) {
+    return as == AS_CSV || as == AS_JSON_IN_CSV ? AS_JSON_IN_CSV : AS_JSON;
 }
 
 /* The quote around a JSON string, as it must be written. */
@@ -157,13 +164,17 @@ static bool looks_like_formula(arrow_ipc_bytes text) {
     return false;
 }
 
-static bool needs_csv_quotes(arrow_ipc_bytes text) {
+AIPC_INLINE bool has_special(arrow_ipc_bytes text, notation as) {
     char last[BLOCK] = {0};
-    if (!text.size) return true; /* to differ from null */
     for (; text.size > BLOCK; text.data += BLOCK, text.size -= BLOCK)
-        if (block_is_special(text.data, BLOCK, AS_CSV)) return true;
-    memcpy(last, text.data, text.size);
-    return block_is_special(last, text.size, AS_CSV);
+        if (block_is_special(text.data, BLOCK, as)) return true;
+    if (text.size) memcpy(last, text.data, text.size);
+    return block_is_special(last, text.size, as);
+}
+
+/* Empty text must differ from null. */
+static bool needs_csv_quotes(arrow_ipc_bytes text) {
+    return !text.size || has_special(text, AS_CSV);
 }
 
 static bool has_hidden(arrow_ipc_bytes text) {
@@ -193,7 +204,7 @@ static char *render_any_text(const row_printer *printer, char *at, arrow_ipc_byt
 
 /* -- short values: these need no more room, and give NULL for what they leave to others ------ */
 
-/* Whether a whole block can be read from the start of a value's text. */
+/* Whether a whole block can be read from anywhere in a value's text. */
 AIPC_INLINE bool has_block(const arrow_ipc_value *value, arrow_ipc_bytes text) {
     const arrow_ipc_array *array = value->array;
     const arrow_ipc_buffer *holder = &array->buffers[2];
@@ -202,7 +213,8 @@ AIPC_INLINE bool has_block(const arrow_ipc_value *value, arrow_ipc_bytes text) {
         holder = text.size > AIPC_VIEW_INLINE_MAX ? &array->view_buffers[aipc_host32(view + 8)]
                                                   : &array->buffers[1];
     }
-    return holder->data && (uintptr_t)holder->data + holder->size - (uintptr_t)text.data >= BLOCK;
+    return holder->data &&
+           (uintptr_t)text.data + text.size + BLOCK <= (uintptr_t)holder->data + holder->size;
 }
 
 /* Whether looks_like_formula need be asked. */
@@ -212,21 +224,30 @@ AIPC_INLINE bool may_start_formula(uint8_t first) {
     return starts[first];
 }
 
-AIPC_INLINE char *render_plain_text(char *at, arrow_ipc_value value, notation as) {
+AIPC_INLINE char *render_plain_text(char *at, arrow_ipc_value value, bool clean, notation as) {
     arrow_ipc_bytes text = arrow_ipc_get_bytes(value.array, value.slot);
-    if (AIPC_UNLIKELY(text.size > BLOCK || !has_block(&value, text) ||
-                      block_is_special(text.data, text.size, as) ||
+    if (AIPC_UNLIKELY(text.size > SHORT_TEXT || !has_block(&value, text) ||
                       (as == AS_CSV && (!text.size || may_start_formula((uint8_t)text.data[0])))))
         return NULL;
     at = render_quote(at, as);
-    memcpy(at, text.data, BLOCK);
+    size_t done = 0;
+    do {
+        if (!clean &&
+            AIPC_UNLIKELY(block_is_special(text.data + done, SMALLER(text.size - done, BLOCK), as)))
+            return NULL;
+        memcpy(at + done, text.data + done, BLOCK);
+    } while (AIPC_UNLIKELY((done += BLOCK) < text.size));
     return render_quote(at + text.size, as);
 }
 
-FLATTENED char *render_decimal(char *at, const arrow_ipc_array *array, int64_t slot, notation as) {
-    at = render_quote(at, as);
-    size_t size = arrow_ipc_get_formatted(array, slot, at, AIPC_NUMBER_ROOM);
-    return size < AIPC_NUMBER_ROOM ? render_quote(at + size, as) : NULL;
+AIPC_INLINE char *render_decimal(char *at, arrow_ipc_value value, notation as) {
+    size_t width;
+    const uint8_t *place = aipc_place_of(&value, &width);
+    aipc_wide number = aipc_wide_load(place, width);
+    int32_t scale = value.array->field->scale;
+    if (AIPC_UNLIKELY(scale < 1 || scale > 8 || !aipc_wide_fits(&number, 8))) return NULL;
+    at = aipc_put_short_decimal(render_quote(at, as), (int64_t)number.words[0], (int)scale);
+    return render_quote(at, as);
 }
 
 /* The formatter, told the kind as a constant so that only that case is inlined. */
@@ -256,8 +277,7 @@ AIPC_INLINE char *render_bool(char *at, size_t set) {
     return at + 5 - set;
 }
 
-AIPC_INLINE char *render_short(const row_printer *printer, char *at, arrow_ipc_value value,
-                               notation as) {
+AIPC_INLINE char *render_short(char *at, arrow_ipc_value value, bool clean, notation as) {
     switch (value.kind) {
     case ARROW_IPC_KIND_NULL: return as == AS_CSV ? at : render_word(at, "null");
     case ARROW_IPC_KIND_BOOL: return render_bool(at, arrow_ipc_get_bool(value.array, value.slot));
@@ -265,109 +285,32 @@ AIPC_INLINE char *render_short(const row_printer *printer, char *at, arrow_ipc_v
     case ARROW_IPC_KIND_INT: return render_kind(at, value, ARROW_IPC_KIND_INT);
     case ARROW_IPC_KIND_UINT: return render_kind(at, value, ARROW_IPC_KIND_UINT);
     case ARROW_IPC_KIND_FLOAT: return render_float(at, value, as);
-    case ARROW_IPC_KIND_DECIMAL: return render_decimal(at, value.array, value.slot, as);
+    case ARROW_IPC_KIND_DECIMAL: return render_decimal(at, value, as);
     case ARROW_IPC_KIND_DATE: return render_quote(render_date(render_quote(at, as), value), as);
     case ARROW_IPC_KIND_TIME:
         return render_quote(render_kind(render_quote(at, as), value, ARROW_IPC_KIND_TIME), as);
     case ARROW_IPC_KIND_TIMESTAMP:
         return render_quote(render_kind(render_quote(at, as), value, ARROW_IPC_KIND_TIMESTAMP), as);
-    case ARROW_IPC_KIND_TEXT: return printer->careful ? NULL : render_plain_text(at, value, as);
+    case ARROW_IPC_KIND_TEXT: return render_plain_text(at, value, clean, as);
     default: return NULL;
     }
 }
 
 /* -- any value ------------------------------------------------------------------------------ */
 
-AIPC_INLINE char *render_value(const row_printer *printer, char *at, arrow_ipc_value value,
-                               notation as) {
-    char *end = render_short(printer, at, value, as);
-    return end ? end : render_long(printer, at, value.array, value.slot, as);
-}
-
 FLATTENED char *render_slot(const row_printer *printer, char *at, const arrow_ipc_array *array,
                             int64_t slot, notation as) {
-    return render_value(printer, make_room(printer, at), arrow_ipc_get(array, slot), as);
-}
-
-/* A valid slot of a constant `type`. As a slice of its own, it shows the compiler which of the
- * library's tests can be dropped. */
-AIPC_INLINE char *render_plain(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                               arrow_ipc_type type, int64_t slot, notation as) {
-    arrow_ipc_array known = {.length = 1,
-                             .offset = array->offset + slot,
-                             .buffers = {{0}, array->buffers[1], array->buffers[2]},
-                             .view_buffers = array->view_buffers,
-                             .field = array->field,
-                             .stored_type = type};
-    arrow_ipc_value value = {&known, 0, (arrow_ipc_kind)aipc_layouts[type].kind};
-    return render_short(printer, at, value, as);
-}
-
-/* render_short for the commonest types, without the search for the value. */
-AIPC_INLINE char *render_common(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                                int64_t slot, notation as) {
-#define PLAIN_CASE(type) \
-    case type: return render_plain(printer, at, array, type, slot, as)
-    if (array->dictionary) return NULL;
-    if (!aipc_is_set(array, array->offset + slot))
-        return render_short(printer, at, aipc_null_value, as);
-    switch (array->stored_type) {
-        PLAIN_CASE(ARROW_IPC_BOOL);
-        PLAIN_CASE(ARROW_IPC_INT16);
-        PLAIN_CASE(ARROW_IPC_INT32);
-        PLAIN_CASE(ARROW_IPC_INT64);
-        PLAIN_CASE(ARROW_IPC_UINT32);
-        PLAIN_CASE(ARROW_IPC_FLOAT32);
-        PLAIN_CASE(ARROW_IPC_FLOAT64);
-        PLAIN_CASE(ARROW_IPC_DATE32);
-        PLAIN_CASE(ARROW_IPC_TIMESTAMP);
-        PLAIN_CASE(ARROW_IPC_UTF8);
-        PLAIN_CASE(ARROW_IPC_LARGE_UTF8);
-        PLAIN_CASE(ARROW_IPC_UTF8_VIEW);
-    case ARROW_IPC_DECIMAL128: return render_decimal(at, array, slot, as);
-    default: return NULL;
-    }
-#undef PLAIN_CASE
+    arrow_ipc_value value = arrow_ipc_get(array, slot);
+    at = make_room(printer, at);
+    char *end = printer->careful && value.kind == ARROW_IPC_KIND_TEXT
+                    ? NULL
+                    : render_short(at, value, false, as);
+    return end ? end : render_long(printer, at, value.array, value.slot, as);
 }
 
 AIPC_NOINLINE char *render_key(const row_printer *printer, char *at, const arrow_ipc_field *field,
                                notation as) {
     return render_word(render_quoted(printer, at, name_of(field), as, true, ""), ":");
-}
-
-/* Renders the key of `field`, or without one the value at `slot`. */
-AIPC_NOINLINE void keep(const row_printer *printer, rendered *kept, const arrow_ipc_field *field,
-                        const arrow_ipc_array *array, int64_t slot, notation as) {
-    char buffer[sizeof *kept + OUTPUT_SLACK];
-    output text = output_into(buffer, sizeof buffer);
-    row_printer keeper = *printer;
-    keeper.out = &text;
-    char *end = field ? render_key(&keeper, buffer, field, as)
-                      : render_slot(&keeper, buffer, array, slot, as);
-    memcpy(kept, buffer, sizeof *kept);
-    kept->size = (uint8_t)SMALLER(end - buffer, NOT_KEPT);
-}
-
-AIPC_INLINE char *render_kept(char *at, const rendered *kept) {
-    size_t size = kept->size;
-    memcpy(at, kept, BLOCK);
-    if (AIPC_UNLIKELY(size > BLOCK)) memcpy(at, kept, sizeof *kept);
-    return at + size;
-}
-
-AIPC_INLINE char *render_kept_key(const row_printer *printer, char *at, const rendered *key,
-                                  const arrow_ipc_field *field, notation as) {
-    return AIPC_LIKELY(key->size < NOT_KEPT) ? render_kept(at, key)
-                                             : render_key(printer, at, field, as);
-}
-
-AIPC_INLINE char *render_member_key(const row_printer *printer, char *at,
-                                    const arrow_ipc_field *field, notation as) {
-    if (!printer->member_keys) return render_key(printer, at, field, as);
-    member_key *last = &printer->member_keys[(uintptr_t)field / sizeof *field % MEMBER_KEYS];
-    if (AIPC_UNLIKELY(last->field != field))
-        keep(printer, &last->key, last->field = field, NULL, 0, as);
-    return render_kept_key(printer, at, &last->key, field, as);
 }
 
 static char *render_hex(const row_printer *printer, char *at, arrow_ipc_bytes bytes, notation as) {
@@ -412,46 +355,28 @@ static char *render_interval(char *at, const arrow_ipc_array *array, int64_t slo
 }
 
 /* A struct as an object, or without `keys` a map's entry as a pair. */
-FLATTENED char *render_members(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                               int64_t slot, bool keys, notation as) {
+static char *render_members(const row_printer *printer, char *at, const arrow_ipc_array *array,
+                            int64_t slot, bool keys, notation as) {
     *at++ = keys ? '{' : '[';
     for (int i = 0; i < array->child_count && !printer->out->full; i++) {
         at = make_room(printer, at);
         if (i) *at++ = ',';
-        if (keys) at = render_member_key(printer, at, &array->field->children[i], as);
-        at = render_value(printer, at, arrow_ipc_get_member_at(array, slot, i), as);
+        if (keys) at = render_key(printer, at, &array->field->children[i], as);
+        at = render_slot(printer, at, &array->children[i], array->offset + slot, as);
     }
     return render_word(make_room(printer, at), keys ? "}" : "]");
 }
 
-FLATTENED char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
-                             notation as);
-
-/* A list of lists, as of coordinates, goes straight on to the inner one. */
-AIPC_INLINE char *render_item(const row_printer *printer, char *at, const arrow_ipc_array *items,
-                              int64_t slot, notation as) {
-    if (aipc_layout_of(items)->kind == ARROW_IPC_KIND_LIST && aipc_is_plain(items, slot))
-        return render_items(printer, at, arrow_ipc_get_list(items, slot), false, as);
-    char *end = render_common(printer, at, items, slot, as);
-    return end ? end : render_slot(printer, at, items, slot, as);
-}
-
-FLATTENED char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
-                             notation as) {
+static char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
+                          notation as) {
     if (!list.length) return render_word(at, "[]");
     for (int64_t i = 0; i < list.length && !printer->out->full; i++) {
         at = make_room(printer, at);
         *at++ = i ? ',' : '[';
         at = pairs ? render_members(printer, at, list.items, list.start + i, false, as)
-                   : render_item(printer, at, list.items, list.start + i, as);
+                   : render_slot(printer, at, list.items, list.start + i, as);
     }
     return render_word(make_room(printer, at), "]");
-}
-
-FLATTENED char *render_list(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                            int64_t slot, notation as) {
-    return render_items(printer, at, arrow_ipc_get_list(array, slot),
-                        array->stored_type == ARROW_IPC_MAP, as);
 }
 
 /* What render_short leaves. The value is stored at `slot`, and is not null. */
@@ -463,77 +388,166 @@ AIPC_NOINLINE char *render_long(const row_printer *printer, char *at, const arro
     if (kind == ARROW_IPC_KIND_BINARY)
         return render_hex(printer, at, arrow_ipc_get_bytes(array, slot), as);
     if (kind <= ARROW_IPC_KIND_DECIMAL) return render_spelled(printer, at, array, slot, as);
-    notation inner = as == AS_CSV ? AS_JSON_IN_CSV : as == AS_CELL ? AS_JSON : as;
+    notation inner = inside(as);
     if (as == AS_CSV) *at++ = '"';
     if (kind == ARROW_IPC_KIND_STRUCT)
         at = render_members(printer, at, array, slot, true, inner);
     else if (kind == ARROW_IPC_KIND_INTERVAL)
         at = render_interval(at, array, slot, inner);
     else
-        at = render_list(printer, at, array, slot, inner);
+        at = render_items(printer, at, arrow_ipc_get_list(array, slot), kind == ARROW_IPC_KIND_MAP,
+                          inner);
     if (as == AS_CSV) *at++ = '"';
     return at;
 }
 
-/* -- rows ----------------------------------------------------------------------------------- */
+/* -- plans ---------------------------------------------------------------------------------- */
 
-row_printer *row_printer_open(output *out, const arrow_ipc_schema *schema, bool csv, bool guard) {
-    size_t count = (size_t)schema->field_count;
-    row_printer *printer = zeroed(1, sizeof *printer);
-    *printer = (row_printer){.out = out,
-                             .csv = csv,
-                             .guard = guard,
-                             .careful = out->width > 0,
-                             .schema = schema,
-                             .columns = zeroed(count, sizeof(row_column)),
-                             .member_keys = zeroed(MEMBER_KEYS, sizeof(member_key))};
-    for (size_t i = 0; !csv && i < count; i++)
-        keep(printer, &printer->columns[i].key, &schema->fields[i], NULL, 0, AS_JSON);
-    return printer;
+/* Renders the key of `field`, or without one the value at `slot`. */
+AIPC_NOINLINE void keep(const row_printer *printer, rendered *kept, const arrow_ipc_field *field,
+                        const arrow_ipc_array *array, int64_t slot, notation as) {
+    char buffer[sizeof *kept + OUTPUT_SLACK];
+    output text = output_into(buffer, sizeof buffer);
+    row_printer keeper = *printer;
+    keeper.out = &text;
+    char *end = field ? render_key(&keeper, buffer, field, as)
+                      : render_slot(&keeper, buffer, array, slot, as);
+    memcpy(kept, buffer, sizeof *kept);
+    kept->size = (uint8_t)SMALLER(end - buffer, NOT_KEPT);
 }
 
-void row_printer_close(row_printer *printer) {
-    for (int i = 0; i < printer->schema->field_count; i++) free(printer->columns[i].entries);
-    free(printer->columns);
-    free(printer->member_keys);
-    free(printer);
-}
-
-void print_csv_header(row_printer *printer) {
-    output *out = printer->out;
-    for (int i = 0; i < printer->schema->field_count; i++) {
-        if (i) put(out, ",");
-        out->at = render_any_text(printer, make_room(printer, out->at),
-                                  name_of(&printer->schema->fields[i]), AS_CSV, true);
+static plan *open_plans(const row_printer *printer, const arrow_ipc_field *fields, int count,
+                        notation as) {
+    plan *plans = count ? zeroed((size_t)count, sizeof *plans) : NULL;
+    for (int i = 0; i < count; i++) {
+        if (as != AS_CSV) keep(printer, &plans[i].key, &fields[i], NULL, 0, as);
+        plans[i].children =
+            open_plans(printer, fields[i].children, fields[i].child_count, inside(as));
     }
-    put(out, "\r\n");
+    return plans;
+}
+
+static void close_plans(plan *plans, const arrow_ipc_field *fields, int count) {
+    for (int i = 0; i < count; i++) {
+        free(plans[i].entries);
+        close_plans(plans[i].children, fields[i].children, fields[i].child_count);
+    }
+    free(plans);
 }
 
 /* Rendering a dictionary ahead pays when the rows use each value a few times. */
-static void bind_column(const row_printer *printer, row_column *column,
-                        const arrow_ipc_array *array, int64_t rows) {
-    const arrow_ipc_array *values = array->dictionary;
-    column->array = array;
-    if (!values) return;
-    free(column->entries);
-    column->entries = NULL;
+static void keep_entries(const row_printer *printer, plan *of, int64_t rows, notation as) {
+    const arrow_ipc_array *values = of->array->dictionary;
+    free(of->entries);
+    of->entries = NULL;
     if (values->length > AIPC_MIN(rows / 4, 16384)) return;
-    column->entries = resize(NULL, (size_t)values->length, sizeof(rendered));
+    of->entries = resize(NULL, (size_t)values->length, sizeof(rendered));
     for (int64_t i = 0; i < values->length; i++)
-        keep(printer, &column->entries[i], NULL, values, i, printer->csv ? AS_CSV : AS_JSON);
+        keep(printer, &of->entries[i], NULL, values, i, as);
 }
 
-AIPC_INLINE char *render_column(const row_printer *printer, char *at, const row_column *column,
-                                int64_t slot, notation as) {
-    const arrow_ipc_array *array = column->array;
-    if (!column->entries) {
-        char *end = render_common(printer, at, array, slot, as);
-        return AIPC_LIKELY(end) ? end : render_slot(printer, at, array, slot, as);
+static void bind_plans(const row_printer *printer, plan *plans, const arrow_ipc_array *parent,
+                       int64_t rows, notation as) {
+    for (int i = 0; i < parent->child_count; i++) {
+        plan *of = &plans[i];
+        const arrow_ipc_array *array = of->array = &parent->children[i];
+        arrow_ipc_bytes data = {array->buffers[2].data, array->buffers[2].size};
+        bool text = aipc_layout_of(array)->kind == ARROW_IPC_KIND_TEXT;
+        of->type =
+            array->dictionary || (text && printer->careful) ? ARROW_IPC_NULL : array->stored_type;
+        of->clean = text && data.size && !has_special(data, as);
+        if (array->dictionary) keep_entries(printer, of, rows, as);
+        bind_plans(printer, of->children, array, rows, inside(as));
     }
-    arrow_ipc_value value = arrow_ipc_get(array, slot);
-    if (value.array == array->dictionary && column->entries[value.slot].size < NOT_KEPT)
-        return render_kept(at, &column->entries[value.slot]);
-    return render_slot(printer, at, value.array, value.slot, as);
+}
+
+/* -- rows: the same text as render_slot gives, by a plan ------------------------------------- */
+
+AIPC_INLINE char *render_kept(char *at, const rendered *kept) {
+    size_t size = kept->size;
+    memcpy(at, kept, BLOCK);
+    if (AIPC_UNLIKELY(size > BLOCK)) memcpy(at, kept, sizeof *kept);
+    return at + size;
+}
+
+AIPC_INLINE char *render_entry(char *at, const plan *of, int64_t item) {
+    if (!of->entries) return NULL;
+    const rendered *entry = &of->entries[aipc_uint_at(of->array->buffers[1].data, (size_t)item,
+                                                      aipc_layout_of(of->array)->width)];
+    return entry->size < NOT_KEPT ? render_kept(at, entry) : NULL;
+}
+
+/* A valid item of a constant `type`. As a slice of its own, it shows the compiler which of the
+ * library's tests can be dropped. */
+AIPC_INLINE char *render_plain(const row_printer *printer, char *at, const plan *of,
+                               arrow_ipc_type type, int64_t item, notation as) {
+    const arrow_ipc_array *array = of->array;
+    arrow_ipc_array known = {.length = 1,
+                             .offset = item,
+                             .buffers = {{0}, array->buffers[1], array->buffers[2]},
+                             .view_buffers = array->view_buffers,
+                             .field = array->field,
+                             .stored_type = type};
+    arrow_ipc_value value = {&known, 0, (arrow_ipc_kind)aipc_layouts[type].kind};
+    (void)printer;
+    return render_short(at, value, of->clean, as);
+}
+
+FLATTENED char *render_object(const row_printer *printer, char *at, const plan *of, int64_t item,
+                              notation as);
+FLATTENED char *render_array(const row_printer *printer, char *at, const plan *items, int64_t start,
+                             int64_t count, notation as);
+
+AIPC_INLINE char *render_nested(const row_printer *printer, char *at, const plan *of,
+                                arrow_ipc_type type, int64_t item, notation as) {
+    if (as == AS_CSV) *at++ = '"';
+    if (type == ARROW_IPC_STRUCT) {
+        at = render_object(printer, at, of, item, as);
+    } else {
+        arrow_ipc_list list = aipc_list_at(of->array->field, &aipc_layouts[type], of->array, item);
+        at = render_array(printer, at, of->children, list.start, list.length, as);
+    }
+    if (as == AS_CSV) *at++ = '"';
+    return at;
+}
+
+/* The commonest types, or else NULL. */
+AIPC_INLINE char *render_common(const row_printer *printer, char *at, const plan *of, int64_t item,
+                                notation as) {
+#define CASE(type, render) \
+    case type: return render(printer, at, of, type, item, as)
+    switch (of->type) {
+        CASE(ARROW_IPC_BOOL, render_plain);
+        CASE(ARROW_IPC_INT16, render_plain);
+        CASE(ARROW_IPC_INT32, render_plain);
+        CASE(ARROW_IPC_INT64, render_plain);
+        CASE(ARROW_IPC_UINT32, render_plain);
+        CASE(ARROW_IPC_FLOAT32, render_plain);
+        CASE(ARROW_IPC_FLOAT64, render_plain);
+        CASE(ARROW_IPC_DECIMAL128, render_plain);
+        CASE(ARROW_IPC_DATE32, render_plain);
+        CASE(ARROW_IPC_TIMESTAMP, render_plain);
+        CASE(ARROW_IPC_UTF8, render_plain);
+        CASE(ARROW_IPC_LARGE_UTF8, render_plain);
+        CASE(ARROW_IPC_UTF8_VIEW, render_plain);
+        CASE(ARROW_IPC_STRUCT, render_nested);
+        CASE(ARROW_IPC_LIST, render_nested);
+        CASE(ARROW_IPC_LARGE_LIST, render_nested);
+        CASE(ARROW_IPC_FIXED_LIST, render_nested);
+    default: return render_entry(at, of, item);
+    }
+#undef CASE
+}
+
+/* Adds a comma, which the last value's caller takes back. */
+AIPC_INLINE char *render_planned(const row_printer *printer, char *at, const plan *of, int64_t slot,
+                                 notation as) {
+    int64_t item = of->array->offset + slot;
+    char *end = aipc_is_set(of->array, item) ? render_common(printer, at, of, item, as)
+                                             : render_short(at, aipc_null_value, false, as);
+    at = make_room(printer, AIPC_LIKELY(end) ? end : render_slot(printer, at, of->array, slot, as));
+    *at = ',';
+    return at + 1;
 }
 
 /* A row of a wide table touches more lines than the processor can follow by itself. */
@@ -545,21 +559,41 @@ AIPC_INLINE void prefetch_value(const arrow_ipc_array *array, int64_t slot) {
     (void)array, (void)slot;
 }
 
+/* A row, or the members of a struct. */
+AIPC_INLINE char *render_fields(const row_printer *printer, char *at, const plan *of, int count,
+                                int64_t slot, notation as) {
+    at = make_room(printer, at);
+    if (as != AS_CSV) *at++ = '{';
+    for (int left = count; left; left--, of++) {
+        if (as != AS_CSV)
+            at = AIPC_LIKELY(of->key.size < NOT_KEPT)
+                     ? render_kept(at, &of->key)
+                     : render_key(printer, at, of->array->field, as);
+        if (left > COLUMNS_AHEAD) prefetch_value(of[COLUMNS_AHEAD].array, slot);
+        at = render_planned(printer, at, of, slot, as);
+    }
+    at -= count != 0;
+    return as != AS_CSV ? render_word(at, "}") : at;
+}
+
+FLATTENED char *render_object(const row_printer *printer, char *at, const plan *of, int64_t item,
+                              notation as) {
+    return render_fields(printer, at, of->children, of->array->child_count, item, inside(as));
+}
+
+FLATTENED char *render_array(const row_printer *printer, char *at, const plan *items, int64_t start,
+                             int64_t count, notation as) {
+    at = render_word(make_room(printer, at), "[");
+    for (int64_t slot = start; slot < start + count; slot++)
+        at = render_planned(printer, at, items, slot, inside(as));
+    return render_word(at - (count != 0), "]");
+}
+
 AIPC_INLINE void render_rows(const row_printer *printer, int64_t start, int64_t end, notation as) {
-    const row_column *first = printer->columns, *last = first + printer->schema->field_count;
     char *at = printer->out->at;
     for (int64_t slot = start; slot < end; slot++) {
-        at = make_room(printer, at);
-        if (as == AS_JSON) *at++ = '{';
-        for (const row_column *column = first; column < last; column++) {
-            if (as == AS_JSON)
-                at = render_kept_key(printer, at, &column->key, column->array->field, as);
-            if (last - column > COLUMNS_AHEAD) prefetch_value(column[COLUMNS_AHEAD].array, slot);
-            at = make_room(printer, render_column(printer, at, column, slot, as));
-            *at++ = ',';
-        }
-        at -= first != last;
-        at = as == AS_JSON ? render_word(at, "}\n") : render_word(at, "\r\n");
+        at = render_fields(printer, at, printer->columns, printer->schema->field_count, slot, as);
+        at = render_word(at, as == AS_CSV ? "\r\n" : "\n");
     }
     printer->out->at = at;
 }
@@ -574,10 +608,35 @@ FLATTENED void render_json_rows(const row_printer *printer, int64_t start, int64
 
 void print_rows(row_printer *printer, const arrow_ipc_array *rows, int64_t start, int64_t count) {
     if (!count) return;
-    for (int i = 0; i < rows->child_count; i++)
-        bind_column(printer, &printer->columns[i], &rows->children[i], count);
+    bind_plans(printer, printer->columns, rows, count, printer->as);
     start += rows->offset;
-    (printer->csv ? render_csv_rows : render_json_rows)(printer, start, start + count);
+    (printer->as == AS_CSV ? render_csv_rows : render_json_rows)(printer, start, start + count);
+}
+
+row_printer *row_printer_open(output *out, const arrow_ipc_schema *schema, bool csv, bool guard) {
+    row_printer *printer = zeroed(1, sizeof *printer);
+    *printer = (row_printer){.out = out,
+                             .as = csv ? AS_CSV : AS_JSON,
+                             .guard = guard,
+                             .careful = out->width > 0,
+                             .schema = schema};
+    printer->columns = open_plans(printer, schema->fields, schema->field_count, printer->as);
+    return printer;
+}
+
+void row_printer_close(row_printer *printer) {
+    close_plans(printer->columns, printer->schema->fields, printer->schema->field_count);
+    free(printer);
+}
+
+void print_csv_header(row_printer *printer) {
+    output *out = printer->out;
+    for (int i = 0; i < printer->schema->field_count; i++) {
+        if (i) put(out, ",");
+        out->at = render_any_text(printer, make_room(printer, out->at),
+                                  name_of(&printer->schema->fields[i]), AS_CSV, true);
+    }
+    put(out, "\r\n");
 }
 
 void put_cell(output *out, const arrow_ipc_array *array, int64_t slot) {
