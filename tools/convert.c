@@ -72,12 +72,13 @@ static void protect_input(const request *asked, input *in) {
 
 /* When a file replaces another, ext4 writes it out early so that a power cut leaves one of them,
  * but not if its blocks were reserved. So only a new one gets that. */
-static arrow_ipc_writer *open_path(const char *path, const arrow_ipc_schema *schema,
+static arrow_ipc_writer *open_path(const char *path, const input *in,
+                                   const arrow_ipc_schema *schema,
                                    const arrow_ipc_write_options *options, arrow_ipc_error *error) {
     defer_interrupts();
     arrow_ipc_writer *writer = arrow_ipc_writer_to_path(path, schema, options, error);
     clean_up_on_interrupt(temporary_file_remover(writer));
-    if (file_size(path) < 0) announce_writes(writer, reserve_blocks);
+    stage_writes(writer, in->is_stdin ? 0 : 256 << 10, file_size(path) < 0 ? reserve_blocks : NULL);
     return writer;
 }
 
@@ -88,7 +89,7 @@ static bool write_output(const request *asked, input *in) {
     arrow_ipc_write_options options = write_options_of(asked, in);
     arrow_ipc_error error;
     arrow_ipc_writer *writer = strcmp(path, "-") != 0
-                                   ? open_path(path, schema, &options, &error)
+                                   ? open_path(path, in, schema, &options, &error)
                                    : arrow_ipc_writer_to_stdio(stdout, schema, &options, &error);
     if (writer && schema) mention_lost_metadata(schema, path, options.format);
     if (writer && !schema) copy_tensors(in, writer);

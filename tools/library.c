@@ -34,17 +34,48 @@ clean_up_fn temporary_file_remover(const arrow_ipc_writer *writer) {
     return remove_temporary;
 }
 
-static void (*before_write)(int file, int64_t at, size_t size);
+static struct {
+    reserve_fn reserve;
+    char *bytes; /* small messages that wait to be written together */
+    size_t size, capacity;
+} staging;
 
-static arrow_ipc_status emit_announced(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces,
-                                       size_t count, size_t size, arrow_ipc_error *error) {
-    before_write((int)staged_output(writer)->handle, writer->size, size);
+static arrow_ipc_status write_staged(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces,
+                                     size_t count, int64_t at, size_t size,
+                                     arrow_ipc_error *error) {
+    if (staging.reserve) staging.reserve((int)((aipc_output *)writer->sink)->handle, at, size);
     return aipc_emit_to_path(writer, pieces, count, size, error);
 }
 
-void announce_writes(arrow_ipc_writer *writer, void (*reserve)(int file, int64_t at, size_t size)) {
-    before_write = reserve;
-    if (staged_output(writer)) writer->emit = emit_announced;
+static arrow_ipc_status write_gathered(arrow_ipc_writer *writer, arrow_ipc_error *error) {
+    arrow_ipc_buffer all = {staging.bytes, staging.size};
+    staging.size = 0;
+    return write_staged(writer, &all, 1, writer->size - (int64_t)all.size, all.size, error);
+}
+
+static arrow_ipc_status emit_staged(arrow_ipc_writer *writer, const arrow_ipc_buffer *pieces,
+                                    size_t count, size_t size, arrow_ipc_error *error) {
+    bool large = size > staging.capacity / 8;
+    if (large || size > staging.capacity - staging.size) AIPC_TRY(write_gathered(writer, error));
+    if (large) return write_staged(writer, pieces, count, writer->size, size, error);
+    for (size_t i = 0; i < count; staging.size += pieces[i++].size)
+        if (pieces[i].size) memcpy(staging.bytes + staging.size, pieces[i].data, pieces[i].size);
+    return ARROW_IPC_OK;
+}
+
+static arrow_ipc_status end_staged(arrow_ipc_writer *writer, bool whole, arrow_ipc_error *error) {
+    arrow_ipc_status status = whole ? write_gathered(writer, error) : ARROW_IPC_OK;
+    arrow_ipc_status ended = aipc_end_path(writer, whole && !status, status ? NULL : error);
+    return status ? status : ended;
+}
+
+void stage_writes(arrow_ipc_writer *writer, size_t gathered, reserve_fn reserve) {
+    if (!staged_output(writer)) return;
+    staging.reserve = reserve;
+    staging.capacity = gathered;
+    if (gathered) staging.bytes = lasting_buffer(gathered);
+    writer->emit = emit_staged;
+    writer->end = end_staged;
 }
 
 int core_count(void) { return aipc_thread_cores(); }

@@ -55,8 +55,11 @@ typedef void (*clean_up_fn)(void);
  * also after the writer is closed. */
 clean_up_fn temporary_file_remover(const arrow_ipc_writer *writer);
 
-/* Has a writer with a temporary file tell `reserve` of each write before it is made. */
-void announce_writes(arrow_ipc_writer *writer, void (*reserve)(int file, int64_t at, size_t size));
+typedef void (*reserve_fn)(int file, int64_t at, size_t size);
+
+/* Nobody reads a temporary file before it is complete. So if the writer has one, it holds small
+ * messages back, up to `gathered` bytes, and tells `reserve`, if any, of each write beforehand. */
+void stage_writes(arrow_ipc_writer *writer, size_t gathered, reserve_fn reserve);
 
 int core_count(void);
 void advise_huge_pages(void *start, size_t size);
