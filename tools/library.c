@@ -80,6 +80,13 @@ void stage_writes(arrow_ipc_writer *writer, size_t gathered, reserve_fn reserve)
 
 int core_count(void) { return aipc_thread_cores(); }
 
+arrow_ipc_jobs *open_pool(int threads, void (*started)(const void *thread)) {
+    arrow_ipc_jobs *jobs = arrow_ipc_pool_open(threads);
+    const aipc_pool *pool = jobs ? jobs->user : NULL;
+    for (int i = 0; pool && i < pool->worker_count; i++) started(&pool->workers[i]);
+    return jobs;
+}
+
 void advise_huge_pages(void *start, size_t size) { aipc_advise_huge(start, size); }
 
 double reader_share(const arrow_ipc_reader *reader) {

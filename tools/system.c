@@ -149,6 +149,8 @@ static void defer_signal(int number) {
 
 #ifdef __linux__
 #include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
 #include <sys/vfs.h>
 
 /* ext4 otherwise accounts for each block as it is written. Btrfs would stop compressing. */
@@ -158,7 +160,20 @@ void reserve_blocks(int file, int64_t at, size_t size) {
     if (size >= LEAST && !fstatfs(file, &system) && system.f_type == EXT4)
         fallocate(file, FALLOC_FL_KEEP_SIZE, at, (off_t)size);
 }
+
+/* A new thread may wait on its parent's core for milliseconds while another is idle. */
+void move_to_other_core(const void *thread) {
+    pthread_t moved = *(const pthread_t *)thread;
+    cpu_set_t allowed = {0};
+    int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed)) return;
+    cpu_set_t others = allowed;
+    CPU_CLR(here, &others);
+    if (!pthread_setaffinity_np(moved, sizeof others, &others))
+        pthread_setaffinity_np(moved, sizeof allowed, &allowed);
+}
 #else
+void move_to_other_core(const void *thread) { (void)thread; }
 void reserve_blocks(int file, int64_t at, size_t size) { (void)file, (void)at, (void)size; }
 #endif
 

@@ -26,6 +26,10 @@ bool same_file(const char *a, const char *b);
 /* Allots the blocks for a large write in one step, on a file system that is faster for it. */
 void reserve_blocks(int file, int64_t at, size_t size);
 
+/* Has a new thread, given by the address of its handle, start on another core than the caller's.
+ * It is not bound there. */
+void move_to_other_core(const void *thread);
+
 double seconds_now(void);
 
 /* A closed pipe normally ends the process. After this it is a write that fails with EPIPE. */
