@@ -146,6 +146,19 @@ END
     ends 1 'column names differ' cat trips.arrow long.arrow --format csv
 }
 
+# every_length BEFORE AFTER: a line for each run of 0 to 300 x
+every_length() {
+    before=$1 after=$2 awk 'BEGIN {
+        for (i = 0; i <= 300; i++) { print ENVIRON["before"] x ENVIRON["after"]; x = x "x" } }'
+}
+
+test_text_lengths() {
+    { every_length '{"t":"' '"}' && every_length '{"t":"' '\""}'; } >lines
+    prints cat lengths.arrows --format jsonl <lines
+    { echo t && every_length '' '' | sed '1s/^/""/' && every_length '"' '"""'; } | crlf >lines
+    prints cat lengths.arrows --format csv <lines
+}
+
 test_table() {
     prints cat trips.arrow <<'END'
    id  city               fare  tags          kind
@@ -233,7 +246,11 @@ test_convert() {
     tool convert numbers.arrows large.arrows --batch-rows 70000
     tool convert numbers.arrows - --batch-rows 70000 >piped
     check "large writes to a new file are those to a pipe" cmp large.arrows piped
+    tool convert numbers.arrows gathered.arrows
+    check "small batches that are written together" cmp numbers.arrows gathered.arrows
     cp trips.arrow kept.arrow
+    (ulimit -f 8 && tool convert lengths.arrows kept.arrow --batch-rows 9 2>errors)
+    check "the last write may fail: $(cat errors)" grep -q 'cannot write' errors
     ends 1 'truncated' convert cut.arrows kept.arrow
     check "a failed copy leaves OUT as it was" cmp trips.arrow kept.arrow
     mkdir empty
@@ -424,6 +441,7 @@ test_usage
 test_help_matches_the_manual
 test_json_lines
 test_csv
+test_text_lengths
 test_table
 test_pipes
 test_schema_and_validate

@@ -78,6 +78,21 @@ static void write_texts(const char *path, const char *schema, const char *const 
     finish(&out);
 }
 
+/* Text of every length up to 300: a batch without a special byte, then one with a quote last. */
+static void write_lengths(void) {
+    sample out;
+    start(&out, "lengths.arrows", "t: utf8");
+    for (int quoted = 0; quoted < 2; quoted++) {
+        char text[302] = {0};
+        if (quoted) end_batch(&out);
+        for (int size = 0; size <= 300; text[size++] = 'x') {
+            text[size] = quoted ? '"' : 0;
+            arrow_ipc_append_text(column(&out, 0), text);
+        }
+    }
+    finish(&out);
+}
+
 static void write_numbers(void) {
     sample out;
     start(&out, "numbers.arrows", "n: int64");
@@ -140,6 +155,7 @@ int main(void) {
                 (const char *const[]){"一二三四五六七八九十一二三四五六七八九十", "short", NULL});
     write_texts("none.arrow", "text: utf8", (const char *const[]){NULL});
     write_texts("deep.arrow", "x: list<list<utf8>>", (const char *const[]){NULL});
+    write_lengths();
     write_numbers();
     write_tensors();
     for (int seed = 1; seed <= RANDOM_FILES; seed++) write_random(seed);

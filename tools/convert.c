@@ -71,14 +71,16 @@ static void protect_input(const request *asked, input *in) {
 }
 
 /* When a file replaces another, ext4 writes it out early so that a power cut leaves one of them,
- * but not if its blocks were reserved. So only a new one gets that. */
+ * but not if its blocks were reserved. So only a new one gets that. Batches from a pipe may be the
+ * only copy, so they are not held back. */
 static arrow_ipc_writer *open_path(const char *path, const input *in,
                                    const arrow_ipc_schema *schema,
                                    const arrow_ipc_write_options *options, arrow_ipc_error *error) {
+    enum { GATHERED = 256 << 10 };
     defer_interrupts();
     arrow_ipc_writer *writer = arrow_ipc_writer_to_path(path, schema, options, error);
     clean_up_on_interrupt(temporary_file_remover(writer));
-    stage_writes(writer, in->is_stdin ? 0 : 256 << 10, file_size(path) < 0 ? reserve_blocks : NULL);
+    stage_writes(writer, in->is_stdin ? 0 : GATHERED, file_size(path) < 0 ? reserve_blocks : NULL);
     return writer;
 }
 

@@ -21,6 +21,8 @@ void put_cell(output *out, const arrow_ipc_array *array, int64_t slot);
 
 void put_json_value(output *out, const arrow_ipc_array *array, int64_t slot);
 void put_json_text(output *out, arrow_ipc_bytes text);
-void put_json_items(output *out, arrow_ipc_list items);
+
+/* The items have a type of numbers, and `out` has a file. */
+void put_json_numbers(output *out, arrow_ipc_list items);
 
 #endif

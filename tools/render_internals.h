@@ -1,7 +1,7 @@
 /* Implements render.h on the library's dynamic rows: its getters find each value and its formatter
  * spells it, which leaves quotes and brackets. It is part of library.c so that they can be inlined.
  * The position in the output travels as an argument and a result, so that it stays in a register.
- * Each function may assume a number's room there, and one that loops makes more.
+ * Each function may assume a short value's room there, and one that loops makes more.
  */
 #include "allocation.h"
 #include "render.h"
@@ -9,8 +9,9 @@
 
 typedef enum { AS_JSON, AS_JSON_IN_CSV, AS_CSV, AS_CELL } notation;
 
-enum { COLUMNS_AHEAD = 16, SHORT_TEXT = 256 };
-enum { BLOCK = 32 }; /* text is searched and copied in steps of this size */
+enum { COLUMNS_AHEAD = 16, MEMBER_KEYS = 64 };
+enum { SHORT_TEXT = OUTPUT_SLACK / 2 }; /* which leaves room for a key, quotes and a block */
+enum { BLOCK = 32 };                    /* text is searched and copied in steps of this size */
 
 /* A loop that takes in all it calls, down to the functions that are marked AIPC_NOINLINE. GCC
  * would not do that in a specialised copy. */
@@ -30,10 +31,15 @@ typedef struct {
 
 enum { NOT_KEPT = sizeof(rendered) };
 
+typedef struct {
+    const arrow_ipc_field *field;
+    rendered key;
+} member_key;
+
 /* What is settled once for a field, and once for each batch's array of it. */
 typedef struct plan {
     const arrow_ipc_array *array;
-    arrow_ipc_type type; /* the array's, or ARROW_IPC_NULL if its values have to be searched for */
+    arrow_ipc_type type; /* the array's, or ARROW_IPC_NULL to leave its values to render_slot */
     bool clean;          /* none of its text is special */
     rendered *entries;   /* its dictionary's values, or NULL if they are many */
     struct plan *children;
@@ -47,6 +53,7 @@ struct row_printer {
     bool careful; /* for a terminal: every character is looked at, and hidden ones are spelled */
     const arrow_ipc_schema *schema;
     plan *columns;
+    member_key *member_keys; /* the last seen, by their field's address; NULL for a lone value */
 };
 
 AIPC_NOINLINE char *render_long(const row_printer *printer, char *at, const arrow_ipc_array *array,
@@ -75,9 +82,10 @@ AIPC_INLINE char *render_quote(char *at, notation as) {
 
 /* -- text ----------------------------------------------------------------------------------- */
 
-/* Whether any of the first `size` bytes of a block is a control, a quote or a mark of the
- * notation: a backslash, or in CSV a comma or the semicolon that many locales have instead. */
-AIPC_INLINE bool block_is_special(const char *block, size_t size, notation as) {
+/* The place of the first special byte in a block, or `size` or more if none comes before that.
+ * Special are controls, quotes and the marks of the notation: a backslash, or in CSV a comma or
+ * the semicolon that many locales have instead. */
+AIPC_INLINE size_t first_special(const char *block, size_t size, notation as) {
     const char one = as == AS_CSV ? ',' : '\\', other = as == AS_CSV ? ';' : one;
 #if AIPC_X86
     uint64_t found = 0;
@@ -89,7 +97,8 @@ AIPC_INLINE bool block_is_special(const char *block, size_t size, notation as) {
                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8(other)));
         found |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(_mm_or_si128(control, quote), mark)) << i;
     }
-    return aipc_low_bit(found | (uint64_t)1 << BLOCK) < size;
+    (void)size;
+    return aipc_low_bit(found | (uint64_t)1 << BLOCK);
 #else
     /* A borrow marks the first byte that is below a bound, and perhaps later ones. */
     const uint64_t ones = 0x0101010101010101u;
@@ -99,10 +108,14 @@ AIPC_INLINE bool block_is_special(const char *block, size_t size, notation as) {
                            ((word ^ ones * (uint8_t)one) - ones) |
                            ((word ^ ones * (uint8_t)other) - ones);
         uint64_t found = borrows & ~word & ones << 7;
-        if (found) return i + aipc_low_bit(found) / 8 < size;
+        if (found) return i + aipc_low_bit(found) / 8;
     }
-    return false;
+    return size;
 #endif
+}
+
+AIPC_INLINE bool block_is_special(const char *block, size_t size, notation as) {
+    return first_special(block, size, as) < size;
 }
 
 static char *render_character(const row_printer *printer, char *at, const char *bytes,
@@ -126,10 +139,11 @@ static char *render_quoted(const row_printer *printer, char *at, arrow_ipc_bytes
         at = make_room(printer, at);
         if (printer->out->full) break;
         size_t left = (size_t)(end - from);
-        if (!careful && left >= BLOCK && !block_is_special(from, BLOCK, AS_JSON)) {
+        if (!careful && left >= BLOCK) {
+            size_t plain = first_special(from, BLOCK, AS_JSON);
             memcpy(at, from, BLOCK);
-            at += BLOCK, from += BLOCK;
-            continue;
+            at += plain, from += plain;
+            left = plain < BLOCK;
         }
         for (const char *stop = from + SMALLER(left, BLOCK); from < stop;) {
             uint8_t byte = (uint8_t)*from;
@@ -224,6 +238,7 @@ AIPC_INLINE bool may_start_formula(uint8_t first) {
     return starts[first];
 }
 
+/* `clean` says that the text is known to have no special byte. */
 AIPC_INLINE char *render_plain_text(char *at, arrow_ipc_value value, bool clean, notation as) {
     arrow_ipc_bytes text = arrow_ipc_get_bytes(value.array, value.slot);
     if (AIPC_UNLIKELY(text.size > SHORT_TEXT || !has_block(&value, text) ||
@@ -240,12 +255,21 @@ AIPC_INLINE char *render_plain_text(char *at, arrow_ipc_value value, bool clean,
     return render_quote(at + text.size, as);
 }
 
+FLATTENED char *render_wide_decimal(char *at, const uint8_t *place, size_t width, int32_t scale,
+                                    notation as) {
+    aipc_text text = {render_quote(at, as), 0, AIPC_NUMBER_ROOM};
+    aipc_text_put_decimal(&text, aipc_wide_load(place, width), scale);
+    return text.size <= text.capacity ? render_quote(text.data + text.size, as) : NULL;
+}
+
+/* Most decimals fit 64 bits and have few places. Those need no call. */
 AIPC_INLINE char *render_decimal(char *at, arrow_ipc_value value, notation as) {
     size_t width;
     const uint8_t *place = aipc_place_of(&value, &width);
     aipc_wide number = aipc_wide_load(place, width);
     int32_t scale = value.array->field->scale;
-    if (AIPC_UNLIKELY(scale < 1 || scale > 8 || !aipc_wide_fits(&number, 8))) return NULL;
+    if (AIPC_UNLIKELY(scale < 1 || scale > 8 || !aipc_wide_fits(&number, 8)))
+        return render_wide_decimal(at, place, width, scale, as);
     at = aipc_put_short_decimal(render_quote(at, as), (int64_t)number.words[0], (int)scale);
     return render_quote(at, as);
 }
@@ -298,19 +322,56 @@ AIPC_INLINE char *render_short(char *at, arrow_ipc_value value, bool clean, nota
 
 /* -- any value ------------------------------------------------------------------------------ */
 
+AIPC_INLINE char *render_value(const row_printer *printer, char *at, arrow_ipc_value value,
+                               notation as) {
+    bool looked_at = printer->careful && value.kind == ARROW_IPC_KIND_TEXT;
+    char *end = looked_at ? NULL : render_short(at, value, false, as);
+    return end ? end : render_long(printer, at, value.array, value.slot, as);
+}
+
 FLATTENED char *render_slot(const row_printer *printer, char *at, const arrow_ipc_array *array,
                             int64_t slot, notation as) {
-    arrow_ipc_value value = arrow_ipc_get(array, slot);
-    at = make_room(printer, at);
-    char *end = printer->careful && value.kind == ARROW_IPC_KIND_TEXT
-                    ? NULL
-                    : render_short(at, value, false, as);
-    return end ? end : render_long(printer, at, value.array, value.slot, as);
+    return render_value(printer, make_room(printer, at), arrow_ipc_get(array, slot), as);
 }
 
 AIPC_NOINLINE char *render_key(const row_printer *printer, char *at, const arrow_ipc_field *field,
                                notation as) {
     return render_word(render_quoted(printer, at, name_of(field), as, true, ""), ":");
+}
+
+/* Renders the key of `field`, or without one the value at `slot`. */
+AIPC_NOINLINE void keep(const row_printer *printer, rendered *kept, const arrow_ipc_field *field,
+                        const arrow_ipc_array *array, int64_t slot, notation as) {
+    char buffer[sizeof *kept + OUTPUT_SLACK];
+    output text = output_into(buffer, sizeof buffer);
+    row_printer keeper = *printer;
+    keeper.out = &text;
+    char *end = field ? render_key(&keeper, buffer, field, as)
+                      : render_slot(&keeper, buffer, array, slot, as);
+    memcpy(kept, buffer, sizeof *kept);
+    kept->size = (uint8_t)SMALLER(end - buffer, NOT_KEPT);
+}
+
+AIPC_INLINE char *render_kept(char *at, const rendered *kept) {
+    size_t size = kept->size;
+    memcpy(at, kept, BLOCK);
+    if (AIPC_UNLIKELY(size > BLOCK)) memcpy(at, kept, sizeof *kept);
+    return at + size;
+}
+
+AIPC_INLINE char *render_kept_key(const row_printer *printer, char *at, const rendered *key,
+                                  const arrow_ipc_field *field, notation as) {
+    return AIPC_LIKELY(key->size < NOT_KEPT) ? render_kept(at, key)
+                                             : render_key(printer, at, field, as);
+}
+
+AIPC_INLINE char *render_member_key(const row_printer *printer, char *at,
+                                    const arrow_ipc_field *field, notation as) {
+    if (!printer->member_keys) return render_key(printer, at, field, as);
+    member_key *last = &printer->member_keys[(uintptr_t)field / sizeof *field % MEMBER_KEYS];
+    if (AIPC_UNLIKELY(last->field != field))
+        keep(printer, &last->key, last->field = field, NULL, 0, as);
+    return render_kept_key(printer, at, &last->key, field, as);
 }
 
 static char *render_hex(const row_printer *printer, char *at, arrow_ipc_bytes bytes, notation as) {
@@ -355,14 +416,14 @@ static char *render_interval(char *at, const arrow_ipc_array *array, int64_t slo
 }
 
 /* A struct as an object, or without `keys` a map's entry as a pair. */
-static char *render_members(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                            int64_t slot, bool keys, notation as) {
+FLATTENED char *render_members(const row_printer *printer, char *at, const arrow_ipc_array *array,
+                               int64_t slot, bool keys, notation as) {
     *at++ = keys ? '{' : '[';
     for (int i = 0; i < array->child_count && !printer->out->full; i++) {
         at = make_room(printer, at);
         if (i) *at++ = ',';
-        if (keys) at = render_key(printer, at, &array->field->children[i], as);
-        at = render_slot(printer, at, &array->children[i], array->offset + slot, as);
+        if (keys) at = render_member_key(printer, at, &array->field->children[i], as);
+        at = render_value(printer, at, arrow_ipc_get_member_at(array, slot, i), as);
     }
     return render_word(make_room(printer, at), keys ? "}" : "]");
 }
@@ -403,19 +464,6 @@ AIPC_NOINLINE char *render_long(const row_printer *printer, char *at, const arro
 
 /* -- plans ---------------------------------------------------------------------------------- */
 
-/* Renders the key of `field`, or without one the value at `slot`. */
-AIPC_NOINLINE void keep(const row_printer *printer, rendered *kept, const arrow_ipc_field *field,
-                        const arrow_ipc_array *array, int64_t slot, notation as) {
-    char buffer[sizeof *kept + OUTPUT_SLACK];
-    output text = output_into(buffer, sizeof buffer);
-    row_printer keeper = *printer;
-    keeper.out = &text;
-    char *end = field ? render_key(&keeper, buffer, field, as)
-                      : render_slot(&keeper, buffer, array, slot, as);
-    memcpy(kept, buffer, sizeof *kept);
-    kept->size = (uint8_t)SMALLER(end - buffer, NOT_KEPT);
-}
-
 static plan *open_plans(const row_printer *printer, const arrow_ipc_field *fields, int count,
                         notation as) {
     plan *plans = count ? zeroed((size_t)count, sizeof *plans) : NULL;
@@ -452,28 +500,23 @@ static void bind_plans(const row_printer *printer, plan *plans, const arrow_ipc_
         plan *of = &plans[i];
         const arrow_ipc_array *array = of->array = &parent->children[i];
         arrow_ipc_bytes data = {array->buffers[2].data, array->buffers[2].size};
-        bool text = aipc_layout_of(array)->kind == ARROW_IPC_KIND_TEXT;
-        of->type =
-            array->dictionary || (text && printer->careful) ? ARROW_IPC_NULL : array->stored_type;
-        of->clean = text && data.size && !has_special(data, as);
-        if (array->dictionary) keep_entries(printer, of, rows, as);
+        const aipc_layout *layout = aipc_layout_of(array);
+        bool text = layout->kind == ARROW_IPC_KIND_TEXT;
+        bool by_getters = array->dictionary || (text && printer->careful);
+        of->type = by_getters ? ARROW_IPC_NULL : array->stored_type;
+        of->clean = text && layout->shape == AIPC_SHAPE_STRING && !has_special(data, as);
+        if (array->dictionary) keep_entries(printer, of, SMALLER(rows, array->length), as);
         bind_plans(printer, of->children, array, rows, inside(as));
     }
 }
 
 /* -- rows: the same text as render_slot gives, by a plan ------------------------------------- */
 
-AIPC_INLINE char *render_kept(char *at, const rendered *kept) {
-    size_t size = kept->size;
-    memcpy(at, kept, BLOCK);
-    if (AIPC_UNLIKELY(size > BLOCK)) memcpy(at, kept, sizeof *kept);
-    return at + size;
-}
-
 AIPC_INLINE char *render_entry(char *at, const plan *of, int64_t item) {
     if (!of->entries) return NULL;
-    const rendered *entry = &of->entries[aipc_uint_at(of->array->buffers[1].data, (size_t)item,
-                                                      aipc_layout_of(of->array)->width)];
+    size_t width = aipc_layout_of(of->array)->width;
+    const rendered *entry =
+        &of->entries[aipc_uint_at(aipc_items(of->array, 1), (size_t)item, width)];
     return entry->size < NOT_KEPT ? render_kept(at, entry) : NULL;
 }
 
@@ -533,6 +576,8 @@ AIPC_INLINE char *render_common(const row_printer *printer, char *at, const plan
         CASE(ARROW_IPC_STRUCT, render_nested);
         CASE(ARROW_IPC_LIST, render_nested);
         CASE(ARROW_IPC_LARGE_LIST, render_nested);
+        CASE(ARROW_IPC_LIST_VIEW, render_nested);
+        CASE(ARROW_IPC_LARGE_LIST_VIEW, render_nested);
         CASE(ARROW_IPC_FIXED_LIST, render_nested);
     default: return render_entry(at, of, item);
     }
@@ -565,10 +610,7 @@ AIPC_INLINE char *render_fields(const row_printer *printer, char *at, const plan
     at = make_room(printer, at);
     if (as != AS_CSV) *at++ = '{';
     for (int left = count; left; left--, of++) {
-        if (as != AS_CSV)
-            at = AIPC_LIKELY(of->key.size < NOT_KEPT)
-                     ? render_kept(at, &of->key)
-                     : render_key(printer, at, of->array->field, as);
+        if (as != AS_CSV) at = render_kept_key(printer, at, &of->key, of->array->field, as);
         if (left > COLUMNS_AHEAD) prefetch_value(of[COLUMNS_AHEAD].array, slot);
         at = render_planned(printer, at, of, slot, as);
     }
@@ -619,13 +661,15 @@ row_printer *row_printer_open(output *out, const arrow_ipc_schema *schema, bool 
                              .as = csv ? AS_CSV : AS_JSON,
                              .guard = guard,
                              .careful = out->width > 0,
-                             .schema = schema};
+                             .schema = schema,
+                             .member_keys = zeroed(MEMBER_KEYS, sizeof(member_key))};
     printer->columns = open_plans(printer, schema->fields, schema->field_count, printer->as);
     return printer;
 }
 
 void row_printer_close(row_printer *printer) {
     close_plans(printer->columns, printer->schema->fields, printer->schema->field_count);
+    free(printer->member_keys);
     free(printer);
 }
 
@@ -654,7 +698,8 @@ void put_json_text(output *out, arrow_ipc_bytes text) {
     out->at = render_quoted(&printer, make_room(&printer, out->at), text, AS_JSON, true, "");
 }
 
-void put_json_items(output *out, arrow_ipc_list items) {
+void put_json_numbers(output *out, arrow_ipc_list items) {
     row_printer printer = {.out = out, .careful = true};
-    out->at = render_items(&printer, make_room(&printer, out->at), items, false, AS_JSON);
+    plan numbers = {.array = items.items, .type = items.items->stored_type};
+    out->at = render_array(&printer, out->at, &numbers, items.start, items.length, AS_JSON);
 }

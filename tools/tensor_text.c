@@ -22,7 +22,7 @@ void put_tensor_json(output *out, const arrow_ipc_tensor *tensor) {
         put_json_text(out, bytes_of(tensor->names[i]));
     }
     put(out, "],\"values\":");
-    put_json_items(out, (arrow_ipc_list){&tensor->values, 0, tensor->count});
+    put_json_numbers(out, (arrow_ipc_list){&tensor->values, 0, tensor->count});
     put(out, "}\n");
 }
 

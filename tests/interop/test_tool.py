@@ -157,6 +157,25 @@ def test_values_that_the_formatter_spells_otherwise(tmp_path):
     assert list(csv.reader(lines)) == [list(row), cells, cells]
 
 
+@pytest.mark.parametrize("scale", [0, 1, 8, 9])
+def test_decimals_around_64_bits(scale, tmp_path, arrowipc):
+    numbers = [0, 5, -5, 2**63 - 1, 2**63, -(2**63), -(2**63) - 1, 2**64 + 5]
+    values = [decimal.Decimal(number).scaleb(-scale) for number in numbers]
+    path = tmp_path / "decimals.arrows"
+    path.write_bytes(stream_bytes(pa.table({"d": pa.array(values, pa.decimal128(38, scale))})))
+    lines = arrowipc("cat", path, "--format", "csv").stdout.decode().splitlines()
+    assert lines == ["d", *(f"{value:f}" for value in values)]
+
+
+def test_a_nested_dictionary_is_json_in_csv(tmp_path, arrowipc):
+    words = pa.array(["=a", 'b"', None, "c" * 70] * 50).dictionary_encode()
+    table = pa.table({"s": pa.StructArray.from_arrays([words], ["w"])})
+    path = tmp_path / "nested.arrows"
+    path.write_bytes(stream_bytes(table))
+    _, *lines = csv.reader(arrowipc("cat", path, "--format", "csv").stdout.decode().splitlines())
+    assert [json.loads(cell) for [cell] in lines] == table["s"].to_pylist()
+
+
 def test_a_large_dictionary_is_sent_once_among_split_and_joined_batches(tmp_path):
     table = pa.table({"word": pa.array([f"w{i}" for i in range(1000)]).dictionary_encode()})
     source = stream_bytes(pa.Table.from_batches(table.to_batches(max_chunksize=25)))
