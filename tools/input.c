@@ -31,13 +31,16 @@ static void run_on_pool(void *user, arrow_ipc_job_fn job, void *context, int cou
         for (int i = 0; i < count; i++) job(context, i);
 }
 
-/* A small input is usually done before threads would repay their start. */
-static const arrow_ipc_jobs *shared_pool(int threads, int64_t input_size) {
+static const arrow_ipc_jobs *shared_pool(int threads) {
     static arrow_ipc_jobs lazy = {run_on_pool, &lazy, 0};
-    if (!lazy.count && !threads && input_size >= 0 && input_size < 512 << 10)
-        pool_due = seconds_now() + 0.001;
+    if (!lazy.count && !threads) pool_due = seconds_now() + 0.001;
     if (!lazy.count) lazy.count = threads ? threads : core_count();
     return lazy.count > 1 ? &lazy : NULL;
+}
+
+/* A short run is over before threads repay their start, unless a codec has much to do. */
+static void expect_codec(const input *in, bool used) {
+    if (used && (in->size < 0 || in->size >= 512 << 10)) pool_due = 0;
 }
 
 bool input_is_sound(const input *in) {
@@ -107,13 +110,14 @@ bool input_open(input *in, const request *asked, const char *path, read_mode mod
     }
     bool lone = asked->file_count == asked->chosen->least_files; /* no other input needs stdin */
     if (!is_stdin && lone) in->is_stdin = is_stdin = adopt_pipe(path);
-    int64_t size = is_stdin ? -1 : file_size(path);
-    expect_input(size);
+    in->size = is_stdin ? -1 : file_size(path);
+    expect_input(in->size);
     int threads = (int)asked->number[OPTION_THREADS];
     arrow_ipc_read_options options = read_options_of(asked);
     options.recover = mode != READ_ALL;
     in->first_stream = options.first_stream;
-    options.jobs = in->pool = shared_pool(threads, size);
+    options.jobs = in->pool = shared_pool(threads);
+    expect_codec(in, asked->number[OPTION_CODEC] != ARROW_IPC_CODEC_NONE);
     if (mode == READ_ANATOMY)
         in->reader = open_for_anatomy(is_stdin ? NULL : path, &options, &in->error);
     else
@@ -128,6 +132,7 @@ arrow_ipc_batch *input_next(input *in) {
     if (!in->quiet) progress_show(in->name, reader_share(in->reader), in->rows);
     arrow_ipc_batch *batch = arrow_ipc_next_batch(in->reader);
     if (!batch) return NULL;
+    expect_codec(in, part_of_batch(batch).codec != ARROW_IPC_CODEC_NONE);
     in->batches++;
     in->rows = add_counts(in->rows, arrow_ipc_batch_length(batch));
     return batch;

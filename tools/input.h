@@ -7,6 +7,7 @@
 
 typedef struct {
     const char *name; /* for messages */
+    int64_t size;     /* -1 if it is not known */
     bool is_stdin, first_stream;
     bool quiet;  /* show no progress */
     bool failed; /* the tool, not the reader, has found and reported a fault */
