@@ -147,7 +147,7 @@ static void defer_signal(int number) {
 }
 #endif
 
-#ifdef __linux__
+#if defined(__linux__) && !defined(__ANDROID__)
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
