@@ -24,7 +24,7 @@ static double pool_due; /* by seconds_now */
 static void run_on_pool(void *user, arrow_ipc_job_fn job, void *context, int count) {
     static arrow_ipc_jobs *pool;
     if (!pool && seconds_now() >= pool_due)
-        pool = open_pool(((const arrow_ipc_jobs *)user)->count, move_to_other_core);
+        pool = open_pool(((const arrow_ipc_jobs *)user)->count, spread_threads);
     if (pool)
         pool->run(pool->user, job, context, count);
     else

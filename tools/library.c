@@ -80,10 +80,10 @@ void stage_writes(arrow_ipc_writer *writer, size_t gathered, reserve_fn reserve)
 
 int core_count(void) { return aipc_thread_cores(); }
 
-arrow_ipc_jobs *open_pool(int threads, void (*started)(const void *thread)) {
+arrow_ipc_jobs *open_pool(int threads, void (*started)(const void *handles, int count)) {
     arrow_ipc_jobs *jobs = arrow_ipc_pool_open(threads);
     const aipc_pool *pool = jobs ? jobs->user : NULL;
-    for (int i = 0; pool && i < pool->worker_count; i++) started(&pool->workers[i]);
+    if (pool) started(pool->workers, pool->worker_count);
     return jobs;
 }
 

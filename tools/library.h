@@ -61,8 +61,8 @@ typedef void (*reserve_fn)(int file, int64_t at, size_t size);
  * messages back, up to `gathered` bytes, and tells `reserve`, if any, of each write beforehand. */
 void stage_writes(arrow_ipc_writer *writer, size_t gathered, reserve_fn reserve);
 
-/* arrow_ipc_pool_open, which tells `started` the address of each worker's handle. */
-arrow_ipc_jobs *open_pool(int threads, void (*started)(const void *thread));
+/* arrow_ipc_pool_open, which tells `started` the system's handles of its workers. */
+arrow_ipc_jobs *open_pool(int threads, void (*started)(const void *handles, int count));
 
 int core_count(void);
 void advise_huge_pages(void *start, size_t size);

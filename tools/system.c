@@ -149,6 +149,7 @@ static void defer_signal(int number) {
 
 #if defined(__linux__) && !defined(__ANDROID__)
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/vfs.h>
@@ -161,19 +162,33 @@ void reserve_blocks(int file, int64_t at, size_t size) {
         fallocate(file, FALLOC_FL_KEEP_SIZE, at, (off_t)size);
 }
 
-/* A new thread may wait on its parent's core for milliseconds while another is idle. */
-void move_to_other_core(const void *thread) {
-    pthread_t moved = *(const pthread_t *)thread;
+/* Those of the whole system, running or ready to. */
+static long runnable_threads(void) {
+    char text[128] = {0};
+    int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return LONG_MAX;
+    char *count = read(file, text, sizeof text - 1) > 0 ? strchr(text, '/') : NULL;
+    close(file);
+    while (count && count > text && count[-1] != ' ') count--;
+    return count ? strtol(count, NULL, 10) : LONG_MAX;
+}
+
+/* A new thread may wait on its parent's core for milliseconds while another is idle. On a busy
+ * core it would wait longer still, and hold up the process. */
+void spread_threads(const void *handles, int count) {
     cpu_set_t allowed = {0};
     int here = sched_getcpu();
-    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed)) return;
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) ||
+        runnable_threads() > CPU_COUNT(&allowed))
+        return;
     cpu_set_t others = allowed;
     CPU_CLR(here, &others);
-    if (!pthread_setaffinity_np(moved, sizeof others, &others))
-        pthread_setaffinity_np(moved, sizeof allowed, &allowed);
+    for (const pthread_t *thread = handles; count--; thread++)
+        if (!pthread_setaffinity_np(*thread, sizeof others, &others))
+            pthread_setaffinity_np(*thread, sizeof allowed, &allowed);
 }
 #else
-void move_to_other_core(const void *thread) { (void)thread; }
+void spread_threads(const void *handles, int count) { (void)handles, (void)count; }
 void reserve_blocks(int file, int64_t at, size_t size) { (void)file, (void)at, (void)size; }
 #endif
 

@@ -26,9 +26,8 @@ bool same_file(const char *a, const char *b);
 /* Allots the blocks for a large write in one step, on a file system that is faster for it. */
 void reserve_blocks(int file, int64_t at, size_t size);
 
-/* Has a new thread, given by the address of its handle, start on another core than the caller's.
- * It is not bound there. */
-void move_to_other_core(const void *thread);
+/* If cores are idle, has new threads start on others than the caller's. They are not bound there. */
+void spread_threads(const void *handles, int count);
 
 double seconds_now(void);
 
