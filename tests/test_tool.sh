@@ -109,7 +109,7 @@ END
     ends 1 'there are: id, city, fare, tags, kind' cat trips.arrow --columns zzz
     ends 1 'missing.arrow' cat missing.arrow
     cat trips.arrows numbers.arrows >joined
-    ends 1 'another schema' cat joined
+    ends 1 'another schema; --first-stream stops' cat joined
     check "--first-stream stops at the marker" [ "$(rows joined --first-stream | wc -l)" -eq 5 ]
     ends 1 'not Arrow IPC' cat "$root/LICENSE"
 }
@@ -144,6 +144,19 @@ END
     prints cat formulas.arrow --format csv --no-guard --limit 1 <wanted
     check "one header" [ "$(tool cat trips.arrow trips.arrows --format csv | grep -c city)" = 1 ]
     ends 1 'column names differ' cat trips.arrow long.arrow --format csv
+}
+
+# every_length BEFORE AFTER: a line for each run of 0 to 300 x
+every_length() {
+    before=$1 after=$2 awk 'BEGIN {
+        for (i = 0; i <= 300; i++) { print ENVIRON["before"] x ENVIRON["after"]; x = x "x" } }'
+}
+
+test_text_lengths() {
+    { every_length '{"t":"' '"}' && every_length '{"t":"' '\""}'; } >lines
+    prints cat lengths.arrows --format jsonl <lines
+    { echo t && every_length '' '' | sed '1s/^/""/' && every_length '"' '"""'; } | crlf >lines
+    prints cat lengths.arrows --format csv <lines
 }
 
 test_table() {
@@ -233,7 +246,11 @@ test_convert() {
     tool convert numbers.arrows large.arrows --batch-rows 70000
     tool convert numbers.arrows - --batch-rows 70000 >piped
     check "large writes to a new file are those to a pipe" cmp large.arrows piped
+    tool convert numbers.arrows gathered.arrows
+    check "small batches that are written together" cmp numbers.arrows gathered.arrows
     cp trips.arrow kept.arrow
+    (ulimit -f 8 && tool convert lengths.arrows kept.arrow --batch-rows 9 2>errors)
+    check "the last write may fail: $(cat errors)" grep -q 'cannot write' errors
     ends 1 'truncated' convert cut.arrows kept.arrow
     check "a failed copy leaves OUT as it was" cmp trips.arrow kept.arrow
     mkdir empty
@@ -249,7 +266,7 @@ test_repair() {
     ends 0 'kept 3 rows in 1 batch, dropped 20 bytes' repair cut.arrows saved.arrow
     check "the whole batches are kept" [ "$(rows saved.arrow)" = "$(rows trips.arrow --limit 3)" ]
     first_bytes "$(offset_of trips.arrow 'end marker')" trips.arrow >open.arrow
-    ends 1 'arrowipc repair' validate open.arrow
+    ends 1 'closed; .arrowipc repair' validate open.arrow
     ends 0 'kept 5 rows in 2 batches' repair open.arrow open.arrow
     check "a file that was never closed comes back" same_rows trips.arrow open.arrow
     ends 1 'would lose 20 bytes' repair cut.arrows cut.arrows
@@ -297,7 +314,9 @@ END
 test_inspect_damage() {
     ends 1 "damage starts at byte $(offset_of trips.arrows 'batch 1')" inspect cut.arrows
     shows 'batch 0, 3 rows'
-    shows 'damage: .*truncated'
+    shows 'damage: .*truncated.*; .arrowipc repair'
+    dd if=cut.arrows 2>/dev/null | tool inspect - >actual 2>/dev/null
+    shows '^stream, at least '
     damaged trips.arrow "$(tool inspect trips.arrow --column city | awk '$1 == "offsets" { print $2 + 4 }')"
     ends 1 "damage starts at byte $(offset_of trips.arrow 'batch 0')" inspect damaged
     shows 'damage: batch 0, column "city"'
@@ -325,19 +344,30 @@ test_inspect_damage() {
     shows 'damage: footer block'
 }
 
+# Standard input, as a file and as a pipe, gives what the path gave in `actual`, but for the name.
+same_from_input() {
+    sed 1d actual >expected
+    tool inspect - <"$1" 2>/dev/null | sed 1d >redirected
+    dd if="$1" 2>/dev/null | tool inspect - 2>/dev/null | sed 1d >piped
+    diff expected redirected && diff expected piped
+}
+
 test_inspect_without_schema() {
     damaged trips.arrows 11 # the root of the schema's message, so that it cannot even be framed
     ends 1 'damage starts at byte 0' inspect damaged
     for part in '^stream, .* no readable schema, 5 rows in 2 batches$' '^  *0 .* unreadable$' \
         'dictionary 0, 2 values' "^ *$(offset_of trips.arrows 'batch 1') .* batch 1, 2 rows$" \
         'end marker$'; do shows "$part"; done
+    check "standard input without a first message" same_from_input damaged
     damaged trips.arrows "$(name_length_at trips.arrows)"
     ends 1 'damage starts at byte 0' inspect damaged
     check "the schema is marked" marked ' schema$'
     shows 'batch 1, 2 rows$'
+    check "standard input with a damaged schema" same_from_input damaged
     damaged trips.arrow "$(name_length_at trips.arrow)"
     ends 1 "damage starts at byte $(offset_of trips.arrow footer)" inspect damaged
     check "the footer is marked" marked 'footer, 3 blocks$'
+    check "standard input with a damaged footer" same_from_input damaged
     for part in ' magic$' ' schema$' 'batch 1, 2 rows, block 1$'; do shows "$part"; done
     for size in 6 8 100; do
         first_bytes $size trips.arrow >damaged
@@ -350,6 +380,7 @@ test_inspect_without_schema() {
     cat trips.arrow trips.arrow >twice.arrow
     ends 1 'joined end to end' inspect twice.arrow
     check "sound files that are joined are not called damaged" [ ! -s actual ]
+    check "nor are they on standard input" same_from_input twice.arrow
 }
 
 test_tensors() {
@@ -410,6 +441,7 @@ test_usage
 test_help_matches_the_manual
 test_json_lines
 test_csv
+test_text_lengths
 test_table
 test_pipes
 test_schema_and_validate

@@ -71,13 +71,16 @@ static void protect_input(const request *asked, input *in) {
 }
 
 /* When a file replaces another, ext4 writes it out early so that a power cut leaves one of them,
- * but not if its blocks were reserved. So only a new one gets that. */
-static arrow_ipc_writer *open_path(const char *path, const arrow_ipc_schema *schema,
+ * but not if its blocks were reserved. So only a new one gets that. Batches from a pipe may be the
+ * only copy, so they are not held back. */
+static arrow_ipc_writer *open_path(const char *path, const input *in,
+                                   const arrow_ipc_schema *schema,
                                    const arrow_ipc_write_options *options, arrow_ipc_error *error) {
+    enum { GATHERED = 256 << 10 };
     defer_interrupts();
     arrow_ipc_writer *writer = arrow_ipc_writer_to_path(path, schema, options, error);
     clean_up_on_interrupt(temporary_file_remover(writer));
-    if (file_size(path) < 0) announce_writes(writer, reserve_blocks);
+    stage_writes(writer, in->is_stdin ? 0 : GATHERED, file_size(path) < 0 ? reserve_blocks : NULL);
     return writer;
 }
 
@@ -88,7 +91,7 @@ static bool write_output(const request *asked, input *in) {
     arrow_ipc_write_options options = write_options_of(asked, in);
     arrow_ipc_error error;
     arrow_ipc_writer *writer = strcmp(path, "-") != 0
-                                   ? open_path(path, schema, &options, &error)
+                                   ? open_path(path, in, schema, &options, &error)
                                    : arrow_ipc_writer_to_stdio(stdout, schema, &options, &error);
     if (writer && schema) mention_lost_metadata(schema, path, options.format);
     if (writer && !schema) copy_tensors(in, writer);
@@ -109,16 +112,16 @@ static void report_repair(const input *in) {
     complain("%s: kept %s, dropped %s", in->name, input_totals(in).text, dropped.text);
 }
 
-static int copy(const request *asked, bool recover) {
+static int copy(const request *asked, read_mode mode) {
     if (!strcmp(asked->files[1], "-") && standard_output()->width)
         usage_error(asked->chosen, "standard output is a terminal; redirect it, or name a file");
     input in;
-    bool written = input_open(&in, asked, asked->files[0], recover) && suits_input(asked, &in) &&
+    bool written = input_open(&in, asked, asked->files[0], mode) && suits_input(asked, &in) &&
                    write_output(asked, &in);
     obey_interrupts();
-    if (written && recover) report_repair(&in);
+    if (written && mode == READ_WHOLE_BATCHES) report_repair(&in);
     return input_close(&in) == EXIT_OK && written ? EXIT_OK : EXIT_BAD_DATA;
 }
 
-int run_convert(const request *asked) { return copy(asked, false); }
-int run_repair(const request *asked) { return copy(asked, true); }
+int run_convert(const request *asked) { return copy(asked, READ_ALL); }
+int run_repair(const request *asked) { return copy(asked, READ_WHOLE_BATCHES); }

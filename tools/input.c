@@ -1,12 +1,13 @@
 #include "input.h"
 
 #include "allocation.h"
+#include "anatomy.h"
 #include "output.h"
 #include "progress.h"
 #include "suggest.h"
 #include "system.h"
 
-arrow_ipc_read_options read_options_of(const request *asked) {
+static arrow_ipc_read_options read_options_of(const request *asked) {
     return (arrow_ipc_read_options){.allocator = quick_allocator(),
                                     .strict = asked->number[OPTION_STRICT] != 0,
                                     .first_stream = asked->number[OPTION_FIRST_STREAM] != 0,
@@ -23,20 +24,23 @@ static double pool_due; /* by seconds_now */
 static void run_on_pool(void *user, arrow_ipc_job_fn job, void *context, int count) {
     static arrow_ipc_jobs *pool;
     if (!pool && seconds_now() >= pool_due)
-        pool = arrow_ipc_pool_open(((const arrow_ipc_jobs *)user)->count);
+        pool = open_pool(((const arrow_ipc_jobs *)user)->count, spread_threads);
     if (pool)
         pool->run(pool->user, job, context, count);
     else
         for (int i = 0; i < count; i++) job(context, i);
 }
 
-/* A small input is usually done before threads would repay their start. */
-static const arrow_ipc_jobs *shared_pool(int threads, int64_t input_size) {
+static const arrow_ipc_jobs *shared_pool(int threads) {
     static arrow_ipc_jobs lazy = {run_on_pool, &lazy, 0};
-    if (!lazy.count && !threads && input_size >= 0 && input_size < 512 << 10)
-        pool_due = seconds_now() + 0.001;
+    if (!lazy.count && !threads) pool_due = seconds_now() + 0.001;
     if (!lazy.count) lazy.count = threads ? threads : core_count();
     return lazy.count > 1 ? &lazy : NULL;
+}
+
+/* A short run is over before threads repay their start, unless a codec has much to do. */
+static void expect_codec(const input *in, bool used) {
+    if (used && (in->size < 0 || in->size >= 512 << 10)) pool_due = 0;
 }
 
 bool input_is_sound(const input *in) {
@@ -97,7 +101,7 @@ static void select_columns(input *in, const request *asked) {
     arrow_ipc_reader_select(in->reader, asked->columns, asked->column_count);
 }
 
-bool input_open(input *in, const request *asked, const char *path, bool recover) {
+bool input_open(input *in, const request *asked, const char *path, read_mode mode) {
     bool is_stdin = !strcmp(path, "-");
     *in = (input){.name = is_stdin ? "standard input" : path, .is_stdin = is_stdin};
     if (is_stdin && terminal_width(stdin)) {
@@ -106,15 +110,19 @@ bool input_open(input *in, const request *asked, const char *path, bool recover)
     }
     bool lone = asked->file_count == asked->chosen->least_files; /* no other input needs stdin */
     if (!is_stdin && lone) in->is_stdin = is_stdin = adopt_pipe(path);
-    int64_t size = is_stdin ? -1 : file_size(path);
-    expect_input(size);
+    in->size = is_stdin ? -1 : file_size(path);
+    expect_input(in->size);
     int threads = (int)asked->number[OPTION_THREADS];
     arrow_ipc_read_options options = read_options_of(asked);
-    options.recover = recover;
+    options.recover = mode != READ_ALL;
     in->first_stream = options.first_stream;
-    options.jobs = in->pool = shared_pool(threads, size);
-    in->reader = is_stdin ? arrow_ipc_reader_from_stdio(stdin, &options, &in->error)
-                          : arrow_ipc_reader_from_path(path, &options, &in->error);
+    options.jobs = in->pool = shared_pool(threads);
+    expect_codec(in, asked->number[OPTION_CODEC] != ARROW_IPC_CODEC_NONE);
+    if (mode == READ_ANATOMY)
+        in->reader = open_for_anatomy(is_stdin ? NULL : path, &options, &in->error);
+    else
+        in->reader = is_stdin ? arrow_ipc_reader_from_stdio(stdin, &options, &in->error)
+                              : arrow_ipc_reader_from_path(path, &options, &in->error);
     if (asked->column_count && input_is_sound(in)) select_columns(in, asked);
     return input_is_sound(in);
 }
@@ -124,6 +132,7 @@ arrow_ipc_batch *input_next(input *in) {
     if (!in->quiet) progress_show(in->name, reader_share(in->reader), in->rows);
     arrow_ipc_batch *batch = arrow_ipc_next_batch(in->reader);
     if (!batch) return NULL;
+    expect_codec(in, part_of_batch(batch).codec != ARROW_IPC_CODEC_NONE);
     in->batches++;
     in->rows = add_counts(in->rows, arrow_ipc_batch_length(batch));
     return batch;
@@ -134,6 +143,19 @@ const arrow_ipc_tensor *input_next_tensor(input *in) {
     const arrow_ipc_tensor *tensor = arrow_ipc_next_tensor(in->reader);
     in->batches += tensor != NULL;
     return tensor;
+}
+
+static void replace(char *text, const char *old, const char *shorter) {
+    char *at = strstr(text, old);
+    size_t size = strlen(shorter);
+    if (!at) return;
+    memmove(at + size, at + strlen(old), strlen(at + strlen(old)) + 1);
+    memcpy(at, shorter, size);
+}
+
+void reword_advice(char *message) {
+    replace(message, "the `recover` option or ", "");
+    replace(message, "the `first_stream` option", "--first-stream");
 }
 
 /* The library names a limit as its options do, max_depth; this says what to type. */
@@ -166,7 +188,7 @@ int input_close(input *in) {
         complain("%s: %s after the end marker were ignored", in->name,
                  count_phrase(ignored, "byte", "bytes").text);
     bool closed = arrow_ipc_reader_close(in->reader, &in->error) == ARROW_IPC_OK;
-
+    reword_advice(in->error.message);
     if (!in->failed && !(opened && closed)) complain_of_reader(in, opened);
     return opened && closed && !in->failed ? EXIT_OK : EXIT_BAD_DATA;
 }

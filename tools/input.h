@@ -7,6 +7,7 @@
 
 typedef struct {
     const char *name; /* for messages */
+    int64_t size;     /* -1 if it is not known */
     bool is_stdin, first_stream;
     bool quiet;  /* show no progress */
     bool failed; /* the tool, not the reader, has found and reported a fault */
@@ -16,10 +17,14 @@ typedef struct {
     int64_t batches, rows; /* so far */
 } input;
 
-arrow_ipc_read_options read_options_of(const request *asked);
+typedef enum {
+    READ_ALL,
+    READ_WHOLE_BATCHES, /* of an input that may be cut off */
+    READ_ANATOMY        /* the same, by open_for_anatomy */
+} read_mode;
 
 /* Returns whether there is something to read. Call input_close either way. */
-bool input_open(input *in, const request *asked, const char *path, bool recover);
+bool input_open(input *in, const request *asked, const char *path, read_mode mode);
 
 /* NULL at the end or on failure. */
 arrow_ipc_batch *input_next(input *in);
@@ -38,6 +43,9 @@ PRINTF_LIKE(2) void input_fail(input *in, const char *format, ...);
 
 /* The place of the column, or -1 after a complaint. */
 int input_find_column(input *in, const char *name);
+
+/* A reader's message may point to the library's options. This makes it point to the tool's. */
+void reword_advice(char *message);
 
 /* Reports any failure and returns the exit status. */
 int input_close(input *in);

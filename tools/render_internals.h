@@ -1,7 +1,7 @@
 /* Implements render.h on the library's dynamic rows: its getters find each value and its formatter
  * spells it, which leaves quotes and brackets. It is part of library.c so that they can be inlined.
  * The position in the output travels as an argument and a result, so that it stays in a register.
- * Each function may assume a number's room there, and one that loops makes more.
+ * Each function may assume a short value's room there, and one that loops makes more.
  */
 #include "allocation.h"
 #include "render.h"
@@ -10,10 +10,14 @@
 typedef enum { AS_JSON, AS_JSON_IN_CSV, AS_CSV, AS_CELL } notation;
 
 enum { COLUMNS_AHEAD = 16, MEMBER_KEYS = 64 };
-enum { BLOCK = 32 }; /* text is searched and copied in steps of this size */
+enum { SHORT_TEXT = OUTPUT_SLACK / 2 }; /* which leaves room for a key, quotes and a block */
+enum { BLOCK = 32 };                    /* text is searched and copied in steps of this size */
 
-/* A loop that takes in all it calls, down to the functions that are marked AIPC_NOINLINE. */
-#if AIPC_GNU
+/* A loop that takes in all it calls, down to the functions that are marked AIPC_NOINLINE. GCC
+ * would not do that in a specialised copy. */
+#if AIPC_GNU && !defined(__clang__)
+#define FLATTENED AIPC_NOINLINE __attribute__((flatten, noclone))
+#elif AIPC_GNU
 #define FLATTENED AIPC_NOINLINE __attribute__((flatten))
 #else
 #define FLATTENED static
@@ -32,18 +36,23 @@ typedef struct {
     rendered key;
 } member_key;
 
-typedef struct {
+/* What is settled once for a field, and once for each batch's array of it. */
+typedef struct plan {
     const arrow_ipc_array *array;
-    rendered *entries; /* its dictionary's values, or NULL if they are many */
+    arrow_ipc_type type; /* the array's, or ARROW_IPC_NULL to leave its values to render_slot */
+    bool clean;          /* none of its text is special */
+    rendered *entries;   /* its dictionary's values, or NULL if they are many */
+    struct plan *children;
     rendered key;
-} row_column;
+} plan;
 
 struct row_printer {
     output *out;
-    bool csv, guard;
+    notation as; /* of rows */
+    bool guard;
     bool careful; /* for a terminal: every character is looked at, and hidden ones are spelled */
     const arrow_ipc_schema *schema;
-    row_column *columns;
+    plan *columns;
     member_key *member_keys; /* the last seen, by their field's address; NULL for a lone value */
 };
 
@@ -60,6 +69,11 @@ AIPC_INLINE char *render_word(char *at, const char *word) {
     return at + size;
 }
 
+/* That of the members and items of a value. */
+AIPC_INLINE notation inside(notation as) {
+    return as == AS_CSV || as == AS_JSON_IN_CSV ? AS_JSON_IN_CSV : AS_JSON;
+}
+
 /* The quote around a JSON string, as it must be written. */
 AIPC_INLINE char *render_quote(char *at, notation as) {
     at[0] = at[1] = '"';
@@ -68,9 +82,10 @@ AIPC_INLINE char *render_quote(char *at, notation as) {
 
 /* -- text ----------------------------------------------------------------------------------- */
 
-/* Whether any of the first `size` bytes of a block is a control, a quote or a mark of the
- * notation: a backslash, or in CSV a comma or the semicolon that many locales have instead. */
-AIPC_INLINE bool block_is_special(const char *block, size_t size, notation as) {
+/* The place of the first special byte in a block, or `size` or more if none comes before that.
+ * Special are controls, quotes and the marks of the notation: a backslash, or in CSV a comma or
+ * the semicolon that many locales have instead. */
+AIPC_INLINE size_t first_special(const char *block, size_t size, notation as) {
     const char one = as == AS_CSV ? ',' : '\\', other = as == AS_CSV ? ';' : one;
 #if AIPC_X86
     uint64_t found = 0;
@@ -82,7 +97,8 @@ AIPC_INLINE bool block_is_special(const char *block, size_t size, notation as) {
                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8(other)));
         found |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(_mm_or_si128(control, quote), mark)) << i;
     }
-    return aipc_low_bit(found | (uint64_t)1 << BLOCK) < size;
+    (void)size;
+    return aipc_low_bit(found | (uint64_t)1 << BLOCK);
 #else
     /* A borrow marks the first byte that is below a bound, and perhaps later ones. */
     const uint64_t ones = 0x0101010101010101u;
@@ -92,10 +108,14 @@ AIPC_INLINE bool block_is_special(const char *block, size_t size, notation as) {
                            ((word ^ ones * (uint8_t)one) - ones) |
                            ((word ^ ones * (uint8_t)other) - ones);
         uint64_t found = borrows & ~word & ones << 7;
-        if (found) return i + aipc_low_bit(found) / 8 < size;
+        if (found) return i + aipc_low_bit(found) / 8;
     }
-    return false;
+    return size;
 #endif
+}
+
+AIPC_INLINE bool block_is_special(const char *block, size_t size, notation as) {
+    return first_special(block, size, as) < size;
 }
 
 static char *render_character(const row_printer *printer, char *at, const char *bytes,
@@ -119,10 +139,11 @@ static char *render_quoted(const row_printer *printer, char *at, arrow_ipc_bytes
         at = make_room(printer, at);
         if (printer->out->full) break;
         size_t left = (size_t)(end - from);
-        if (!careful && left >= BLOCK && !block_is_special(from, BLOCK, AS_JSON)) {
+        if (!careful && left >= BLOCK) {
+            size_t plain = first_special(from, BLOCK, AS_JSON);
             memcpy(at, from, BLOCK);
-            at += BLOCK, from += BLOCK;
-            continue;
+            at += plain, from += plain;
+            left = plain < BLOCK;
         }
         for (const char *stop = from + SMALLER(left, BLOCK); from < stop;) {
             uint8_t byte = (uint8_t)*from;
@@ -157,13 +178,17 @@ static bool looks_like_formula(arrow_ipc_bytes text) {
     return false;
 }
 
-static bool needs_csv_quotes(arrow_ipc_bytes text) {
+AIPC_INLINE bool has_special(arrow_ipc_bytes text, notation as) {
     char last[BLOCK] = {0};
-    if (!text.size) return true; /* to differ from null */
     for (; text.size > BLOCK; text.data += BLOCK, text.size -= BLOCK)
-        if (block_is_special(text.data, BLOCK, AS_CSV)) return true;
-    memcpy(last, text.data, text.size);
-    return block_is_special(last, text.size, AS_CSV);
+        if (block_is_special(text.data, BLOCK, as)) return true;
+    if (text.size) memcpy(last, text.data, text.size);
+    return block_is_special(last, text.size, as);
+}
+
+/* Empty text must differ from null. */
+static bool needs_csv_quotes(arrow_ipc_bytes text) {
+    return !text.size || has_special(text, AS_CSV);
 }
 
 static bool has_hidden(arrow_ipc_bytes text) {
@@ -193,7 +218,7 @@ static char *render_any_text(const row_printer *printer, char *at, arrow_ipc_byt
 
 /* -- short values: these need no more room, and give NULL for what they leave to others ------ */
 
-/* Whether a whole block can be read from the start of a value's text. */
+/* Whether a whole block can be read from anywhere in a value's text. */
 AIPC_INLINE bool has_block(const arrow_ipc_value *value, arrow_ipc_bytes text) {
     const arrow_ipc_array *array = value->array;
     const arrow_ipc_buffer *holder = &array->buffers[2];
@@ -202,7 +227,8 @@ AIPC_INLINE bool has_block(const arrow_ipc_value *value, arrow_ipc_bytes text) {
         holder = text.size > AIPC_VIEW_INLINE_MAX ? &array->view_buffers[aipc_host32(view + 8)]
                                                   : &array->buffers[1];
     }
-    return holder->data && (uintptr_t)holder->data + holder->size - (uintptr_t)text.data >= BLOCK;
+    return holder->data &&
+           (uintptr_t)text.data + text.size + BLOCK <= (uintptr_t)holder->data + holder->size;
 }
 
 /* Whether looks_like_formula need be asked. */
@@ -212,21 +238,40 @@ AIPC_INLINE bool may_start_formula(uint8_t first) {
     return starts[first];
 }
 
-AIPC_INLINE char *render_plain_text(char *at, arrow_ipc_value value, notation as) {
+/* `clean` says that the text is known to have no special byte. */
+AIPC_INLINE char *render_plain_text(char *at, arrow_ipc_value value, bool clean, notation as) {
     arrow_ipc_bytes text = arrow_ipc_get_bytes(value.array, value.slot);
-    if (AIPC_UNLIKELY(text.size > BLOCK || !has_block(&value, text) ||
-                      block_is_special(text.data, text.size, as) ||
+    if (AIPC_UNLIKELY(text.size > SHORT_TEXT || !has_block(&value, text) ||
                       (as == AS_CSV && (!text.size || may_start_formula((uint8_t)text.data[0])))))
         return NULL;
     at = render_quote(at, as);
-    memcpy(at, text.data, BLOCK);
+    size_t done = 0;
+    do {
+        if (!clean &&
+            AIPC_UNLIKELY(block_is_special(text.data + done, SMALLER(text.size - done, BLOCK), as)))
+            return NULL;
+        memcpy(at + done, text.data + done, BLOCK);
+    } while (AIPC_UNLIKELY((done += BLOCK) < text.size));
     return render_quote(at + text.size, as);
 }
 
-FLATTENED char *render_decimal(char *at, const arrow_ipc_array *array, int64_t slot, notation as) {
-    at = render_quote(at, as);
-    size_t size = arrow_ipc_get_formatted(array, slot, at, AIPC_NUMBER_ROOM);
-    return size < AIPC_NUMBER_ROOM ? render_quote(at + size, as) : NULL;
+FLATTENED char *render_wide_decimal(char *at, const uint8_t *place, size_t width, int32_t scale,
+                                    notation as) {
+    aipc_text text = {render_quote(at, as), 0, AIPC_NUMBER_ROOM};
+    aipc_text_put_decimal(&text, aipc_wide_load(place, width), scale);
+    return text.size <= text.capacity ? render_quote(text.data + text.size, as) : NULL;
+}
+
+/* Most decimals fit 64 bits and have few places. Those need no call. */
+AIPC_INLINE char *render_decimal(char *at, arrow_ipc_value value, notation as) {
+    size_t width;
+    const uint8_t *place = aipc_place_of(&value, &width);
+    aipc_wide number = aipc_wide_load(place, width);
+    int32_t scale = value.array->field->scale;
+    if (AIPC_UNLIKELY(scale < 1 || scale > 8 || !aipc_wide_fits(&number, 8)))
+        return render_wide_decimal(at, place, width, scale, as);
+    at = aipc_put_short_decimal(render_quote(at, as), (int64_t)number.words[0], (int)scale);
+    return render_quote(at, as);
 }
 
 /* The formatter, told the kind as a constant so that only that case is inlined. */
@@ -256,8 +301,7 @@ AIPC_INLINE char *render_bool(char *at, size_t set) {
     return at + 5 - set;
 }
 
-AIPC_INLINE char *render_short(const row_printer *printer, char *at, arrow_ipc_value value,
-                               notation as) {
+AIPC_INLINE char *render_short(char *at, arrow_ipc_value value, bool clean, notation as) {
     switch (value.kind) {
     case ARROW_IPC_KIND_NULL: return as == AS_CSV ? at : render_word(at, "null");
     case ARROW_IPC_KIND_BOOL: return render_bool(at, arrow_ipc_get_bool(value.array, value.slot));
@@ -265,13 +309,13 @@ AIPC_INLINE char *render_short(const row_printer *printer, char *at, arrow_ipc_v
     case ARROW_IPC_KIND_INT: return render_kind(at, value, ARROW_IPC_KIND_INT);
     case ARROW_IPC_KIND_UINT: return render_kind(at, value, ARROW_IPC_KIND_UINT);
     case ARROW_IPC_KIND_FLOAT: return render_float(at, value, as);
-    case ARROW_IPC_KIND_DECIMAL: return render_decimal(at, value.array, value.slot, as);
+    case ARROW_IPC_KIND_DECIMAL: return render_decimal(at, value, as);
     case ARROW_IPC_KIND_DATE: return render_quote(render_date(render_quote(at, as), value), as);
     case ARROW_IPC_KIND_TIME:
         return render_quote(render_kind(render_quote(at, as), value, ARROW_IPC_KIND_TIME), as);
     case ARROW_IPC_KIND_TIMESTAMP:
         return render_quote(render_kind(render_quote(at, as), value, ARROW_IPC_KIND_TIMESTAMP), as);
-    case ARROW_IPC_KIND_TEXT: return printer->careful ? NULL : render_plain_text(at, value, as);
+    case ARROW_IPC_KIND_TEXT: return render_plain_text(at, value, clean, as);
     default: return NULL;
     }
 }
@@ -280,54 +324,14 @@ AIPC_INLINE char *render_short(const row_printer *printer, char *at, arrow_ipc_v
 
 AIPC_INLINE char *render_value(const row_printer *printer, char *at, arrow_ipc_value value,
                                notation as) {
-    char *end = render_short(printer, at, value, as);
+    bool looked_at = printer->careful && value.kind == ARROW_IPC_KIND_TEXT;
+    char *end = looked_at ? NULL : render_short(at, value, false, as);
     return end ? end : render_long(printer, at, value.array, value.slot, as);
 }
 
 FLATTENED char *render_slot(const row_printer *printer, char *at, const arrow_ipc_array *array,
                             int64_t slot, notation as) {
     return render_value(printer, make_room(printer, at), arrow_ipc_get(array, slot), as);
-}
-
-/* A valid slot of a constant `type`. As a slice of its own, it shows the compiler which of the
- * library's tests can be dropped. */
-AIPC_INLINE char *render_plain(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                               arrow_ipc_type type, int64_t slot, notation as) {
-    arrow_ipc_array known = {.length = 1,
-                             .offset = array->offset + slot,
-                             .buffers = {{0}, array->buffers[1], array->buffers[2]},
-                             .view_buffers = array->view_buffers,
-                             .field = array->field,
-                             .stored_type = type};
-    arrow_ipc_value value = {&known, 0, (arrow_ipc_kind)aipc_layouts[type].kind};
-    return render_short(printer, at, value, as);
-}
-
-/* render_short for the commonest types, without the search for the value. */
-AIPC_INLINE char *render_common(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                                int64_t slot, notation as) {
-#define PLAIN_CASE(type) \
-    case type: return render_plain(printer, at, array, type, slot, as)
-    if (array->dictionary) return NULL;
-    if (!aipc_is_set(array, array->offset + slot))
-        return render_short(printer, at, aipc_null_value, as);
-    switch (array->stored_type) {
-        PLAIN_CASE(ARROW_IPC_BOOL);
-        PLAIN_CASE(ARROW_IPC_INT16);
-        PLAIN_CASE(ARROW_IPC_INT32);
-        PLAIN_CASE(ARROW_IPC_INT64);
-        PLAIN_CASE(ARROW_IPC_UINT32);
-        PLAIN_CASE(ARROW_IPC_FLOAT32);
-        PLAIN_CASE(ARROW_IPC_FLOAT64);
-        PLAIN_CASE(ARROW_IPC_DATE32);
-        PLAIN_CASE(ARROW_IPC_TIMESTAMP);
-        PLAIN_CASE(ARROW_IPC_UTF8);
-        PLAIN_CASE(ARROW_IPC_LARGE_UTF8);
-        PLAIN_CASE(ARROW_IPC_UTF8_VIEW);
-    case ARROW_IPC_DECIMAL128: return render_decimal(at, array, slot, as);
-    default: return NULL;
-    }
-#undef PLAIN_CASE
 }
 
 AIPC_NOINLINE char *render_key(const row_printer *printer, char *at, const arrow_ipc_field *field,
@@ -424,34 +428,16 @@ FLATTENED char *render_members(const row_printer *printer, char *at, const arrow
     return render_word(make_room(printer, at), keys ? "}" : "]");
 }
 
-FLATTENED char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
-                             notation as);
-
-/* A list of lists, as of coordinates, goes straight on to the inner one. */
-AIPC_INLINE char *render_item(const row_printer *printer, char *at, const arrow_ipc_array *items,
-                              int64_t slot, notation as) {
-    if (aipc_layout_of(items)->kind == ARROW_IPC_KIND_LIST && aipc_is_plain(items, slot))
-        return render_items(printer, at, arrow_ipc_get_list(items, slot), false, as);
-    char *end = render_common(printer, at, items, slot, as);
-    return end ? end : render_slot(printer, at, items, slot, as);
-}
-
-FLATTENED char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
-                             notation as) {
+static char *render_items(const row_printer *printer, char *at, arrow_ipc_list list, bool pairs,
+                          notation as) {
     if (!list.length) return render_word(at, "[]");
     for (int64_t i = 0; i < list.length && !printer->out->full; i++) {
         at = make_room(printer, at);
         *at++ = i ? ',' : '[';
         at = pairs ? render_members(printer, at, list.items, list.start + i, false, as)
-                   : render_item(printer, at, list.items, list.start + i, as);
+                   : render_slot(printer, at, list.items, list.start + i, as);
     }
     return render_word(make_room(printer, at), "]");
-}
-
-FLATTENED char *render_list(const row_printer *printer, char *at, const arrow_ipc_array *array,
-                            int64_t slot, notation as) {
-    return render_items(printer, at, arrow_ipc_get_list(array, slot),
-                        array->stored_type == ARROW_IPC_MAP, as);
 }
 
 /* What render_short leaves. The value is stored at `slot`, and is not null. */
@@ -463,77 +449,150 @@ AIPC_NOINLINE char *render_long(const row_printer *printer, char *at, const arro
     if (kind == ARROW_IPC_KIND_BINARY)
         return render_hex(printer, at, arrow_ipc_get_bytes(array, slot), as);
     if (kind <= ARROW_IPC_KIND_DECIMAL) return render_spelled(printer, at, array, slot, as);
-    notation inner = as == AS_CSV ? AS_JSON_IN_CSV : as == AS_CELL ? AS_JSON : as;
+    notation inner = inside(as);
     if (as == AS_CSV) *at++ = '"';
     if (kind == ARROW_IPC_KIND_STRUCT)
         at = render_members(printer, at, array, slot, true, inner);
     else if (kind == ARROW_IPC_KIND_INTERVAL)
         at = render_interval(at, array, slot, inner);
     else
-        at = render_list(printer, at, array, slot, inner);
+        at = render_items(printer, at, arrow_ipc_get_list(array, slot), kind == ARROW_IPC_KIND_MAP,
+                          inner);
     if (as == AS_CSV) *at++ = '"';
     return at;
 }
 
-/* -- rows ----------------------------------------------------------------------------------- */
+/* -- plans ---------------------------------------------------------------------------------- */
 
-row_printer *row_printer_open(output *out, const arrow_ipc_schema *schema, bool csv, bool guard) {
-    size_t count = (size_t)schema->field_count;
-    row_printer *printer = zeroed(1, sizeof *printer);
-    *printer = (row_printer){.out = out,
-                             .csv = csv,
-                             .guard = guard,
-                             .careful = out->width > 0,
-                             .schema = schema,
-                             .columns = zeroed(count, sizeof(row_column)),
-                             .member_keys = zeroed(MEMBER_KEYS, sizeof(member_key))};
-    for (size_t i = 0; !csv && i < count; i++)
-        keep(printer, &printer->columns[i].key, &schema->fields[i], NULL, 0, AS_JSON);
-    return printer;
-}
-
-void row_printer_close(row_printer *printer) {
-    for (int i = 0; i < printer->schema->field_count; i++) free(printer->columns[i].entries);
-    free(printer->columns);
-    free(printer->member_keys);
-    free(printer);
-}
-
-void print_csv_header(row_printer *printer) {
-    output *out = printer->out;
-    for (int i = 0; i < printer->schema->field_count; i++) {
-        if (i) put(out, ",");
-        out->at = render_any_text(printer, make_room(printer, out->at),
-                                  name_of(&printer->schema->fields[i]), AS_CSV, true);
+static plan *open_plans(const row_printer *printer, const arrow_ipc_field *fields, int count,
+                        notation as) {
+    plan *plans = count ? zeroed((size_t)count, sizeof *plans) : NULL;
+    for (int i = 0; i < count; i++) {
+        if (as != AS_CSV) keep(printer, &plans[i].key, &fields[i], NULL, 0, as);
+        plans[i].children =
+            open_plans(printer, fields[i].children, fields[i].child_count, inside(as));
     }
-    put(out, "\r\n");
+    return plans;
+}
+
+static void close_plans(plan *plans, const arrow_ipc_field *fields, int count) {
+    for (int i = 0; i < count; i++) {
+        free(plans[i].entries);
+        close_plans(plans[i].children, fields[i].children, fields[i].child_count);
+    }
+    free(plans);
 }
 
 /* Rendering a dictionary ahead pays when the rows use each value a few times. */
-static void bind_column(const row_printer *printer, row_column *column,
-                        const arrow_ipc_array *array, int64_t rows) {
-    const arrow_ipc_array *values = array->dictionary;
-    column->array = array;
-    if (!values) return;
-    free(column->entries);
-    column->entries = NULL;
+static void keep_entries(const row_printer *printer, plan *of, int64_t rows, notation as) {
+    const arrow_ipc_array *values = of->array->dictionary;
+    free(of->entries);
+    of->entries = NULL;
     if (values->length > AIPC_MIN(rows / 4, 16384)) return;
-    column->entries = resize(NULL, (size_t)values->length, sizeof(rendered));
+    of->entries = resize(NULL, (size_t)values->length, sizeof(rendered));
     for (int64_t i = 0; i < values->length; i++)
-        keep(printer, &column->entries[i], NULL, values, i, printer->csv ? AS_CSV : AS_JSON);
+        keep(printer, &of->entries[i], NULL, values, i, as);
 }
 
-AIPC_INLINE char *render_column(const row_printer *printer, char *at, const row_column *column,
-                                int64_t slot, notation as) {
-    const arrow_ipc_array *array = column->array;
-    if (!column->entries) {
-        char *end = render_common(printer, at, array, slot, as);
-        return AIPC_LIKELY(end) ? end : render_slot(printer, at, array, slot, as);
+static void bind_plans(const row_printer *printer, plan *plans, const arrow_ipc_array *parent,
+                       int64_t rows, notation as) {
+    for (int i = 0; i < parent->child_count; i++) {
+        plan *of = &plans[i];
+        const arrow_ipc_array *array = of->array = &parent->children[i];
+        arrow_ipc_bytes data = {array->buffers[2].data, array->buffers[2].size};
+        const aipc_layout *layout = aipc_layout_of(array);
+        bool text = layout->kind == ARROW_IPC_KIND_TEXT;
+        bool by_getters = array->dictionary || (text && printer->careful);
+        of->type = by_getters ? ARROW_IPC_NULL : array->stored_type;
+        of->clean = text && layout->shape == AIPC_SHAPE_STRING && !has_special(data, as);
+        if (array->dictionary) keep_entries(printer, of, SMALLER(rows, array->length), as);
+        bind_plans(printer, of->children, array, rows, inside(as));
     }
-    arrow_ipc_value value = arrow_ipc_get(array, slot);
-    if (value.array == array->dictionary && column->entries[value.slot].size < NOT_KEPT)
-        return render_kept(at, &column->entries[value.slot]);
-    return render_slot(printer, at, value.array, value.slot, as);
+}
+
+/* -- rows: the same text as render_slot gives, by a plan ------------------------------------- */
+
+AIPC_INLINE char *render_entry(char *at, const plan *of, int64_t item) {
+    if (!of->entries) return NULL;
+    size_t width = aipc_layout_of(of->array)->width;
+    const rendered *entry =
+        &of->entries[aipc_uint_at(aipc_items(of->array, 1), (size_t)item, width)];
+    return entry->size < NOT_KEPT ? render_kept(at, entry) : NULL;
+}
+
+/* A valid item of a constant `type`. As a slice of its own, it shows the compiler which of the
+ * library's tests can be dropped. */
+AIPC_INLINE char *render_plain(const row_printer *printer, char *at, const plan *of,
+                               arrow_ipc_type type, int64_t item, notation as) {
+    const arrow_ipc_array *array = of->array;
+    arrow_ipc_array known = {.length = 1,
+                             .offset = item,
+                             .buffers = {{0}, array->buffers[1], array->buffers[2]},
+                             .view_buffers = array->view_buffers,
+                             .field = array->field,
+                             .stored_type = type};
+    arrow_ipc_value value = {&known, 0, (arrow_ipc_kind)aipc_layouts[type].kind};
+    (void)printer;
+    return render_short(at, value, of->clean, as);
+}
+
+FLATTENED char *render_object(const row_printer *printer, char *at, const plan *of, int64_t item,
+                              notation as);
+FLATTENED char *render_array(const row_printer *printer, char *at, const plan *items, int64_t start,
+                             int64_t count, notation as);
+
+AIPC_INLINE char *render_nested(const row_printer *printer, char *at, const plan *of,
+                                arrow_ipc_type type, int64_t item, notation as) {
+    if (as == AS_CSV) *at++ = '"';
+    if (type == ARROW_IPC_STRUCT) {
+        at = render_object(printer, at, of, item, as);
+    } else {
+        arrow_ipc_list list = aipc_list_at(of->array->field, &aipc_layouts[type], of->array, item);
+        at = render_array(printer, at, of->children, list.start, list.length, as);
+    }
+    if (as == AS_CSV) *at++ = '"';
+    return at;
+}
+
+/* The commonest types, or else NULL. */
+AIPC_INLINE char *render_common(const row_printer *printer, char *at, const plan *of, int64_t item,
+                                notation as) {
+#define CASE(type, render) \
+    case type: return render(printer, at, of, type, item, as)
+    switch (of->type) {
+        CASE(ARROW_IPC_BOOL, render_plain);
+        CASE(ARROW_IPC_INT16, render_plain);
+        CASE(ARROW_IPC_INT32, render_plain);
+        CASE(ARROW_IPC_INT64, render_plain);
+        CASE(ARROW_IPC_UINT32, render_plain);
+        CASE(ARROW_IPC_FLOAT32, render_plain);
+        CASE(ARROW_IPC_FLOAT64, render_plain);
+        CASE(ARROW_IPC_DECIMAL128, render_plain);
+        CASE(ARROW_IPC_DATE32, render_plain);
+        CASE(ARROW_IPC_TIMESTAMP, render_plain);
+        CASE(ARROW_IPC_UTF8, render_plain);
+        CASE(ARROW_IPC_LARGE_UTF8, render_plain);
+        CASE(ARROW_IPC_UTF8_VIEW, render_plain);
+        CASE(ARROW_IPC_STRUCT, render_nested);
+        CASE(ARROW_IPC_LIST, render_nested);
+        CASE(ARROW_IPC_LARGE_LIST, render_nested);
+        CASE(ARROW_IPC_LIST_VIEW, render_nested);
+        CASE(ARROW_IPC_LARGE_LIST_VIEW, render_nested);
+        CASE(ARROW_IPC_FIXED_LIST, render_nested);
+    default: return render_entry(at, of, item);
+    }
+#undef CASE
+}
+
+/* Adds a comma, which the last value's caller takes back. */
+AIPC_INLINE char *render_planned(const row_printer *printer, char *at, const plan *of, int64_t slot,
+                                 notation as) {
+    int64_t item = of->array->offset + slot;
+    char *end = aipc_is_set(of->array, item) ? render_common(printer, at, of, item, as)
+                                             : render_short(at, aipc_null_value, false, as);
+    at = make_room(printer, AIPC_LIKELY(end) ? end : render_slot(printer, at, of->array, slot, as));
+    *at = ',';
+    return at + 1;
 }
 
 /* A row of a wide table touches more lines than the processor can follow by itself. */
@@ -545,21 +604,38 @@ AIPC_INLINE void prefetch_value(const arrow_ipc_array *array, int64_t slot) {
     (void)array, (void)slot;
 }
 
+/* A row, or the members of a struct. */
+AIPC_INLINE char *render_fields(const row_printer *printer, char *at, const plan *of, int count,
+                                int64_t slot, notation as) {
+    at = make_room(printer, at);
+    if (as != AS_CSV) *at++ = '{';
+    for (int left = count; left; left--, of++) {
+        if (as != AS_CSV) at = render_kept_key(printer, at, &of->key, of->array->field, as);
+        if (left > COLUMNS_AHEAD) prefetch_value(of[COLUMNS_AHEAD].array, slot);
+        at = render_planned(printer, at, of, slot, as);
+    }
+    at -= count != 0;
+    return as != AS_CSV ? render_word(at, "}") : at;
+}
+
+FLATTENED char *render_object(const row_printer *printer, char *at, const plan *of, int64_t item,
+                              notation as) {
+    return render_fields(printer, at, of->children, of->array->child_count, item, inside(as));
+}
+
+FLATTENED char *render_array(const row_printer *printer, char *at, const plan *items, int64_t start,
+                             int64_t count, notation as) {
+    at = render_word(make_room(printer, at), "[");
+    for (int64_t slot = start; slot < start + count; slot++)
+        at = render_planned(printer, at, items, slot, inside(as));
+    return render_word(at - (count != 0), "]");
+}
+
 AIPC_INLINE void render_rows(const row_printer *printer, int64_t start, int64_t end, notation as) {
-    const row_column *first = printer->columns, *last = first + printer->schema->field_count;
     char *at = printer->out->at;
     for (int64_t slot = start; slot < end; slot++) {
-        at = make_room(printer, at);
-        if (as == AS_JSON) *at++ = '{';
-        for (const row_column *column = first; column < last; column++) {
-            if (as == AS_JSON)
-                at = render_kept_key(printer, at, &column->key, column->array->field, as);
-            if (last - column > COLUMNS_AHEAD) prefetch_value(column[COLUMNS_AHEAD].array, slot);
-            at = make_room(printer, render_column(printer, at, column, slot, as));
-            *at++ = ',';
-        }
-        at -= first != last;
-        at = as == AS_JSON ? render_word(at, "}\n") : render_word(at, "\r\n");
+        at = render_fields(printer, at, printer->columns, printer->schema->field_count, slot, as);
+        at = render_word(at, as == AS_CSV ? "\r\n" : "\n");
     }
     printer->out->at = at;
 }
@@ -574,10 +650,37 @@ FLATTENED void render_json_rows(const row_printer *printer, int64_t start, int64
 
 void print_rows(row_printer *printer, const arrow_ipc_array *rows, int64_t start, int64_t count) {
     if (!count) return;
-    for (int i = 0; i < rows->child_count; i++)
-        bind_column(printer, &printer->columns[i], &rows->children[i], count);
+    bind_plans(printer, printer->columns, rows, count, printer->as);
     start += rows->offset;
-    (printer->csv ? render_csv_rows : render_json_rows)(printer, start, start + count);
+    (printer->as == AS_CSV ? render_csv_rows : render_json_rows)(printer, start, start + count);
+}
+
+row_printer *row_printer_open(output *out, const arrow_ipc_schema *schema, bool csv, bool guard) {
+    row_printer *printer = zeroed(1, sizeof *printer);
+    *printer = (row_printer){.out = out,
+                             .as = csv ? AS_CSV : AS_JSON,
+                             .guard = guard,
+                             .careful = out->width > 0,
+                             .schema = schema,
+                             .member_keys = zeroed(MEMBER_KEYS, sizeof(member_key))};
+    printer->columns = open_plans(printer, schema->fields, schema->field_count, printer->as);
+    return printer;
+}
+
+void row_printer_close(row_printer *printer) {
+    close_plans(printer->columns, printer->schema->fields, printer->schema->field_count);
+    free(printer->member_keys);
+    free(printer);
+}
+
+void print_csv_header(row_printer *printer) {
+    output *out = printer->out;
+    for (int i = 0; i < printer->schema->field_count; i++) {
+        if (i) put(out, ",");
+        out->at = render_any_text(printer, make_room(printer, out->at),
+                                  name_of(&printer->schema->fields[i]), AS_CSV, true);
+    }
+    put(out, "\r\n");
 }
 
 void put_cell(output *out, const arrow_ipc_array *array, int64_t slot) {
@@ -595,7 +698,8 @@ void put_json_text(output *out, arrow_ipc_bytes text) {
     out->at = render_quoted(&printer, make_room(&printer, out->at), text, AS_JSON, true, "");
 }
 
-void put_json_items(output *out, arrow_ipc_list items) {
+void put_json_numbers(output *out, arrow_ipc_list items) {
     row_printer printer = {.out = out, .careful = true};
-    out->at = render_items(&printer, make_room(&printer, out->at), items, false, AS_JSON);
+    plan numbers = {.array = items.items, .type = items.items->stored_type};
+    out->at = render_array(&printer, out->at, &numbers, items.start, items.length, AS_JSON);
 }

@@ -147,8 +147,11 @@ static void defer_signal(int number) {
 }
 #endif
 
-#ifdef __linux__
+#if defined(__linux__) && !defined(__ANDROID__)
 #include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
 #include <sys/vfs.h>
 
 /* ext4 otherwise accounts for each block as it is written. Btrfs would stop compressing. */
@@ -158,7 +161,34 @@ void reserve_blocks(int file, int64_t at, size_t size) {
     if (size >= LEAST && !fstatfs(file, &system) && system.f_type == EXT4)
         fallocate(file, FALLOC_FL_KEEP_SIZE, at, (off_t)size);
 }
+
+/* Those of the whole system, running or ready to. */
+static long runnable_threads(void) {
+    char text[128] = {0};
+    int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return LONG_MAX;
+    char *count = read(file, text, sizeof text - 1) > 0 ? strchr(text, '/') : NULL;
+    close(file);
+    while (count && count > text && count[-1] != ' ') count--;
+    return count ? strtol(count, NULL, 10) : LONG_MAX;
+}
+
+/* A new thread may wait on its parent's core for milliseconds while another is idle. On a busy
+ * core it would wait longer still, and hold up the process. */
+void spread_threads(const void *handles, int count) {
+    cpu_set_t allowed = {0};
+    int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) ||
+        runnable_threads() > CPU_COUNT(&allowed))
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(here, &others);
+    for (const pthread_t *thread = handles; count--; thread++)
+        if (!pthread_setaffinity_np(*thread, sizeof others, &others))
+            pthread_setaffinity_np(*thread, sizeof allowed, &allowed);
+}
 #else
+void spread_threads(const void *handles, int count) { (void)handles, (void)count; }
 void reserve_blocks(int file, int64_t at, size_t size) { (void)file, (void)at, (void)size; }
 #endif
 

@@ -26,6 +26,9 @@ bool same_file(const char *a, const char *b);
 /* Allots the blocks for a large write in one step, on a file system that is faster for it. */
 void reserve_blocks(int file, int64_t at, size_t size);
 
+/* If cores are idle, has new threads start on others than the caller's. They are not bound there. */
+void spread_threads(const void *handles, int count);
+
 double seconds_now(void);
 
 /* A closed pipe normally ends the process. After this it is a write that fails with EPIPE. */
