@@ -37,16 +37,16 @@
  *
  * SWITCHES, to define before every inclusion
  *
- *     ARROW_IPC_STATIC           the API is static, so several copies can live in one program
- *     ARROW_IPC_THREADS          adds a thread pool (pthreads or Win32)
- *     ARROW_IPC_NO_STDIO         no paths and no FILE *
- *     ARROW_IPC_NO_MALLOC        no heap: options must give a block or an allocator
- *     ARROW_IPC_NO_LZ4           no LZ4
- *     ARROW_IPC_NO_ZSTD          no Zstd
- *     ARROW_IPC_NO_SIMD          portable code only
- *     ARROW_IPC_NO_DICTIONARIES  a schema that has one is refused
- *     ARROW_IPC_NO_EXTRA_LAYOUTS so is one with views, which Polars writes, unions or run ends
- *     ARROW_IPC_NO_MESSAGES      status codes only: an error has no `message` or `offset`
+ *     ARROW_IPC_STATIC            the API is static, so several copies can live in one program
+ *     ARROW_IPC_THREADS           adds a thread pool (pthreads or Win32)
+ *     ARROW_IPC_NO_STDIO          no paths and no FILE *
+ *     ARROW_IPC_NO_MALLOC         no heap: options must give a block or an allocator
+ *     ARROW_IPC_NO_LZ4            no LZ4
+ *     ARROW_IPC_NO_ZSTD           no Zstd
+ *     ARROW_IPC_NO_SIMD           portable code only
+ *     ARROW_IPC_NO_DICTIONARIES   a schema that has one is refused
+ *     ARROW_IPC_NO_EXTRA_LAYOUTS  so is one with views, which Polars writes, unions or run ends
+ *     ARROW_IPC_NO_MESSAGES       status codes only: an error has no `message` or `offset`
  *
  * With NO_STDIO and NO_MALLOC the header calls only memcpy, memmove, memset and memcmp.
  *
@@ -1482,7 +1482,7 @@ AIPC_COLD size_t aipc_detect_cpu(void) {
 AIPC_INLINE size_t aipc_detect_cpu(void) { return AIPC_NEON ? AIPC_CPU_VECTOR : AIPC_CPU_PORTABLE; }
 #endif
 
-/* The only mutable global: cpuid costs a microsecond in a virtual machine. Tests lower it. */
+/* The only mutable global: cpuid costs microseconds in a virtual machine. Tests lower it. */
 static size_t aipc_cpu_level;
 
 AIPC_INLINE size_t aipc_cpu(void) {
@@ -14469,6 +14469,26 @@ AIPC_INLINE size_t aipc_most_ahead(const arrow_ipc_reader *reader) {
     return reader->core.memory.block ? 0 : 65536;
 }
 
+AIPC_INLINE arrow_ipc_status aipc_reader_use_path(arrow_ipc_reader *reader, const char *path) {
+    aipc_source *source = &reader->source;
+    aipc_source_read_with(source, aipc_read_file);
+    source->close = aipc_close_file;
+    source->most_ahead = aipc_most_ahead(reader);
+    return aipc_file_open(&source->file, path, &source->size, &reader->core.error);
+}
+
+AIPC_INLINE void aipc_reader_use_stdio(arrow_ipc_reader *reader, FILE *file) {
+    aipc_source *source = &reader->source;
+    aipc_stdio_binary(file);
+    aipc_source_read_with(source, aipc_read_stdio);
+    source->user = file;
+    bool moved = false;
+    source->size = aipc_stdio_measure(file, &source->start, &moved);
+    if (moved) source->position = -1;
+    if (source->size > 0) clearerr(file); /* it may have grown since its end was met */
+    if (!reader->options.first_stream) source->most_ahead = aipc_most_ahead(reader);
+}
+
 ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
                                                            const arrow_ipc_read_options *options,
                                                            arrow_ipc_error *error) {
@@ -14476,11 +14496,7 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_path(const char *path,
     arrow_ipc_reader *reader = aipc_reader_new(options, error);
     if (!reader) return NULL;
     aipc_source *source = &reader->source;
-    arrow_ipc_status status =
-        aipc_file_open(&source->file, path, &source->size, &reader->core.error);
-    aipc_source_read_with(source, aipc_read_file);
-    source->close = aipc_close_file;
-    source->most_ahead = aipc_most_ahead(reader);
+    arrow_ipc_status status = aipc_reader_use_path(reader, path);
     size_t size = aipc_clamp_size((uint64_t)source->size);
     const void *map =
         reader->options.map && size < SIZE_MAX ? aipc_file_map(&source->file, size) : NULL;
@@ -14498,15 +14514,7 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_reader_from_stdio(FILE *file,
     if (!file) return aipc_refuse_reader(error, "the FILE * is NULL");
     arrow_ipc_reader *reader = aipc_reader_new(options, error);
     if (!reader) return NULL;
-    aipc_source *source = &reader->source;
-    aipc_stdio_binary(file);
-    aipc_source_read_with(source, aipc_read_stdio);
-    source->user = file;
-    bool moved = false;
-    source->size = aipc_stdio_measure(file, &source->start, &moved);
-    if (moved) source->position = -1;
-    if (source->size > 0) clearerr(file); /* it may have grown since its end was met */
-    if (!reader->options.first_stream) source->most_ahead = aipc_most_ahead(reader);
+    aipc_reader_use_stdio(reader, file);
     return aipc_reader_launch(reader, ARROW_IPC_OK, error);
 }
 #endif

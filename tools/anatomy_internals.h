@@ -37,28 +37,10 @@ int64_t run_of_slot(const arrow_ipc_array *array, int64_t slot) {
 
 bool is_big_endian(const arrow_ipc_reader *reader) { return reader->swap != AIPC_BIG_ENDIAN; }
 
-static arrow_ipc_status aipc_reader_use_path(arrow_ipc_reader *reader, const char *path) {
-    aipc_source *source = &reader->source;
-    aipc_source_read_with(source, aipc_read_file);
-    source->close = aipc_close_file;
-    source->most_ahead = aipc_most_ahead(reader);
-    return aipc_file_open(&source->file, path, &source->size, &reader->core.error);
-}
-
-static void aipc_reader_use_stdio(arrow_ipc_reader *reader, FILE *file) {
-    aipc_source *source = &reader->source;
-    aipc_source_read_with(source, aipc_read_stdio);
-    source->user = file;
-    bool moved = false;
-    source->size = aipc_stdio_measure(file, &source->start, &moved);
-    if (moved) source->position = -1;
-    if (!reader->options.first_stream) source->most_ahead = aipc_most_ahead(reader);
-}
-
-static bool starts_like_arrow(const arrow_ipc_reader *reader) {
+static bool starts_like_arrow(arrow_ipc_reader *reader) {
     if (reader->is_file || reader->state != AIPC_AT_START) return true;
-    return aipc_source_has(&reader->source, 0) >= 4 &&
-           aipc_load32(reader->source.window) == AIPC_CONTINUATION;
+    aipc_source_look(&reader->source, 0);
+    return reader->source.has >= 4 && aipc_load32(reader->source.bytes) == AIPC_CONTINUATION;
 }
 
 /* Files that are joined cannot be opened either, but each of them is sound. */
