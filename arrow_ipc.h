@@ -216,7 +216,7 @@ typedef struct arrow_ipc_metadata {
 /* A column, or a part of one. Members that do not apply are zero, so a schema can be a static
  * table. Whatever takes a schema checks it and keeps its own copy. */
 typedef struct arrow_ipc_field {
-    const char *name; /* NULL for the usual name of list items, map entries or a run's children */
+    const char *name; /* NULL for the usual name of the parts of a list, a map or runs */
     arrow_ipc_type type;
     int child_count;
     const struct arrow_ipc_field *children;
@@ -9182,17 +9182,11 @@ static arrow_ipc_status aipc_copy_metadata(aipc_schema_work *work, arrow_ipc_met
     return ARROW_IPC_OK;
 }
 
-/* What a child is called unless it is given a name, or NULL if it has no usual one. */
+/* What a child is called unless it is given a name, or NULL. A map stands for its entries here. */
 AIPC_APART const char *aipc_usual_name(arrow_ipc_type parent, size_t child) {
     if (parent == ARROW_IPC_MAP) return child ? "value" : "key";
     if (parent == ARROW_IPC_RUN_END) return child ? "values" : "run_ends";
     return parent >= ARROW_IPC_LIST && parent <= ARROW_IPC_FIXED_LIST ? "item" : NULL;
-}
-
-/* The specification has names for the children of maps and run ends. */
-static void aipc_name_child(arrow_ipc_type parent, size_t index, arrow_ipc_field *child) {
-    const char *name = parent == ARROW_IPC_MAP ? "entries" : aipc_usual_name(parent, index);
-    if (name) child->name = name, child->name_size = (uint32_t)aipc_text_size(name);
 }
 
 /* Copies the members that apply to the type, all but the children. */
@@ -9231,8 +9225,10 @@ AIPC_NOINLINE arrow_ipc_status aipc_copy_members(aipc_schema_work *work,
     return aipc_copy_metadata(work, from->metadata, &to->metadata);
 }
 
+/* The children are named as those of `kind` usually are. */
 static arrow_ipc_status aipc_copy_children(aipc_schema_work *work, const arrow_ipc_field *from,
-                                           int count, arrow_ipc_field *parent) {
+                                           int count, arrow_ipc_field *parent,
+                                           arrow_ipc_type kind) {
     arrow_ipc_field *to;
     if (!count) return ARROW_IPC_OK;
     if (count < 0 || !from) return AIPC_FAIL(work->error, MISUSE, "a count of fields has none");
@@ -9240,9 +9236,13 @@ static arrow_ipc_status aipc_copy_children(aipc_schema_work *work, const arrow_i
     work->depth++;
     for (int i = 0; i < count; i++) {
         arrow_ipc_status status = aipc_copy_members(work, &from[i], &to[i]);
-        if (!from[i].name) aipc_name_child(parent->type, (size_t)i, &to[i]);
+        bool entries = parent->type == ARROW_IPC_MAP;
+        const char *usual = entries ? "entries" : aipc_usual_name(kind, (size_t)i);
+        if (usual && !from[i].name)
+            to[i].name = usual, to[i].name_size = (uint32_t)aipc_text_size(usual);
         if (!status)
-            status = aipc_copy_children(work, from[i].children, from[i].child_count, &to[i]);
+            status = aipc_copy_children(work, from[i].children, from[i].child_count, &to[i],
+                                        entries ? ARROW_IPC_MAP : to[i].type);
         if (!status) status = aipc_check_field(&to[i], work->error);
         if (status) return aipc_say_field(work->error, &from[i], status);
         /* Other readers insist on these flags. The children are this copy's own. */
@@ -9320,7 +9320,8 @@ static arrow_ipc_status aipc_schema_copy(aipc_memory *memory, aipc_arena *arena,
         return AIPC_FAIL(error, MISUSE, "there is no schema: its source failed or has none yet");
     arrow_ipc_status status =
         from->members ? aipc_copy_bound(&work, from->members, from->field_count, &to->root)
-                      : aipc_copy_children(&work, from->fields, from->field_count, &to->root);
+                      : aipc_copy_children(&work, from->fields, from->field_count, &to->root,
+                                           ARROW_IPC_STRUCT);
     if (!status) status = aipc_copy_metadata(&work, from->metadata, &to->shown.metadata);
     if (!status)
         status = aipc_copy_metadata(&work, from->footer_metadata, &to->shown.footer_metadata);

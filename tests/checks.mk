@@ -107,7 +107,10 @@ check-install: dist ## install from the tarball and from a clone, and use the re
 compile-time: SHELL := bash
 compile-time: ## time the implementation's compilation
 	@gcc --version | head -n 1
+	@mkdir -p $(BUILD)
 	@for level in -O0:1 -O2:6; do \
-	    TIMEFORMAT="$${level%:*}: %2U s user, %2S s system (target: $${level#*:} s)"; \
-	    time gcc $${level%:*} -x c -c -DARROW_IPC_IMPLEMENTATION arrow_ipc.h -o /dev/null || exit; \
+	    TIMEFORMAT="%2R s at $${level%:*}, the least of 5 (target: $${level#*:} s)"; \
+	    for run in 1 2 3 4 5; do \
+	        time gcc $${level%:*} -x c -c -DARROW_IPC_IMPLEMENTATION arrow_ipc.h -o $(BUILD)/timed.o; \
+	    done 2>&1 | sort -n | head -n 1; \
 	done

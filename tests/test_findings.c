@@ -151,6 +151,8 @@ static void unnamed_children_get_their_usual_names(void) {
     CHECK_TEXT(fields[0].children[0].name, "run_ends");
     CHECK_TEXT(fields[0].children[1].name, "values");
     CHECK_TEXT(fields[1].children[0].name, "entries");
+    CHECK_TEXT(fields[1].children->children[0].name, "key");
+    CHECK_TEXT(fields[1].children->children[1].name, "value");
     WORKS(done(reader));
 }
 
