@@ -2176,7 +2176,7 @@ AIPC_INLINE arrow_ipc_status aipc_core_status(const aipc_core *core) {
 
 /* Keeps a failure if it is the first. Returns its status. */
 AIPC_COLD arrow_ipc_status aipc_core_keep(aipc_core *core, arrow_ipc_status status,
-                                          const arrow_ipc_error *error) {
+                                          arrow_ipc_error *error) {
     if (core && !aipc_atomic_load(&core->status) && !aipc_atomic_add(&core->failures, 1)) {
         if (AIPC_MESSAGES && error != &core->error) core->error = *error;
         aipc_atomic_store(&core->status, aipc_conclude(&core->memory, status, &core->error));
@@ -2191,7 +2191,7 @@ AIPC_COLD arrow_ipc_status aipc_misuse(aipc_core *core, const char *message) {
 
 /* Ends a public call, whose work gave `status` and described any failure in `error`. */
 AIPC_INLINE arrow_ipc_status aipc_core_settle(aipc_core *core, arrow_ipc_status status,
-                                              const arrow_ipc_error *error) {
+                                              arrow_ipc_error *error) {
     if (AIPC_UNLIKELY(status)) aipc_core_keep(core, status, error);
     return status;
 }
@@ -19507,9 +19507,9 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_flight_encode(const arrow_ipc_flight_me
     aipc_text out = {(char *)output, 0, capacity};
     arrow_ipc_status status = aipc_measure_message(message, size, error);
     if (!status && output && *size > capacity)
-        return aipc_conclude(&room, aipc_no_room(&room, "buffer", capacity, *size, error), error);
+        status = aipc_no_room(&room, "buffer", capacity, *size, error);
     if (!status && output) aipc_put_message(&out, message);
-    return aipc_conclude(NULL, status, error);
+    return aipc_conclude(status == ARROW_IPC_NO_MEMORY ? &room : NULL, status, error);
 }
 
 /* Replaces what a vector holds with an encoded message. */

@@ -384,7 +384,7 @@ static unsigned put_sequence_table(sample *s, unsigned field, const uint8_t *cod
         return AIPC_ZSTD_MODE_FSE;
     }
     table->log = predefined->log, table->symbols = predefined->symbols;
-    for (int code = 0; code < 53; code++) table->counts[code] = predefined->counts[code];
+    for (int code = 0; code < 53; code++) table->counts[code] = (int)predefined->counts[code];
     lay_out_fse(table);
     return AIPC_ZSTD_MODE_PREDEFINED;
 }

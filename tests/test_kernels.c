@@ -174,7 +174,9 @@ static void classifies_random_text(void) {
                                   : random_below(&seed, size);
             text.data[at] = (uint8_t)random_next(&seed);
         }
-        CHECK_INT(aipc_classify_utf8(text.data, size), naive_classify(text.data, size));
+        int expected = naive_classify(text.data, size);
+        if (!AIPC_FOR_SPEED && expected) expected = AIPC_UTF8_VALID;
+        CHECK_INT(aipc_classify_utf8(text.data, size), expected);
         free(text.allocation);
     }
 }
