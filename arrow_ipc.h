@@ -16022,8 +16022,8 @@ ARROW_IPC_API arrow_ipc_writer *arrow_ipc_writer_to_path(const char *path,
     if (!status) status = aipc_open_path(writer, path, -1, own);
     return aipc_writer_launch(writer, status ? status : aipc_writer_begin(writer, own), error);
 }
-#endif
 AIPC_END_SELDOM
+#endif
 
 /* == struct members ============================================================================
  * What both directions know about a binding.  Uses: schemas, single slots.

@@ -22,16 +22,17 @@ static void a_dictionary_is_refused_both_ways(void) {
 }
 
 static void each_extra_layout_is_refused_both_ways(void) {
-    const arrow_ipc_field children[] = {PLAIN(INT32), PLAIN(INT8)};
-    const arrow_ipc_field extras[] = {PLAIN(UTF8_VIEW),
-                                      PLAIN(BINARY_VIEW),
-                                      parent(ARROW_IPC_LIST_VIEW, children, 1),
-                                      parent(ARROW_IPC_LARGE_LIST_VIEW, children, 1),
-                                      parent(ARROW_IPC_SPARSE_UNION, children, 2),
-                                      parent(ARROW_IPC_DENSE_UNION, children, 2),
-                                      parent(ARROW_IPC_RUN_END, children, 2)};
+    static const arrow_ipc_field children[] = {{.type = ARROW_IPC_INT32}, {.type = ARROW_IPC_INT8}};
+    static const struct {
+        arrow_ipc_type type;
+        int child_count;
+    } extras[] = {{ARROW_IPC_UTF8_VIEW, 0},    {ARROW_IPC_BINARY_VIEW, 0},
+                  {ARROW_IPC_LIST_VIEW, 1},    {ARROW_IPC_LARGE_LIST_VIEW, 1},
+                  {ARROW_IPC_SPARSE_UNION, 2}, {ARROW_IPC_DENSE_UNION, 2},
+                  {ARROW_IPC_RUN_END, 2}};
     for (size_t i = 0; i < 2 * AIPC_COUNT(extras); i++) {
-        arrow_ipc_field field = i % 2 ? parent(ARROW_IPC_LIST, &extras[i / 2], 1) : extras[i / 2];
+        arrow_ipc_field extra = parent(extras[i / 2].type, children, extras[i / 2].child_count);
+        arrow_ipc_field field = i % 2 ? parent(ARROW_IPC_LIST, &extra, 1) : extra;
         FAILS(finish(saving(schema_of(&field, 1), NULL)), UNSUPPORTED,
               "ARROW_IPC_NO_EXTRA_LAYOUTS");
         forge_start();
