@@ -36,7 +36,7 @@ static void each_extra_layout_is_refused_both_ways(void) {
         FAILS(finish(saving(schema_of(&field, 1), NULL)), UNSUPPORTED,
               "ARROW_IPC_NO_EXTRA_LAYOUTS");
         forge_start();
-        forge_column(field, (arrow_ipc_array){0});
+        forge_schema(schema_of(&field, 1));
         FAILS(read_forged(NULL), UNSUPPORTED, "ARROW_IPC_NO_EXTRA_LAYOUTS");
     }
 }
