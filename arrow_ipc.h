@@ -1948,7 +1948,7 @@ AIPC_INLINE size_t aipc_memory_count(aipc_memory *memory, size_t change) {
                           : (memory->used += change);
 }
 
-/* As realloc, to a size above 0. NULL means that `error` has ARROW_IPC_NO_MEMORY. */
+/* As realloc, to a size above 0. NULL is a failure with ARROW_IPC_NO_MEMORY. */
 static void *aipc_resize(aipc_memory *memory, void *old, size_t old_size, size_t size,
                          arrow_ipc_error *error) {
     void *fresh;
@@ -2095,7 +2095,7 @@ AIPC_NOINLINE bool aipc_arena_advance(aipc_memory *memory, aipc_arena *arena, si
     return true;
 }
 
-/* Unset bytes, aligned to 8. NULL means that `error` has ARROW_IPC_NO_MEMORY. */
+/* Unset bytes, aligned to 8. NULL is a failure with ARROW_IPC_NO_MEMORY. */
 AIPC_APART void *aipc_arena_take(aipc_memory *memory, aipc_arena *arena, size_t size,
                                  arrow_ipc_error *error) {
     size = aipc_add_sizes(size + !size, 7) & ~(size_t)7;
@@ -2407,7 +2407,7 @@ AIPC_SHARED uint64_t aipc_count_bits(const void *bits, uint64_t start, uint64_t 
     size_t skip = (size_t)(start % 8);
     uint64_t total = 0;
     if (!AIPC_FOR_SPEED) {
-        for (size_t bit = skip; count--; bit++) total += (unsigned)at[bit / 8] >> bit % 8 & 1;
+        for (; count--; at += ++skip / 8, skip %= 8) total += (unsigned)*at >> skip & 1;
         return total;
     }
     if (skip + count <= 64) return aipc_popcount(aipc_bits_at(at, skip, (size_t)count));
@@ -3015,7 +3015,6 @@ AIPC_APART aipc_uint128 aipc_leading_bits_of_power_of_10(int exponent) {
         {0xF24A01A73CF2DCCFu, 0xBC633B39673C8CECu, 0x3D9C44CD2F36917Cu},
         {0xC3B8358109E84F07u, 0x0A862F80EC4700C8u, 0x02606EA01029DC37u},
         {0x9E19DB92B4E31BA9u, 0x6C07A2C26A8346D1u, 0x4944D9F52CD0DEC2u}};
-
     const uint64_t *base = sparse[(unsigned)(exponent + 297) / 27];
     int rest = (int)((unsigned)(exponent + 297) % 27);
     uint64_t factor = aipc_powers_of_5[rest] << (63 + rest - aipc_log2_of_power_of_10(rest));
@@ -5085,7 +5084,6 @@ enum { AIPC_ZSTD_LL, AIPC_ZSTD_OF, AIPC_ZSTD_ML, AIPC_ZSTD_FIELDS };
 static const uint8_t aipc_zstd_ll_bits[36] = {0, 0, 0, 0, 0, 0,  0,  0,  0,  0,  0,  0,
                                               0, 0, 0, 0, 1, 1,  1,  1,  2,  2,  3,  3,
                                               4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
-
 static const uint8_t aipc_zstd_ml_bits[53] = {
     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,  0,  0,  0,  0,  0,  0, 0,
     0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
@@ -8983,7 +8981,6 @@ AIPC_APART arrow_ipc_status aipc_find_child(const arrow_ipc_field *parent, const
 }
 
 static arrow_ipc_status aipc_check_union(const arrow_ipc_field *field, arrow_ipc_error *error) {
-
     if (field->child_count > 128)
         return AIPC_FAIL(error, MALFORMED, "a union has over 128 children");
     for (int i = 0; field->type_ids && i < field->child_count; i++) {
@@ -9340,7 +9337,6 @@ static arrow_ipc_status aipc_schema_copy(aipc_memory *memory, aipc_arena *arena,
 enum {
     AIPC_TAG_INT = 2,
     AIPC_TAG_FLOAT = 3,
-
     AIPC_TAG_DECIMAL = 7,
     AIPC_TAG_DATE = 8,
     AIPC_TAG_TIME = 9,
@@ -15575,10 +15571,11 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_write_batch(arrow_ipc_writer *writer,
     if (!status)
         status = aipc_core_settle(
             source, aipc_load_columns(batch, NULL, batch->root.child_count, &error), &error);
-    if (status) {
-        writer->core.memory.needed = source->error.needed;
-        return aipc_core_keep(&writer->core, status,
-                              aipc_batch_status(batch) ? &source->error : &error);
+    if (status) { /* the reader's first failure, unless another thread is still storing that */
+        arrow_ipc_status first = aipc_batch_status(batch);
+        writer->core.memory.needed = source->memory.needed;
+        return aipc_core_keep(&writer->core, first ? first : status,
+                              first ? &source->error : &error);
     }
     bool check = batch->reader->options.trusted && !writer->options.trusted;
     return aipc_core_settle(
@@ -16497,7 +16494,6 @@ AIPC_COLD arrow_ipc_status aipc_collect_blame(arrow_ipc_writer *writer, aipc_app
                                               arrow_ipc_status status) {
     aipc_collected *held = (aipc_collected *)writer->extension;
     const arrow_ipc_binding *binding = held->binding;
-
     if (status == ARROW_IPC_NO_MEMORY) return status;
     AIPC_TRY(aipc_collect_flush(writer, to->error));
     aipc_column_reset(&held->root);
@@ -17169,7 +17165,7 @@ static void aipc_print_parameters(aipc_text *out, const arrow_ipc_field *field) 
         aipc_print(out, (unsigned)field->unit < 4 ? aipc_unit_names[field->unit] : "?");
     } else if (field->type == ARROW_IPC_MAP && field->keys_sorted) {
         aipc_print(out, "(sorted");
-    } else if (aipc_is_union(field->type) && field->type_ids) {
+    } else if (aipc_layouts[field->type].tag == AIPC_TAG_UNION && field->type_ids) {
         bool counting = true;
         for (int i = 0; i < field->child_count; i++) counting &= field->type_ids[i] == i;
         for (int i = 0; !counting && i < field->child_count; i++)
@@ -17867,7 +17863,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_export_stream(arrow_ipc_reader *reader,
 /* == C data import =============================================================================
  * The standard's structs as a reader.  Uses: reader, writer, C data export.
  * The shape of each array is checked against the schema, and its values are trusted. A batch
- * points into the producer's memory and costs time only for its fields.
+ * points into the producer's memory and costs time only for its fields, but for aipc_excuse_fillers.
  */
 
 /* The parameters of a format. False if they do not suit field->type, or more follows them. */
@@ -18001,7 +17997,7 @@ static arrow_ipc_status aipc_import_schema(aipc_import *import, const struct Arr
     arrow_ipc_schema draft = aipc_no_schema;
     draft.fields = root.children, draft.field_count = root.child_count;
     draft.metadata = root.metadata;
-    if (!status && aipc_stored_type(&root, false) != ARROW_IPC_STRUCT)
+    if (!status && (root.index_type || root.type != ARROW_IPC_STRUCT))
         status = AIPC_FAIL(error, MISMATCH, "a table is a struct of columns, but this is %s",
                            aipc_type_name(root.type));
     if (!status)

@@ -19,8 +19,13 @@
 static int check_cases_passed, check_cases_failed, check_failures;
 
 /* A build without messages has no text and no offset to check. */
-#define SAYS(error, part) (!AIPC_MESSAGES || ((error).message[0] && strstr((error).message, part)))
-#define OFFSET(place) (AIPC_MESSAGES ? (int64_t)(place) : -1)
+#ifdef ARROW_IPC_NO_MESSAGES
+#define WORDY 0
+#else
+#define WORDY 1
+#endif
+#define SAYS(error, part) (!WORDY || ((error).message[0] && strstr((error).message, part)))
+#define OFFSET(place) (WORDY ? (int64_t)(place) : -1)
 
 /* Each check returns whether it held, so a case can stop before it does harm. */
 static inline bool check_true(bool held, const char *file, int line, const char *text) {
@@ -37,7 +42,7 @@ static inline bool check_int(long long got, long long want, const char *file, in
 static inline bool check_text(const char *got, const char *want, bool whole, const char *file,
                               int line, const char *text) {
     bool held = whole ? !strcmp(got, want) : strstr(got, want) != NULL;
-    if (!AIPC_MESSAGES && !*got) return true; /* the message that this build leaves out */
+    if (!WORDY && !*got) return true; /* the message that this build leaves out */
     if (!held && check_failures < 10) printf("got \"%s\", expected \"%s\"\n", got, want);
     return check_true(held, file, line, text);
 }

@@ -244,7 +244,7 @@ static void failures_cross_the_interface(void) {
     CHECK(stream.get_next(&stream, &array) == EIO && !array.release &&
           stream.get_next(&stream, &array) == EIO);
     FAILS(read_rows(arrow_ipc_import_stream(&stream, NULL, &error)), IO, "failed with code ");
-    if (AIPC_MESSAGES) CHECK_INT(strtol(strstr(error.message, "code ") + 5, NULL, 10), EIO);
+    if (WORDY) CHECK_INT(strtol(strstr(error.message, "code ") + 5, NULL, 10), EIO);
     CHECK(AIPC_ENOMEM == ENOMEM && AIPC_EINVAL == EINVAL);
     stream = exported(reopen(NULL));
     FAILS(arrow_ipc_write_stream_to_path("kept.arrows", &stream, NULL, &error), IO,

@@ -20,8 +20,7 @@ static arrow_ipc_status decode(codec kind, const uint8_t *bytes, size_t size, si
         kind == LZ4 ? aipc_lz4_decode(src, size, dst, capacity, &written, &error)
                     : aipc_zstd_decode(scratch, src, size, dst, capacity, &written, &error);
     if (status) {
-        CHECK(!written &&
-              (!AIPC_MESSAGES || (error.status == status && (uint64_t)error.offset <= size)));
+        CHECK(!written && (!WORDY || (error.status == status && (uint64_t)error.offset <= size)));
         CHECK_CONTAINS(error.message, kind == LZ4 ? "LZ4: " : "Zstd: ");
     } else if (CHECK(written <= capacity) && content && CHECK_INT(written, content_size)) {
         CHECK(!written || !memcmp(dst, content, written));
@@ -122,7 +121,7 @@ static void frames_follow_one_another(void) {
     frame_fails(LZ4, ZSTD_HEAD, "0xfd2fb528 is not the magic number");
     frame_fails(ZSTD, "50 2A 4D 18 4*FF", "cut off");
     frame_fails(ZSTD, ZSTD_HEAD "1 0 0 'x'", "cut off");
-    if (AIPC_MESSAGES) CHECK_INT(error.offset, 9);
+    if (WORDY) CHECK_INT(error.offset, 9);
 }
 
 static void errors_are_optional(void) {

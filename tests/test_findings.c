@@ -156,7 +156,34 @@ static void unnamed_children_get_their_usual_names(void) {
     WORKS(done(reader));
 }
 
+static const arrow_ipc_array *failing_array;
+
+/* Stands in for another thread, whose getter fails while memory runs out. */
+static void *fail_a_getter_first(void *user, void *old, size_t old_size, size_t size) {
+    (void)user, (void)old_size;
+    if (!size) return free(old), NULL;
+    if (!failing_array) return realloc(old, size);
+    return arrow_ipc_get_int64(failing_array, -1), NULL;
+}
+
+static void a_copy_reports_one_failure_of_its_reader(void) {
+    static const int64_t zeros[9999];
+    arrow_ipc_array column = {.length = 9999, .buffers[1] = {zeros, sizeof zeros}};
+    WORKS(SAVE(PLAIN(INT64), WRITING(.codec = ARROW_IPC_CODEC_LZ4), column, column));
+    arrow_ipc_reader *reader = reopen(READING(.allocator.resize = fail_a_getter_first));
+    arrow_ipc_batch *first = arrow_ipc_batch_retain(arrow_ipc_next_batch(reader));
+    arrow_ipc_batch *second = arrow_ipc_next_batch(reader);
+    arrow_ipc_writer *writer =
+        arrow_ipc_writer_to_buffer(NULL, 0, NULL, arrow_ipc_reader_schema(reader), NULL, NULL);
+    failing_array = arrow_ipc_column_at(first, 0);
+    arrow_ipc_write_batch(writer, second);
+    FAILS(finish(writer), MISMATCH, "out of range");
+    arrow_ipc_batch_release(first, NULL);
+    FAILS(done(reader), MISMATCH, "out of range");
+}
+
 int main(void) {
+    RUN(a_copy_reports_one_failure_of_its_reader);
     RUN(hidden_indices_follow_a_replaced_inner_dictionary);
     RUN(a_name_that_cannot_be_written_is_not_read);
     RUN(magics_in_the_schema_of_an_empty_file_are_no_seam);

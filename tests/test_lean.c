@@ -22,7 +22,8 @@ static void a_dictionary_is_refused_both_ways(void) {
 }
 
 static void each_extra_layout_is_refused_both_ways(void) {
-    static const arrow_ipc_field children[] = {{.type = ARROW_IPC_INT32}, {.type = ARROW_IPC_INT8}};
+    static const arrow_ipc_field children[] = {{.name = "a", .type = ARROW_IPC_INT32},
+                                               {.name = "b", .type = ARROW_IPC_INT8}};
     static const struct {
         arrow_ipc_type type;
         int child_count;
@@ -39,6 +40,25 @@ static void each_extra_layout_is_refused_both_ways(void) {
         forge_schema(schema_of(&field, 1));
         FAILS(read_forged(NULL), UNSUPPORTED, "ARROW_IPC_NO_EXTRA_LAYOUTS");
     }
+}
+
+static void release_schema(struct ArrowSchema *node) { node->release = NULL; }
+
+static void a_dictionary_of_rows_is_no_table(void) {
+    struct ArrowSchema rows = {.format = "+s", .release = release_schema};
+    struct ArrowSchema root = {.format = "i", .dictionary = &rows, .release = release_schema};
+    CHECK(!arrow_ipc_import_batch(&root, NULL, NULL, &error));
+    FAILS(error.status, MISMATCH, "a table is a struct");
+}
+
+static void a_union_is_still_printed_whole(void) {
+    static const int8_t ids[] = {3};
+    static const arrow_ipc_field member = {.name = "a", .type = ARROW_IPC_INT8};
+    arrow_ipc_field field = parent(ARROW_IPC_DENSE_UNION, &member, 1);
+    char text[64];
+    field.type_ids = ids;
+    arrow_ipc_schema_to_text(schema_of(&field, 1), text, sizeof text);
+    CHECK_CONTAINS(text, "dense_union<a: int8>(3)");
 }
 
 static void other_random_tables_come_back(void) {
@@ -61,6 +81,8 @@ static void other_random_tables_come_back(void) {
 int main(void) {
     RUN(a_dictionary_is_refused_both_ways);
     RUN(each_extra_layout_is_refused_both_ways);
+    RUN(a_dictionary_of_rows_is_no_table);
+    RUN(a_union_is_still_printed_whole);
     RUN(other_random_tables_come_back);
     forge_start();
     random_table_close(&scratch);

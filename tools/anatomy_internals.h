@@ -45,7 +45,8 @@ static bool starts_like_arrow(arrow_ipc_reader *reader) {
 
 /* Files that are joined cannot be opened either, but each of them is sound. */
 static bool has_damage_to_show(arrow_ipc_reader *reader) {
-    if (reader->core.status == ARROW_IPC_IO || !starts_like_arrow(reader)) return false;
+    bool unread = reader->core.status == ARROW_IPC_IO || reader->core.status == ARROW_IPC_NO_MEMORY;
+    if (unread || !starts_like_arrow(reader)) return false;
     return reader->core.status != ARROW_IPC_UNSUPPORTED ||
            !aipc_check_not_joined(reader, reader->at, reader->footer_at, NULL);
 }
@@ -328,11 +329,12 @@ static void explain_footer(part_walk *walk) {
 }
 
 /* The first place after `at` that holds a message, or the end of the input. The search goes back
- * after each false start, so a pipe, of which nothing has been dropped yet, is held whole. */
-static int64_t find_message(arrow_ipc_reader *reader, int64_t at) {
+ * after each false start, so a pipe, of which nothing has been dropped yet, is held whole. If that
+ * fails, it is the error to report. */
+static int64_t find_message(arrow_ipc_reader *reader, int64_t at, arrow_ipc_error *error) {
     aipc_source *source = &reader->source;
     if (source->size < 0) {
-        (void)aipc_reader_ask(reader, 0, SIZE_MAX, NULL);
+        if (aipc_reader_ask(reader, 0, SIZE_MAX, error)) return (int64_t)source->window_size;
         aipc_source_hold(source, source->window, source->window_size);
     }
     int64_t found = aipc_search_message(reader, at, 0);
@@ -348,10 +350,10 @@ static void walk_unread_schema(part_walk *walk, int64_t at) {
     if (framed) walk->error = reader->core.error;
     framed = framed && message.type < AIPC_MESSAGE_MARKER;
     part seen = framed ? part_of_message(&message)
-                       : bare_part(PART_UNREADABLE, at, find_message(reader, at));
+                       : bare_part(PART_UNREADABLE, at, find_message(reader, at, &walk->error));
     report_part(walk, seen, tried || !framed);
     reader->at = at + seen.size;
-    reader->state = AIPC_IN_STREAM;
+    reader->state = framed || reader->source.size >= 0 ? AIPC_IN_STREAM : AIPC_AT_END;
 }
 
 /* Also serves a file whose footer is missing or damaged. */
