@@ -13702,15 +13702,15 @@ AIPC_INLINE arrow_ipc_status aipc_gather_column(aipc_load *load, int index) {
                : ARROW_IPC_OK;
 }
 
-/* A body left in the file is read whole once many small buffers of it are wanted. */
+/* A body left in the file is read whole once many columns are wanted, if it or they are small. */
 AIPC_APART arrow_ipc_status aipc_weigh_body(arrow_ipc_batch *batch, size_t columns,
                                             arrow_ipc_error *error) {
     arrow_ipc_reader *reader = batch->reader;
     batch->loads += (uint32_t)columns;
     uint32_t width = (uint32_t)reader->schema.root.child_count;
     bool wanted = batch->loads >= AIPC_MIN(4 + width / 8, width) || batch->wanted_whole;
-    if (!wanted || reader->core.memory.block || batch->body_size / 8192 > batch->buffer_count)
-        return ARROW_IPC_OK;
+    bool large = batch->body_size / 8192 > (int64_t)batch->buffer_count + 16;
+    if (!wanted || large || reader->core.memory.block) return ARROW_IPC_OK;
     size_t size = aipc_clamp_size((uint64_t)batch->body_size);
     uint8_t *body = (uint8_t *)aipc_batch_take(batch, size, error);
     if (!body) return ARROW_IPC_NO_MEMORY;
