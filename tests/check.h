@@ -25,6 +25,7 @@ static int check_cases_passed, check_cases_failed, check_failures;
 #define WORDY 1
 #endif
 #define SAYS(error, part) (!WORDY || ((error).message[0] && strstr((error).message, part)))
+#define MESSAGE(text) (WORDY ? (text) : "")
 #define OFFSET(place) (WORDY ? (int64_t)(place) : -1)
 
 /* Each check returns whether it held, so a case can stop before it does harm. */
@@ -42,7 +43,7 @@ static inline bool check_int(long long got, long long want, const char *file, in
 static inline bool check_text(const char *got, const char *want, bool whole, const char *file,
                               int line, const char *text) {
     bool held = whole ? !strcmp(got, want) : strstr(got, want) != NULL;
-    if (!WORDY && !*got) return true; /* the message that this build leaves out */
+    if (!WORDY && !whole && !*got) return true; /* the message that this build leaves out */
     if (!held && check_failures < 10) printf("got \"%s\", expected \"%s\"\n", got, want);
     return check_true(held, file, line, text);
 }
