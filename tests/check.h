@@ -25,7 +25,7 @@ static int check_cases_passed, check_cases_failed, check_failures;
 #define WORDY 1
 #endif
 #define SAYS(error, part) (!WORDY || ((error).message[0] && strstr((error).message, part)))
-#define MESSAGE(text) (WORDY ? (text) : "")
+#define WORDING(text) (WORDY ? (text) : "")
 #define OFFSET(place) (WORDY ? (int64_t)(place) : -1)
 
 /* Each check returns whether it held, so a case can stop before it does harm. */

@@ -85,11 +85,11 @@ static void reads_in_order_at_offsets_and_mapped(void) {
 static void names_the_path_and_the_cause(void) {
     char long_path[600] = "";
     CHECK_TEXT(content("nowhere"), "(absent)");
-    CHECK_TEXT(error.message, MESSAGE("cannot open \"nowhere\": No such file or directory"));
+    CHECK_TEXT(error.message, WORDING("cannot open \"nowhere\": No such file or directory"));
     CHECK_TEXT(content("."), "(absent)");
-    CHECK_TEXT(error.message, MESSAGE("cannot open \".\": Is a directory"));
+    CHECK_TEXT(error.message, WORDING("cannot open \".\": Is a directory"));
     CHECK(!begin(".", false) && !begin("", true) && !begin("nowhere/a", true));
-    CHECK_TEXT(error.message, MESSAGE("cannot create \"nowhere/a\": No such file or directory"));
+    CHECK_TEXT(error.message, WORDING("cannot create \"nowhere/a\": No such file or directory"));
     CHECK_INT(aipc_output_resume(&output, "nowhere", 0, &error), ARROW_IPC_IO);
     CHECK_CONTAINS(error.message, "cannot append to \"nowhere\"");
     for (int i = 0; i < 70; i++) strcat(long_path, "nowhere/");
@@ -271,12 +271,12 @@ static void write_as_a_plain_user(void) {
     CHECK_INT(facts.mode, dropped && facts.group != 54321 ? 0622 : 0662);
     if (!geteuid()) return; /* a root that cannot become anyone else may write anything */
     CHECK(!begin("a", false));
-    CHECK_TEXT(error.message, MESSAGE("cannot write \"a\": Permission denied"));
+    CHECK_TEXT(error.message, WORDING("cannot write \"a\": Permission denied"));
     CHECK(!mkdir("d", 0300) && save("d/a", "old") && begin("d/a", false));
     CHECK(!aipc_output_sync(&output, &error) && finish(true));
     CHECK(!chmod("d", 0500) && !begin("d/a", false) && !chmod("d", 0700));
     CHECK_TEXT(error.message,
-               MESSAGE("cannot create a replacement for \"d/a\": Permission denied"));
+               WORDING("cannot create a replacement for \"d/a\": Permission denied"));
     erase("d/a");
     CHECK(!rmdir("d"));
 }
@@ -295,7 +295,7 @@ static void write_past_the_size_limit(void) {
     make_pieces();
     CHECK(!setrlimit(RLIMIT_FSIZE, &limit) && begin("a", false));
     CHECK_INT(aipc_output_write(&output, pieces, PIECES, &error), ARROW_IPC_IO);
-    CHECK_TEXT(error.message, MESSAGE("cannot write \"a\": File too large"));
+    CHECK_TEXT(error.message, WORDING("cannot write \"a\": File too large"));
     CHECK(finish(false));
 }
 
