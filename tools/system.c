@@ -1,6 +1,5 @@
-#define _POSIX_C_SOURCE 200809L /* NOLINT: the name is the system's */
-#define _DARWIN_C_SOURCE        /* NOLINT */
-#define _GNU_SOURCE             /* NOLINT */
+/* No _POSIX_C_SOURCE: macOS and the BSDs show everything unless it is defined. */
+#define _GNU_SOURCE /* NOLINT: the name is the system's */
 #define _FILE_OFFSET_BITS 64
 #include "system.h"
 
