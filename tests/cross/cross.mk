@@ -8,7 +8,7 @@ HEADER_AS_C := -DARROW_IPC_IMPLEMENTATION -x c -c arrow_ipc.h
 
 # Each platform has a compiler and a runner. The suite pins hashes of the writer's and the encoders'
 # output, so a platform passes only if it writes the same bytes as x86-64.
-PLATFORMS := aarch64 s390x i686 wasi mingw tcc
+PLATFORMS := aarch64 s390x i686 wasi mingw tcc musl
 CROSS := $(BUILD)/cross
 CROSS_CFLAGS ?= -O1
 on_linux = CC=$1-linux-gnu-gcc LDFLAGS=-static RUNNER=qemu-$2
@@ -20,8 +20,12 @@ on_wasi = CC="clang --target=wasm32-wasi" THREADS= LDFLAGS=-Wl,-z,stack-size=104
     RUNNER="node --no-warnings --no-turbo-fast-api-calls $(abspath tests/cross/wasi.mjs)"
 on_mingw = CC=x86_64-w64-mingw32-gcc THREADS= RUNNER="sh $(abspath tests/cross/wine.sh)"
 on_tcc = CC=tcc THREADS=
+# Only the C library is new here, so the optimiser's time is saved.
+on_musl = CC=musl-gcc LDFLAGS=-static
+cross/musl: CROSS_CFLAGS = -O0 -DAIPC_TUNED=1
 
-CROSS_CHECKS := $(addprefix cross/,$(PLATFORMS) large-file bare two-copies firmware)
+LINKED := x86_64-macos aarch64-macos x86_64-freebsd x86_64-netbsd
+CROSS_CHECKS := $(addprefix cross/,$(PLATFORMS) $(LINKED) large-file bare two-copies firmware)
 
 .PHONY: cross cross-warnings $(CROSS_CHECKS)
 cross: $(CROSS_CHECKS) ## test on other processors and systems, and without a heap
@@ -46,6 +50,23 @@ cross/two-copies:
 	$(COMPILE) -O0 tests/cross/two_copies.c $(CROSS)/bare_copy.o -o $(CROSS)/two_copies
 	$(CROSS)/two_copies
 	@echo "ok   two copies"
+
+# -- macOS and the BSDs: linked against Zig's copies of their headers and symbols, but not run --
+
+ZIG_ENV ?= $(BUILD)/zig-env
+ZIG_CC = ZIG_GLOBAL_CACHE_DIR=$(CROSS)/zig ZIG_LOCAL_CACHE_DIR=$(CROSS)/zig $(ZIG_ENV)/bin/zig cc \
+    -target $* -O0 -g0 -fno-sanitize=all -pthread $(WARNINGS) -Werror -I.
+ZIG_HEADER = $(ZIG_CC) -Wconversion -Wcast-align -o $(CROSS)/$*/linked
+
+$(ZIG_ENV)/bin/zig:
+	micromamba create -y -q -p $(abspath $(ZIG_ENV)) -c conda-forge zig=0.15
+
+$(LINKED:%=cross/%): cross/%: $(ZIG_ENV)/bin/zig
+	@mkdir -p $(CROSS)/$*
+	$(ZIG_HEADER) -std=c99 tests/cross/linked.c
+	$(ZIG_HEADER) -std=c++11 -x c++ tests/cross/linked.c
+	$(ZIG_CC) -std=c99 tools/*.c -o $(CROSS)/$*/arrowipc
+	@echo "ok   $* links"
 
 # -- Cortex-M4 --
 
