@@ -12764,7 +12764,7 @@ typedef struct {
     arrow_ipc_batch *batch; /* NULL until it is sent or needed */
     aipc_counts counts;
     bool sent;
-    bool outer; /* its values hold other dictionaries */
+    uint64_t bound_at; /* the reader's dictionaries_seen when it was last bound */
 } aipc_dictionary;
 
 enum { AIPC_AT_START, AIPC_IN_STREAM, AIPC_AFTER_MARKER, AIPC_IN_FILE, AIPC_AT_END };
@@ -13318,48 +13318,59 @@ static arrow_ipc_status aipc_verify_nulls(const arrow_ipc_read_options *options,
     return ARROW_IPC_OK;
 }
 
-/* The structs right above an array, nearest first. */
+/* The structs and fixed lists right above an array, nearest first. */
 typedef struct aipc_above {
     const arrow_ipc_array *array;
     const struct aipc_above *next;
 } aipc_above;
 
-/* Whether a row can show the valid `slot` of a member of the nearest struct. */
+/* Whether a row can show the valid `slot` of a child of the nearest. */
 AIPC_INLINE bool aipc_is_shown(const aipc_above *up, size_t slot) {
-    for (; up; slot -= (size_t)up->array->offset, up = up->next)
+    for (; up; slot -= (size_t)up->array->offset, up = up->next) {
+        if (up->array->stored_type == ARROW_IPC_FIXED_LIST) slot /= (size_t)up->array->field->size;
         if (slot - (size_t)up->array->offset >= (uint64_t)up->array->length ||
             !aipc_is_set(up->array, (int64_t)slot))
+            return false;
+    }
+    return true;
+}
+
+static bool aipc_are_fillers(const arrow_ipc_array *indices, const aipc_above *above) {
+    size_t offset = (size_t)indices->offset;
+    for (size_t i = 0; i < offset + (size_t)indices->length; i++)
+        if (aipc_uint_at(indices->buffers[1].data, i, aipc_layout_of(indices)->width) ||
+            (i >= offset && aipc_is_set(indices, (int64_t)i) && aipc_is_shown(above, i - offset)))
             return false;
     return true;
 }
 
-/* Arrow C++ puts index 0 under a null struct even if the dictionary is empty. Where no row can
- * show such an index, all are made null: being zeros, they serve as their own bitmap. */
-AIPC_NOINLINE void aipc_excuse_fillers(arrow_ipc_array *indices, const aipc_above *above) {
-    size_t offset = (size_t)indices->offset;
-    if (indices->dictionary->length || !indices->length) return;
-    for (size_t i = 0; i < offset + (size_t)indices->length; i++)
-        if (aipc_uint_at(indices->buffers[1].data, i, aipc_layout_of(indices)->width) ||
-            (i >= offset && aipc_is_set(indices, (int64_t)i) && aipc_is_shown(above, i - offset)))
-            return;
-    indices->buffers[0] = indices->buffers[1];
-    indices->null_count = indices->length;
+/* Arrow C++ puts index 0 under a null even if the dictionary is empty, as an inner one that is not
+ * bound yet may be. Where no row can show such an index, all are made null: being zeros, they serve
+ * as their own bitmap. */
+AIPC_NOINLINE void aipc_excuse_fillers(const arrow_ipc_array *parent, const aipc_above *above) {
+    aipc_above here = {parent, above};
+    bool hides = parent->stored_type == ARROW_IPC_STRUCT || parent->field->size;
+    if (parent->dictionary && parent->owner->foreign) aipc_excuse_fillers(parent->dictionary, NULL);
+    for (int i = 0; i < parent->child_count; i++) {
+        arrow_ipc_array *child = &aipc_own_children(parent)[i];
+        aipc_excuse_fillers(child, hides ? &here : NULL);
+        if (hides && child->field->index_type && child->length &&
+            !(child->dictionary && child->dictionary->length) && aipc_are_fillers(child, &here))
+            child->buffers[0] = child->buffers[1], child->null_count = child->length;
+    }
 }
 
 /* The passes over the values of a gathered array and its children. */
-static arrow_ipc_status aipc_verify(const arrow_ipc_read_options *options, arrow_ipc_array *array,
-                                    const aipc_above *above, arrow_ipc_error *error) {
-    aipc_above here = {array, above};
+static arrow_ipc_status aipc_verify_tree(const arrow_ipc_read_options *options,
+                                         arrow_ipc_array *array, arrow_ipc_error *error) {
     aipc_span span = {array->field, aipc_layout_of(array), array, 0, array->length};
     for (int i = 0; i < array->child_count; i++) {
-        arrow_ipc_status status =
-            aipc_verify(options, &aipc_own_children(array)[i],
-                        array->stored_type == ARROW_IPC_STRUCT ? &here : NULL, error);
+        arrow_ipc_status status = aipc_verify_tree(options, &aipc_own_children(array)[i], error);
         if (status) return aipc_say_field(error, array->children[i].field, status);
     }
     if (array->buffers[0].data) AIPC_TRY(aipc_verify_nulls(options, array, error));
     const arrow_ipc_array *values = AIPC_DICTIONARIES ? array->dictionary : NULL;
-    if (above && values) aipc_excuse_fillers(array, above);
+
     if (options->trusted) return ARROW_IPC_OK;
     if (AIPC_SHAPE(span.layout) == AIPC_SHAPE_RUNS)
         return aipc_check_runs(&span, 0, (size_t)array->children->length, error);
@@ -13367,6 +13378,12 @@ static arrow_ipc_status aipc_verify(const arrow_ipc_read_options *options, arrow
     if (values) return aipc_check_indices(&span, values->length, error);
     if (AIPC_SHAPE(span.layout) > AIPC_SHAPE_FIXED) AIPC_TRY(aipc_check_values(&span, error));
     return options->strict ? aipc_check_meaning(&span, error) : ARROW_IPC_OK;
+}
+
+AIPC_INLINE arrow_ipc_status aipc_verify(const arrow_ipc_reader *reader, arrow_ipc_array *column,
+                                         arrow_ipc_error *error) {
+    if (aipc_dictionary_count(&reader->schema)) aipc_excuse_fillers(column, NULL);
+    return aipc_verify_tree(&reader->options, column, error);
 }
 
 AIPC_INLINE aipc_load aipc_load_start(arrow_ipc_batch *batch, arrow_ipc_error *error) {
@@ -13418,7 +13435,7 @@ AIPC_APART arrow_ipc_status aipc_dictionary_load(arrow_ipc_batch *dictionary,
     arrow_ipc_status status = aipc_gather(&load, field, true, values);
     if (!status && values->length != dictionary->root.length)
         status = aipc_wrong_length(dictionary, values, error);
-    if (!status) status = aipc_verify(&dictionary->reader->options, values, NULL, error);
+    if (!status) status = aipc_verify(dictionary->reader, values, error);
     if (status) return aipc_say_column(error, dictionary, field, status);
     if (!dictionary->reader->options.trusted) aipc_note_inner_indices(values, values);
     dictionary->loaded[0] = 1;
@@ -13477,10 +13494,13 @@ static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arr
     }
     AIPC_TRY(aipc_dictionary_load(slot->batch, field, error));
     arrow_ipc_array *array = aipc_dictionary_values(slot->batch);
-    uint64_t version = slot->batch->serial;
-    if (slot->outer) AIPC_TRY(aipc_bind_inner(reader, array, &version, error));
-    if (array->version != version) array->version = version;
     *values = array;
+    if (slot->bound_at == reader->dictionaries_seen) return ARROW_IPC_OK;
+    uint64_t version = slot->batch->serial;
+    AIPC_TRY(aipc_bind_inner(reader, array, &version, error));
+    if (array->version != version) array->version = version;
+    slot->bound_at = reader->dictionaries_seen;
+
     return ARROW_IPC_OK;
 }
 
@@ -13740,7 +13760,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_load_rest(arrow_ipc_batch *batch, int index,
         status = aipc_gather_column(&load, index);
     }
     if (!status && !aipc_needs_no_pass(options, &batch->arrays[index]))
-        status = aipc_verify(options, &batch->arrays[index], NULL, error);
+        status = aipc_verify(batch->reader, &batch->arrays[index], error);
     if (status)
         return aipc_say_column(error, batch, &batch->selection->root->children[index], status);
     batch->loaded[index] = 1;
@@ -13780,8 +13800,7 @@ static arrow_ipc_status aipc_verify_task(void *context, size_t index, size_t wor
     arrow_ipc_batch *batch = (arrow_ipc_batch *)context;
     (void)worker;
     index = (size_t)AIPC_ITEMS(int, batch->reader->tasks)[index];
-    arrow_ipc_status status =
-        aipc_verify(&batch->reader->options, &batch->arrays[index], NULL, error);
+    arrow_ipc_status status = aipc_verify(batch->reader, &batch->arrays[index], error);
     return status ? aipc_say_column(error, batch, batch->arrays[index].field, status) : status;
 }
 
@@ -13889,13 +13908,6 @@ AIPC_BULKY aipc_wire aipc_reader_wire(arrow_ipc_reader *reader, aipc_arena *aren
     return wire;
 }
 
-AIPC_NOINLINE bool aipc_holds_dictionary(const arrow_ipc_field *field) {
-    for (int i = 0; i < field->child_count; i++)
-        if (field->children[i].index_type || aipc_holds_dictionary(&field->children[i]))
-            return true;
-    return false;
-}
-
 static void aipc_select_all(arrow_ipc_reader *reader) {
     reader->all.shown = &reader->schema.shown;
     reader->all.root = &reader->schema.root;
@@ -13919,10 +13931,8 @@ static arrow_ipc_status aipc_accept_schema(arrow_ipc_reader *reader, aipc_flat *
     aipc_counts counts = {0, 0, 0, 0};
     for (size_t i = 0; i < columns; reader->starts[++i] = counts)
         aipc_count_field(&schema->root.children[i], false, &counts);
-    for (size_t i = 0; i < slots; i++) {
+    for (size_t i = 0; i < slots; i++)
         aipc_count_field(aipc_dictionary_field(schema, i), true, &reader->dictionaries[i].counts);
-        reader->dictionaries[i].outer = aipc_holds_dictionary(aipc_dictionary_field(schema, i));
-    }
     aipc_select_all(reader);
     return ARROW_IPC_OK;
 }
@@ -18137,14 +18147,6 @@ static bool aipc_stamp_versions(arrow_ipc_reader *reader, const arrow_ipc_array 
     return same && kept;
 }
 
-static void aipc_excuse_imported(arrow_ipc_array *array, const aipc_above *above) {
-    aipc_above here = {array, above};
-    if (above && array->dictionary) aipc_excuse_fillers(array, above);
-    for (int i = 0; i < array->child_count; i++)
-        aipc_excuse_imported(&aipc_own_children(array)[i],
-                             array->stored_type == ARROW_IPC_STRUCT ? &here : NULL);
-}
-
 static arrow_ipc_status aipc_import_columns(arrow_ipc_batch *batch, arrow_ipc_error *error) {
     const struct ArrowArray *root = (const struct ArrowArray *)batch->content;
     const aipc_selection *selection = batch->selection;
@@ -18163,7 +18165,7 @@ static arrow_ipc_status aipc_import_columns(arrow_ipc_batch *batch, arrow_ipc_er
             aipc_import_array(&load, field, false, node, &rows, &batch->arrays[i]);
         if (status) return aipc_say_field(error, field, status);
         if (field->child_count && aipc_dictionary_count(&batch->reader->schema))
-            aipc_excuse_imported(&batch->arrays[i], NULL);
+            aipc_excuse_fillers(&batch->arrays[i], NULL);
         batch->loaded[i] = 1;
     }
     return ARROW_IPC_OK;

@@ -78,6 +78,38 @@ static void null_structs_hide_indices_into_an_empty_dictionary(void) {
     CHECK_CONTAINS(read_under_structs("_ a", "0 0"), "dictionary is empty");
 }
 
+static const char *read_pairs_under_a_struct(const char *structs, const char *pairs,
+                                             const char *indices) {
+    arrow_ipc_field pair = PARENT(FIXED_LIST, indexed(PLAIN(UTF8), ARROW_IPC_INT8));
+    pair.size = 2;
+    arrow_ipc_array lists = OVER(validity(pairs), encoded(numbers(1, indices), slots(0)));
+    forge_start();
+    forge_column(PARENT(STRUCT, pair), OVER(validity(structs), lists));
+    return read_forged(NULL) ? error.message : values(reopen(NULL));
+}
+
+static void fixed_lists_pass_on_what_is_hidden(void) {
+    CHECK_TEXT(read_pairs_under_a_struct("_ a", "a _", "0 0 0 0"), "null {null } | ");
+    CHECK_TEXT(read_pairs_under_a_struct("_ a", "a a", "0 0 _ _"), "null {[null null ] } | ");
+    CHECK_CONTAINS(read_pairs_under_a_struct("_ a", "a a", "0 0 _ 0"), "dictionary is empty");
+}
+
+static const char *read_structs_in_a_dictionary(const char *structs, const char *indices,
+                                                arrow_ipc_array words) {
+    arrow_ipc_field record = PARENT(STRUCT, indexed(PLAIN(UTF8), ARROW_IPC_INT8));
+    arrow_ipc_array records = OVER(validity(structs), encoded(numbers(1, indices), words));
+    forge_start();
+    forge_column(indexed(record, ARROW_IPC_INT8), encoded(numbers(1, "1 0"), records));
+    return read_forged(NULL) ? error.message : values(reopen(NULL));
+}
+
+static void null_structs_hide_indices_inside_a_dictionary(void) {
+    CHECK_TEXT(read_structs_in_a_dictionary("_ a", "0 _", slots(0)), "{null } null | ");
+    CHECK_TEXT(read_structs_in_a_dictionary("_ a", "0 0", strings("w")), "{'w' } null | ");
+    CHECK_CONTAINS(read_structs_in_a_dictionary("_ a", "0 0", slots(0)),
+                   "outside the inner dictionary");
+}
+
 static void a_decimal_past_its_members_precision_is_not_loaded(void) {
     typedef struct {
         int32_t x;
@@ -193,6 +225,8 @@ int main(void) {
     RUN(an_empty_file_may_have_padding_before_its_footer);
     RUN(untidy_views_and_unions_are_not_written);
     RUN(null_structs_hide_indices_into_an_empty_dictionary);
+    RUN(fixed_lists_pass_on_what_is_hidden);
+    RUN(null_structs_hide_indices_inside_a_dictionary);
     RUN(a_wrapped_child_is_released_through_its_callback);
     RUN(unnamed_children_get_their_usual_names);
     forge_start();

@@ -139,9 +139,13 @@ def test_the_offset_of_a_sliced_struct_reaches_its_columns(header, tmp_path, nam
 
 
 def test_null_structs_over_an_empty_dictionary_are_written(header, tmp_path):
-    inner = pa.struct([("word", pa.dictionary(pa.int16(), pa.string()))])
-    column = pa.array([None, {"in": None}, None] * 7, pa.struct([("in", inner)]))
-    for sent in (column, column.slice(10, 9)):
+    word = pa.dictionary(pa.int16(), pa.string())
+    structs, lists = (
+        pa.array([None, {"in": None}, None] * 7, pa.struct([("in", inner)]))
+        for inner in (pa.struct([("word", word)]), pa.list_(word, 3))
+    )
+    encoded = pa.DictionaryArray.from_arrays([1, 0, 20], structs)
+    for sent in (structs, structs.slice(10, 9), lists, lists.slice(10, 9), encoded):
         back = samples.load(header.write(tmp_path / "out.arrow", pa.table({"x": sent})))
         back.validate(full=True)
         assert back["x"].to_pylist() == sent.to_pylist()
