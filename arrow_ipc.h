@@ -1337,6 +1337,11 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
 #define AIPC_X86 1
 #if defined(__clang__) || !AIPC_GNU || defined(_IMMINTRIN_H_INCLUDED)
 #include <immintrin.h>
+#if defined(__clang__) && defined(_MSC_VER) /* which may have left these out */
+#include <smmintrin.h>
+#include <avxintrin.h>
+#include <avx2intrin.h>
+#endif
 #else /* only the parts in use: GCC takes a fifth of a second for the whole */
 #define _IMMINTRIN_H_INCLUDED
 #include <smmintrin.h>
@@ -3820,8 +3825,13 @@ AIPC_EXTERN int aipc_os_renameat(int, const char *, int, const char *) __asm__("
 #define aipc_os_ftruncate ftruncate
 #define aipc_os_readlinkat readlinkat
 #define aipc_os_unlinkat unlinkat
+#ifdef __NetBSD__ /* where _POSIX_C_SOURCE hides these */
+AIPC_EXTERN int aipc_os_fchown(int, uid_t, gid_t) __asm__("fchown");
+AIPC_EXTERN int aipc_os_fchmod(int, mode_t) __asm__("fchmod");
+#else
 #define aipc_os_fchown fchown
 #define aipc_os_fchmod fchmod
+#endif
 enum { AIPC_OS_HERE = AT_FDCWD, AIPC_OS_NAME_ROOM = 1024, AIPC_OS_CLOEXEC = O_CLOEXEC };
 #ifdef O_SEARCH /* a directory need not be readable to be written in */
 #define AIPC_OS_DIRECTORY (O_DIRECTORY | O_SEARCH)
@@ -3846,8 +3856,8 @@ enum { AIPC_OS_HERE = -2, AIPC_OS_NAME_ROOM = 256, AIPC_OS_CLOEXEC = 0 };
 
 enum { AIPC_OS_SEPARATOR = '/' };
 
-#ifdef F_FULLFSYNC /* on macOS fsync stops at the drive's cache; not every file system has this */
-#define aipc_os_fsync(file) (fcntl(file, F_FULLFSYNC) == -1 ? fsync(file) : 0)
+#ifdef __APPLE__ /* where fsync stops at the drive's cache; not every file system has this */
+#define aipc_os_fsync(file) (fcntl(file, 51 /* F_FULLFSYNC */) == -1 ? fsync(file) : 0)
 #else
 #define aipc_os_fsync fsync
 #endif
@@ -20053,6 +20063,10 @@ static int aipc_thread_cores(void) {
     aipc_thread_affinity(0, sizeof allowed, allowed);
     return (int)aipc_count_bits(allowed, 0, 8 * sizeof allowed);
 }
+#elif defined(__APPLE__) || defined(__FreeBSD__) /* _POSIX_C_SOURCE hides the name */
+static int aipc_thread_cores(void) { return (int)sysconf(58 /* _SC_NPROCESSORS_ONLN */); }
+#elif defined(__NetBSD__)
+static int aipc_thread_cores(void) { return (int)sysconf(1002 /* _SC_NPROCESSORS_ONLN */); }
 #else
 static int aipc_thread_cores(void) { return (int)sysconf(_SC_NPROCESSORS_ONLN); }
 #endif

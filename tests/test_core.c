@@ -6,7 +6,7 @@
 #endif
 #if !defined(_WIN32) && !defined(__wasi__)
 #define HAS_POSIX
-#define _POSIX_C_SOURCE 200809L
+#define _XOPEN_SOURCE 700
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>

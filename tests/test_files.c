@@ -17,8 +17,13 @@
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#ifdef __linux__
 AIPC_EXTERN int make_link(const char *target, const char *path) __asm__("symlink");
 AIPC_EXTERN FILE *stream_of(int file, const char *mode) __asm__("fdopen");
+#else
+#define make_link symlink
+#define stream_of fdopen
+#endif
 #endif
 
 static arrow_ipc_error error;

@@ -20,6 +20,8 @@
 
 #ifdef __GNUC__
 #define NO_RETURN __attribute__((noreturn))
+#elif defined(_MSC_VER)
+#define NO_RETURN __declspec(noreturn)
 #else
 #define NO_RETURN
 #endif

@@ -64,6 +64,7 @@ $(ZIG_ENV)/bin/zig:
 $(LINKED:%=cross/%): cross/%: $(ZIG_ENV)/bin/zig
 	@mkdir -p $(CROSS)/$*
 	$(ZIG_HEADER) -std=c99 tests/cross/linked.c
+	$(ZIG_HEADER) -std=c99 -D_POSIX_C_SOURCE=200809L tests/cross/linked.c
 	$(ZIG_HEADER) -std=c++11 -x c++ tests/cross/linked.c
 	$(ZIG_CC) -std=c99 tools/*.c -o $(CROSS)/$*/arrowipc
 	@echo "ok   $* links"

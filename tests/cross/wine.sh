@@ -2,7 +2,7 @@
 # wine.sh PROGRAM: runs PROGRAM.exe in a Wine prefix beside it, and gives its output Unix line ends.
 export WINEPREFIX="${1%/*}/wine" WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= LC_ALL=C.UTF-8
 flock -o "$WINEPREFIX.lock" sh -c "test -d '$WINEPREFIX' || wineboot --init" >/dev/null 2>&1
-wine "$1.exe" >wine.out
+timeout 300 wine "$1.exe" >wine.out
 status=$?
 tr -d '\r' <wine.out
 exit $status
