@@ -1260,11 +1260,16 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_exchange_drop(arrow_ipc_exchange *excha
 #if AIPC_GNU
 #define AIPC_SHARED static __attribute__((unused))
 #define AIPC_NOINLINE static __attribute__((noinline, unused))
-#define AIPC_COLD static __attribute__((noinline, cold, unused))
 #else
 #define AIPC_SHARED static
 #define AIPC_NOINLINE static
-#define AIPC_COLD static
+#endif
+
+/* Without messages, most cold functions are smaller than a call to them. */
+#if AIPC_GNU && (AIPC_FOR_SPEED || !defined(ARROW_IPC_NO_MESSAGES))
+#define AIPC_COLD static __attribute__((noinline, cold, unused))
+#else
+#define AIPC_COLD AIPC_SHARED
 #endif
 
 #if AIPC_GNU && defined(__OPTIMIZE__)
@@ -9482,8 +9487,8 @@ static arrow_ipc_status aipc_wire_type(aipc_flat *flat, int tag, const aipc_tabl
     if (tag == AIPC_TAG_INT || tag == AIPC_TAG_DECIMAL || tag == AIPC_TAG_TIME)
         variant = aipc_wire_width(first, bits);
     if (variant < 0)
-        return AIPC_FAIL(error, MALFORMED, "the type has a width of %d bits, which Arrow lacks",
-                         (int)bits);
+        return AIPC_FAIL(error, MALFORMED, "the type has a width of %d bits, which Arrow lacks%s",
+                         (int)bits, bits == 128 ? "; in Polars, cast it before saving" : "");
     if (first + variant > ARROW_IPC_RUN_END || aipc_layouts[first + variant].tag != tag ||
         (uint32_t)unit > ARROW_IPC_NANOSECONDS)
         return AIPC_FAIL(error, MALFORMED, "the type has an unknown unit, precision or mode");
@@ -10148,8 +10153,8 @@ static const arrow_ipc_field aipc_no_field = {
 
 /* What stands for a column that cannot be had, and for a value that is null or cannot be had. */
 static const arrow_ipc_array aipc_no_array = AIPC_NULL_ARRAY(0);
-static const arrow_ipc_array aipc_one_null = AIPC_NULL_ARRAY(1);
-static const arrow_ipc_value aipc_null_value = {&aipc_one_null, 0, ARROW_IPC_KIND_NULL};
+
+static const arrow_ipc_value aipc_null_value = {&aipc_no_array, 0, ARROW_IPC_KIND_NULL};
 
 AIPC_COLD void aipc_getter_keep(const arrow_ipc_array *array, arrow_ipc_error *error) {
     if (!array->owner) return;
@@ -10196,7 +10201,7 @@ AIPC_INLINE bool aipc_is_plain(const arrow_ipc_array *array, int64_t slot) {
 AIPC_INLINE arrow_ipc_value aipc_locate(const arrow_ipc_array *array, int64_t slot,
                                         bool through_unions) {
     if (!aipc_in_range(array, slot)) {
-        if (array) aipc_getter_outside(array, slot);
+        if (array && array->owner) aipc_getter_outside(array, slot);
         return aipc_null_value;
     }
     for (;;) {
@@ -10278,7 +10283,7 @@ ARROW_IPC_API bool arrow_ipc_get_bool(const arrow_ipc_array *array, int64_t slot
     return aipc_bit(value.array->buffers[1].data, (uint64_t)(value.array->offset + value.slot));
 }
 
-AIPC_NOINLINE uint64_t aipc_get_whole(const arrow_ipc_array *array, int64_t slot, bool is_signed) {
+AIPC_APART uint64_t aipc_get_whole(const arrow_ipc_array *array, int64_t slot, bool is_signed) {
     const char *wanted = is_signed ? "int64" : "uint64";
     arrow_ipc_value value = arrow_ipc_get(array, slot);
     if (value.kind < ARROW_IPC_KIND_INT || value.kind > ARROW_IPC_KIND_FLOAT)
@@ -10435,7 +10440,7 @@ AIPC_INLINE arrow_ipc_bytes aipc_bytes_at(const arrow_ipc_field *field, const ai
     return bytes;
 }
 
-AIPC_NOINLINE arrow_ipc_bytes aipc_get_any_bytes(const arrow_ipc_array *array, int64_t slot) {
+AIPC_APART arrow_ipc_bytes aipc_get_any_bytes(const arrow_ipc_array *array, int64_t slot) {
     arrow_ipc_value value = aipc_locate(array, slot, true);
     arrow_ipc_bytes none = {"", 0};
     if (AIPC_UNLIKELY(value.kind != ARROW_IPC_KIND_TEXT && value.kind != ARROW_IPC_KIND_BINARY)) {
@@ -10588,18 +10593,17 @@ typedef struct aipc_appender {
     arrow_ipc_status (*encode)(struct aipc_appender *to, aipc_column *column,
                                const aipc_span *span);
     struct aipc_stores *stores; /* for `encode` */
-    /* aipc_check_source, unless the library made the source for this field: a reader drops it. */
-    arrow_ipc_status (*check_source)(const aipc_column *column, const arrow_ipc_array *array,
-                                     arrow_ipc_error *error);
+    /* aipc_admit, unless the library made the source for this field: a reader drops it. */
+    arrow_ipc_status (*admit)(const struct aipc_appender *to, const aipc_column *column,
+                              const aipc_span *span);
+    /* For list views: aipc_append_used_lists, or aipc_append_all_lists if no source is sliced. */
+    arrow_ipc_status (*append_lists)(struct aipc_appender *to, aipc_column *column,
+                                     const aipc_span *span);
     bool borrow; /* start the column afresh, and point into the source if possible */
     bool check;  /* the source's values are not known to be sound */
+    bool
+        picking; /* lists above are copied one by one; at every level, that could double the size */
 } aipc_appender;
-
-/* One that copies sound arrays of the library's own. */
-AIPC_INLINE aipc_appender aipc_plain_appender(aipc_core *core, arrow_ipc_error *error) {
-    aipc_appender to = {core, aipc_if_said(error), NULL, NULL, NULL, NULL, false, false};
-    return to;
-}
 
 /* The bytes of an array's buffers and its children's. */
 AIPC_NOINLINE uint64_t aipc_array_size(const arrow_ipc_array *array) {
@@ -10862,22 +10866,29 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_views(aipc_appender *to, aipc_column 
     return ARROW_IPC_OK;
 }
 
-/* Takes the child from the lowest slot in use to the highest, so that overlaps stay shared. */
-AIPC_NOINLINE arrow_ipc_status aipc_append_list_views(aipc_appender *to, aipc_column *column,
-                                                      const aipc_span *span) {
+/* Appends list views with all of their child. */
+static arrow_ipc_status aipc_append_all_lists(aipc_appender *to, aipc_column *column,
+                                              const aipc_span *span) {
+    const arrow_ipc_array *items = span->array->children;
+    size_t width = span->layout->width, count = (size_t)span->count;
+    int64_t base = column->children->array->length;
+    AIPC_TRY(aipc_append_fits(to, base, items->length, width));
+    uint8_t *moved = aipc_append_items(to, column, 1, count, width);
+    if (!moved) return ARROW_IPC_NO_MEMORY;
+    aipc_shift_items(moved, aipc_span_items(span, 1, width), count, width, base);
+    AIPC_TRY(aipc_append_as_is(to, column, 2, span));
+    return aipc_append(to, column->children, items, 0, items->length);
+}
+
+/* Takes the child from slot `low` up to `high`, where all lists lie, so that overlaps stay shared. */
+static arrow_ipc_status aipc_append_list_views(aipc_appender *to, aipc_column *column,
+                                               const aipc_span *span, int64_t low, int64_t high) {
     size_t width = span->layout->width, count = (size_t)span->count;
     const uint8_t *offsets = aipc_span_items(span, 1, width),
                   *sizes = aipc_span_items(span, 2, width);
-    int64_t low = INT64_MAX, high = 0, farthest = 0;
-    for (size_t i = 0; i < count; i++) {
-        int64_t at = aipc_int_at(offsets, i, width), size = aipc_int_at(sizes, i, width);
-        farthest = AIPC_MAX(farthest, at);
-        if (size) low = AIPC_MIN(low, at), high = AIPC_MAX(high, at + size);
-    }
     int64_t base = to->borrow ? 0 : column->children->array->length;
-    low = AIPC_MIN(low, high);
     if (base) AIPC_TRY(aipc_append_fits(to, base, high - low, width));
-    if (low == base && farthest <= high) {
+    if (low == base && aipc_find_not_below(offsets, count, width, (uint64_t)high + 1) == count) {
         AIPC_TRY(aipc_append_as_is(to, column, 1, span));
     } else {
         uint8_t *moved = aipc_append_items(to, column, 1, count, width);
@@ -10889,6 +10900,46 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_list_views(aipc_appender *to, aipc_co
     }
     AIPC_TRY(aipc_append_as_is(to, column, 2, span));
     return aipc_append(to, column->children, span->array->children, low, high - low);
+}
+
+/* Copies lists one by one. What lies in them may overlap in turn, so once that has cost as much as
+ * the whole child, the rest share the range. */
+AIPC_NOINLINE arrow_ipc_status aipc_append_each_list(const aipc_appender *to, aipc_column *column,
+                                                     const aipc_span *span, int64_t low,
+                                                     int64_t high) {
+    const arrow_ipc_array *items = column->children->array;
+    aipc_appender copy = *to;
+    aipc_span part = *span;
+    copy.borrow = false;
+    copy.picking = true;
+    if (to->borrow) aipc_column_reset(column->children);
+    uint64_t most = aipc_array_size(items) + aipc_array_size(span->array->children);
+    int64_t left = span->count;
+    for (part.count = 1; left && aipc_array_size(items) <= most; part.start++, left--) {
+        arrow_ipc_list list = aipc_list_at(span->field, span->layout, span->array, part.start);
+        AIPC_TRY(
+            aipc_append_list_views(&copy, column, &part, list.start, list.start + list.length));
+    }
+    part.count = left;
+    return left ? aipc_append_list_views(&copy, column, &part, low, high) : ARROW_IPC_OK;
+}
+
+/* After a sort, each slice of a column has lists from all over the child, and uses little of it. */
+static arrow_ipc_status aipc_append_used_lists(aipc_appender *to, aipc_column *column,
+                                               const aipc_span *span) {
+    size_t width = span->layout->width;
+    const uint8_t *offsets = aipc_span_items(span, 1, width),
+                  *sizes = aipc_span_items(span, 2, width);
+    int64_t low = INT64_MAX, high = 0, used = 0;
+    for (size_t i = 0; i < (size_t)span->count; i++) {
+        int64_t at = aipc_int_at(offsets, i, width), size = aipc_int_at(sizes, i, width);
+        if (size) low = AIPC_MIN(low, at), high = AIPC_MAX(high, at + size);
+        used = AIPC_MIN(used, INT64_MAX - size) + size;
+    }
+    low = AIPC_MIN(low, high);
+    if (used < (high - low) / 4 && !to->picking)
+        return aipc_append_each_list(to, column, span, low, high);
+    return aipc_append_list_views(to, column, span, low, high);
 }
 
 /* Appends the offsets of a dense union, and leaves in each child the range that they use. */
@@ -10924,6 +10975,21 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_union_offsets(aipc_appender *to, aipc
     return moved ? ARROW_IPC_OK : ARROW_IPC_NO_MEMORY;
 }
 
+/* One that copies sound arrays of the library's own. */
+AIPC_INLINE aipc_appender aipc_plain_appender(aipc_core *core, arrow_ipc_error *error) {
+    aipc_appender to = {core,
+                        aipc_if_said(error),
+                        NULL,
+                        NULL,
+                        NULL,
+                        NULL,
+                        AIPC_EXTRA_LAYOUTS ? aipc_append_used_lists : NULL,
+                        false,
+                        false,
+                        false};
+    return to;
+}
+
 AIPC_COLD arrow_ipc_status aipc_wrong_type(const arrow_ipc_array *wanted,
                                            const arrow_ipc_array *array, arrow_ipc_error *error) {
     const char *name = aipc_type_name(wanted->stored_type);
@@ -10940,8 +11006,9 @@ AIPC_COLD arrow_ipc_status aipc_wrong_type(const arrow_ipc_array *wanted,
 }
 
 /* Checks what can be wrong with a caller's array other than its values, in constant time. */
-static arrow_ipc_status aipc_check_source(const aipc_column *column, const arrow_ipc_array *array,
-                                          arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_check_source(const aipc_column *column,
+                                              const arrow_ipc_array *array,
+                                              arrow_ipc_error *error) {
     const aipc_layout *layout = column->layout;
     if (array->field && (array->stored_type != column->array->stored_type ||
                          !aipc_same_parameters(array->field, column->field)))
@@ -10969,16 +11036,34 @@ static arrow_ipc_status aipc_check_source(const aipc_column *column, const arrow
     return aipc_check_sizes(column->field, layout, array, error);
 }
 
+/* Sets *first to the first run of a span that has slots, and returns how many there are. */
+static size_t aipc_runs_of(const aipc_span *span, size_t *first) {
+    *first = aipc_find_run(span->field, span->array, span->start);
+    size_t last = aipc_find_run(span->field, span->array, span->start + span->count - 1);
+    return span->array->children->length && last >= *first ? last - *first + 1 : 0;
+}
+
+/* Checks a span of a caller's array, without its children. */
+static arrow_ipc_status aipc_admit(const aipc_appender *to, const aipc_column *column,
+                                   const aipc_span *span) {
+    AIPC_TRY(aipc_check_source(column, span->array, to->error));
+    if (!span->count) return ARROW_IPC_OK;
+    if (AIPC_SHAPE(span->layout) == AIPC_SHAPE_RUNS) {
+        AIPC_TRY(aipc_check_source(column->children, span->array->children, to->error));
+        size_t first, count = aipc_runs_of(span, &first);
+        return to->check || !count ? aipc_check_runs(span, first, count, to->error) : ARROW_IPC_OK;
+    }
+    if (!to->check) return ARROW_IPC_OK;
+    AIPC_TRY(aipc_check_values(span, to->error));
+    return span->array->field ? ARROW_IPC_OK : aipc_check_tidiness(span, to->error);
+}
+
 AIPC_NOINLINE arrow_ipc_status aipc_append_runs(aipc_appender *to, aipc_column *column,
                                                 const aipc_span *span) {
     aipc_column *ends = &column->children[0];
     const arrow_ipc_array *from = span->array;
     size_t width = ends->layout->width;
-    if (to->check_source) AIPC_TRY(to->check_source(ends, &from->children[0], to->error));
-    size_t first = aipc_find_run(span->field, from, span->start);
-    size_t last = aipc_find_run(span->field, from, span->start + span->count - 1);
-    size_t count = from->children[0].length && last >= first ? last - first + 1 : 0;
-    if (to->check || !count) AIPC_TRY(aipc_check_runs(span, first, count, to->error));
+    size_t first, count = aipc_runs_of(span, &first);
     AIPC_TRY(aipc_append_fits(to, column->array->length, span->count, width));
     if (to->borrow) aipc_column_empty(ends);
     uint8_t *moved = aipc_append_items(to, ends, 1, count, width);
@@ -11019,8 +11104,6 @@ AIPC_INLINE arrow_ipc_status aipc_append_span(aipc_appender *to, aipc_column *co
     if (!span->count)
         return encoded ? to->encode(to, column, span) : aipc_append_children(to, column, span);
     AIPC_TRY(aipc_append_fits(to, column->array->length, span->count, 8));
-    if (to->check) AIPC_TRY(aipc_check_values(span, to->error));
-    if (to->check && !span->array->field) AIPC_TRY(aipc_check_tidiness(span, to->error));
     if (span->array->buffers[0].data || column->buffers[0].size)
         AIPC_TRY(aipc_append_validity(to, column, span));
     int shape = AIPC_SHAPE(span->layout);
@@ -11031,7 +11114,7 @@ AIPC_INLINE arrow_ipc_status aipc_append_span(aipc_appender *to, aipc_column *co
     if (shape == AIPC_SHAPE_NULL) return column->array->null_count += span->count, ARROW_IPC_OK;
     if (shape == AIPC_SHAPE_BITS) return aipc_append_bits(to, column, 1, span);
     if (shape == AIPC_SHAPE_VIEW) return aipc_append_views(to, column, span);
-    if (shape == AIPC_SHAPE_LIST_VIEW) return aipc_append_list_views(to, column, span);
+    if (shape == AIPC_SHAPE_LIST_VIEW) return to->append_lists(to, column, span);
     if (shape == AIPC_SHAPE_RUNS) return aipc_append_runs(to, column, span);
     return aipc_append_children(to, column, span);
 }
@@ -11040,12 +11123,11 @@ AIPC_INLINE arrow_ipc_status aipc_append_span(aipc_appender *to, aipc_column *co
 static arrow_ipc_status aipc_append(aipc_appender *to, aipc_column *column,
                                     const arrow_ipc_array *array, int64_t slot, int64_t count) {
     if (to->borrow) aipc_column_empty(column);
-    arrow_ipc_status status =
-        to->check_source ? to->check_source(column, array, to->error) : ARROW_IPC_OK;
-    if (AIPC_LIKELY(!status)) {
-        aipc_span span = {column->field, column->layout, array, array->offset + slot, count};
-        status = aipc_append_span(to, column, &span);
-    }
+    /* The offset is not checked yet, so the sum may wrap. */
+    aipc_span span = {column->field, column->layout, array,
+                      (int64_t)((uint64_t)array->offset + (uint64_t)slot), count};
+    arrow_ipc_status status = to->admit ? to->admit(to, column, &span) : ARROW_IPC_OK;
+    if (AIPC_LIKELY(!status)) status = aipc_append_span(to, column, &span);
     if (AIPC_LIKELY(!status)) return column->array->length += count, ARROW_IPC_OK;
     /* A dictionary's values have the field of its indices, and the root has no name. */
     bool values =
@@ -11110,6 +11192,11 @@ AIPC_INLINE uint64_t aipc_mix(uint64_t a, uint64_t b) {
 AIPC_INLINE uint64_t aipc_hash_bytes(uint64_t seed, const void *bytes, size_t size) {
     const uint8_t *at = (const uint8_t *)bytes, *end = at + size;
     uint64_t hash = seed + size, a = 0, b = 0;
+    if (!AIPC_FOR_SPEED) {
+        while (at < end) hash = (hash ^ hash >> 29 ^ *at++) * 0x9E3779B97F4A7C15u;
+        return hash ^ hash >> 32;
+    }
+
     for (; end - at > 16; at += 16)
         hash = aipc_mix(aipc_host64(at) ^ seed, aipc_host64(at + 8) ^ hash);
     if (size >= 8)
@@ -11203,7 +11290,7 @@ AIPC_APART int64_t aipc_store_budget(const arrow_ipc_array *values) {
 
 /* The seed differs between runs, so input cannot be made to collide. No output depends on it. */
 AIPC_INLINE uint64_t aipc_store_seed(const aipc_store *store) {
-    return aipc_mix((uintptr_t)store, 0);
+    return AIPC_FOR_SPEED ? aipc_mix((uintptr_t)store, 0) : (uintptr_t)store;
 }
 
 /* The entry of the stored value that equals a slot of an appended array, or the free entry for it,
@@ -11274,7 +11361,8 @@ static arrow_ipc_status aipc_store_merge(aipc_appender *to, aipc_store *store, i
         remap[i] = entry->place - 1;
         if (incoming->field->ordered && known + i && remap[i] < remap[i - 1])
             return AIPC_FAIL(to->error, MISMATCH,
-                             "the order of the dictionary conflicts with that of an earlier one");
+                             "the order of the dictionary conflicts with an earlier one: new "
+                             "values can only go at the end");
     }
     return ARROW_IPC_OK;
 }
@@ -11455,14 +11543,12 @@ static arrow_ipc_status aipc_columns_init(aipc_core *core, aipc_arena *arena, ai
 /* An appender for one batch, or for one call that hands arrays over. */
 AIPC_INLINE aipc_appender aipc_columns_appender(aipc_core *core, aipc_columns *columns, bool borrow,
                                                 bool check, arrow_ipc_error *error) {
-    aipc_appender to = {core,
-                        aipc_if_said(error),
-                        NULL,
-                        AIPC_DICTIONARIES ? aipc_append_encoded : NULL,
-                        &columns->stores,
-                        aipc_check_source,
-                        borrow,
-                        check};
+    aipc_appender to = aipc_plain_appender(core, error);
+    if (AIPC_DICTIONARIES) to.encode = aipc_append_encoded;
+    to.stores = &columns->stores;
+    to.admit = aipc_admit;
+    to.borrow = borrow;
+    to.check = check;
     columns->stores.round++;
     return to;
 }
@@ -12031,8 +12117,7 @@ ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *
     aipc_building *all = (aipc_building *)(void *)core;
     if (!all) return NULL;
     core->finish = aipc_builder_finish;
-    all->to.core = core;
-    all->to.error = &all->error;
+    all->to = aipc_plain_appender(core, &all->error);
     arrow_ipc_status status =
         aipc_schema_copy(&core->memory, &all->arena, schema, &all->schema, &all->error);
     if (!status)
@@ -12667,8 +12752,8 @@ AIPC_INLINE bool aipc_has_old_framing(const aipc_message *message) {
 }
 
 /* The source lacks bytes of a message: it waits, or it is cut off. */
-AIPC_NOINLINE arrow_ipc_status aipc_frame_short(const aipc_source *source, aipc_message *message,
-                                                const char *part, arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_frame_short(const aipc_source *source, aipc_message *message,
+                                             const char *part, arrow_ipc_error *error) {
     message->type = source->open_ended ? AIPC_MESSAGE_WAIT : AIPC_MESSAGE_NONE;
     if (source->open_ended || !part) return ARROW_IPC_OK;
     return AIPC_FAIL(
@@ -12963,9 +13048,8 @@ static bool aipc_is_word(arrow_ipc_bytes text, const char *word, size_t size) {
 }
 
 /* Reads a message's own metadata. In V4 that may name the codec, which is then left out of it. */
-AIPC_NOINLINE arrow_ipc_status aipc_batch_read_metadata(arrow_ipc_batch *batch,
-                                                        aipc_message *message,
-                                                        arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_batch_read_metadata(arrow_ipc_batch *batch, aipc_message *message,
+                                                     arrow_ipc_error *error) {
     static const char key[] = "ARROW:experimental_compression";
     aipc_wire wire = {
         {&batch->reader->core.memory, &batch->arena, NULL, aipc_if_said(error), 0, 0, 0, 0},
@@ -12989,8 +13073,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_batch_read_metadata(arrow_ipc_batch *batch,
     return ARROW_IPC_OK;
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_batch_count_views(arrow_ipc_batch *batch, aipc_flat_list counts,
-                                                      uint32_t views, arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_batch_count_views(arrow_ipc_batch *batch, aipc_flat_list counts,
+                                                   uint32_t views, arrow_ipc_error *error) {
     if (counts.count < views)
         return AIPC_FAIL(error, MALFORMED, "there are %u variadic buffer counts for %u view fields",
                          (unsigned)counts.count, (unsigned)views);
@@ -13231,7 +13315,7 @@ AIPC_INLINE arrow_ipc_status aipc_gather_buffer(aipc_load *load, const arrow_ipc
     return ARROW_IPC_OK;
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_gather_view_data(aipc_load *load, arrow_ipc_array *array) {
+AIPC_APART arrow_ipc_status aipc_gather_view_data(aipc_load *load, arrow_ipc_array *array) {
     size_t count = load->view[1] - load->view[0];
     load->view++;
     if (!count) return ARROW_IPC_OK;
@@ -13328,49 +13412,7 @@ static arrow_ipc_status aipc_verify_nulls(const arrow_ipc_read_options *options,
     return ARROW_IPC_OK;
 }
 
-/* The structs and fixed lists right above an array, nearest first. */
-typedef struct aipc_above {
-    const arrow_ipc_array *array;
-    const struct aipc_above *next;
-} aipc_above;
-
-/* Whether a row can show the valid `slot` of a child of the nearest. */
-AIPC_INLINE bool aipc_is_shown(const aipc_above *up, size_t slot) {
-    for (; up; slot -= (size_t)up->array->offset, up = up->next) {
-        if (up->array->stored_type == ARROW_IPC_FIXED_LIST) slot /= (size_t)up->array->field->size;
-        if (slot - (size_t)up->array->offset >= (uint64_t)up->array->length ||
-            !aipc_is_set(up->array, (int64_t)slot))
-            return false;
-    }
-    return true;
-}
-
-static bool aipc_are_fillers(const arrow_ipc_array *indices, const aipc_above *above) {
-    size_t offset = (size_t)indices->offset;
-    for (size_t i = 0; i < offset + (size_t)indices->length; i++)
-        if (aipc_uint_at(indices->buffers[1].data, i, aipc_layout_of(indices)->width) ||
-            (i >= offset && aipc_is_set(indices, (int64_t)i) && aipc_is_shown(above, i - offset)))
-            return false;
-    return true;
-}
-
-/* Arrow C++ puts index 0 under a null even if the dictionary is empty, as an inner one that is not
- * bound yet may be. Where no row can show such an index, all are made null: being zeros, they serve
- * as their own bitmap. */
-AIPC_NOINLINE void aipc_excuse_fillers(const arrow_ipc_array *parent, const aipc_above *above) {
-    aipc_above here = {parent, above};
-    bool hides = parent->stored_type == ARROW_IPC_STRUCT || parent->field->size;
-    if (parent->dictionary && parent->owner->foreign) aipc_excuse_fillers(parent->dictionary, NULL);
-    for (int i = 0; i < parent->child_count; i++) {
-        arrow_ipc_array *child = &aipc_own_children(parent)[i];
-        aipc_excuse_fillers(child, hides ? &here : NULL);
-        if (hides && child->field->index_type && child->length &&
-            !(child->dictionary && child->dictionary->length) && aipc_are_fillers(child, &here))
-            child->buffers[0] = child->buffers[1], child->null_count = child->length;
-    }
-}
-
-/* The passes over the values of a gathered array and its children. */
+/* The passes over the values of a gathered array and its children, but for indices. */
 static arrow_ipc_status aipc_verify_tree(const arrow_ipc_read_options *options,
                                          arrow_ipc_array *array, arrow_ipc_error *error) {
     aipc_span span = {array->field, aipc_layout_of(array), array, 0, array->length};
@@ -13379,21 +13421,84 @@ static arrow_ipc_status aipc_verify_tree(const arrow_ipc_read_options *options,
         if (status) return aipc_say_field(error, array->children[i].field, status);
     }
     if (array->buffers[0].data) AIPC_TRY(aipc_verify_nulls(options, array, error));
-    const arrow_ipc_array *values = AIPC_DICTIONARIES ? array->dictionary : NULL;
-
     if (options->trusted) return ARROW_IPC_OK;
     if (AIPC_SHAPE(span.layout) == AIPC_SHAPE_RUNS)
         return aipc_check_runs(&span, 0, (size_t)array->children->length, error);
     if (!array->length) return ARROW_IPC_OK;
-    if (values) return aipc_check_indices(&span, values->length, error);
+
     if (AIPC_SHAPE(span.layout) > AIPC_SHAPE_FIXED) AIPC_TRY(aipc_check_values(&span, error));
     return options->strict ? aipc_check_meaning(&span, error) : ARROW_IPC_OK;
 }
 
-AIPC_INLINE arrow_ipc_status aipc_verify(const arrow_ipc_reader *reader, arrow_ipc_array *column,
-                                         arrow_ipc_error *error) {
-    if (aipc_dictionary_count(&reader->schema)) aipc_excuse_fillers(column, NULL);
-    return aipc_verify_tree(&reader->options, column, error);
+/* Finding the arrays of indices of which a row shows one. Slots may overlap, or take no bytes. */
+typedef struct {
+    arrow_ipc_array *column;
+    bool marked;
+    size_t steps_left;
+} aipc_showing;
+
+/* Sets their otherwise unused `version`. */
+static void aipc_mark_shown(arrow_ipc_array *array, int64_t slot, int64_t count,
+                            size_t *steps_left) {
+    arrow_ipc_list range;
+    for (int64_t at = array->offset + slot; *steps_left && --*steps_left && count--; at++) {
+        if (!array->child_count && (!array->field->index_type || array->version)) return;
+        if (!aipc_is_set(array, at)) continue;
+        if (!array->child_count) array->version = 1;
+        for (int i = 0, child; (child = aipc_slot_range(array, at, i, &range)) >= 0; i++)
+            aipc_mark_shown(&aipc_own_children(array)[child], range.start, range.length,
+                            steps_left);
+    }
+}
+
+/* Indices inside a dictionary's values are not bound yet. */
+AIPC_INLINE bool aipc_points_at_nothing(const arrow_ipc_reader *reader,
+                                        const arrow_ipc_array *indices) {
+    if (indices->dictionary) return !indices->dictionary->length;
+    const arrow_ipc_batch *sent = reader->dictionaries[indices->field->dictionary_slot].batch;
+    return !sent || !sent->root.length;
+}
+
+/* Arrow C++ puts index 0 where no value is needed, even if the dictionary is empty. If no row shows
+ * such an index, all are made null: being zeros, they serve as their own bitmap. */
+AIPC_NOINLINE void aipc_excuse_fillers(aipc_showing *rows, arrow_ipc_array *indices) {
+    size_t count = (size_t)(indices->offset + indices->length);
+    if (aipc_find_not_below(indices->buffers[1].data, count, aipc_layout_of(indices)->width, 1) <
+        count)
+        return;
+    if (!rows->marked) {
+        rows->marked = true;
+        rows->steps_left = aipc_size_of(aipc_array_size(rows->column) + 128, 32);
+        aipc_mark_shown(rows->column, 0, rows->column->length, &rows->steps_left);
+    }
+    if (indices->version || !rows->steps_left) return;
+    indices->buffers[0] = indices->buffers[1];
+    indices->null_count = indices->length;
+}
+
+/* For `array` and all under it, once all else in the column is safe to use. */
+static arrow_ipc_status aipc_verify_indices(const arrow_ipc_reader *reader, aipc_showing *rows,
+                                            const arrow_ipc_array *array, arrow_ipc_error *error) {
+    for (int i = 0; i < array->child_count; i++) {
+        arrow_ipc_array *child = &aipc_own_children(array)[i];
+        if (child->field->index_type && child->null_count != child->length &&
+            aipc_points_at_nothing(reader, child))
+            aipc_excuse_fillers(rows, child);
+        arrow_ipc_status status = aipc_verify_indices(reader, rows, child, error);
+        if (status) return aipc_say_field(error, child->field, status);
+    }
+    if (!array->dictionary || !array->length || reader->options.trusted) return ARROW_IPC_OK;
+    aipc_span span = {array->field, aipc_layout_of(array), array, 0, array->length};
+    return aipc_check_indices(&span, array->dictionary->length, error);
+}
+
+AIPC_APART arrow_ipc_status aipc_verify(const arrow_ipc_reader *reader, arrow_ipc_array *column,
+                                        arrow_ipc_error *error) {
+    aipc_showing rows = {column, false, 0};
+    AIPC_TRY(aipc_verify_tree(&reader->options, column, error));
+    return aipc_dictionary_count(&reader->schema)
+               ? aipc_verify_indices(reader, &rows, column, error)
+               : ARROW_IPC_OK;
 }
 
 AIPC_INLINE aipc_load aipc_load_start(arrow_ipc_batch *batch, arrow_ipc_error *error) {
@@ -13529,8 +13634,16 @@ static arrow_ipc_status aipc_bind_indices(arrow_ipc_reader *reader, arrow_ipc_ar
 static arrow_ipc_status aipc_dictionary_extend(arrow_ipc_batch *dictionary,
                                                const arrow_ipc_array *values,
                                                arrow_ipc_error *error) {
-    aipc_appender to = aipc_plain_appender(&dictionary->reader->core, error);
-    to.keep = &dictionary->arena;
+    aipc_appender to = {&dictionary->reader->core,
+                        aipc_if_said(error),
+                        &dictionary->arena,
+                        NULL,
+                        NULL,
+                        NULL,
+                        AIPC_EXTRA_LAYOUTS ? aipc_append_all_lists : NULL,
+                        false,
+                        false,
+                        false};
     AIPC_TRY(aipc_append(&to, dictionary->grown, values, 0, values->length));
     if (!dictionary->reader->options.trusted)
         aipc_note_inner_indices(values, dictionary->grown->array);
@@ -13549,10 +13662,10 @@ static arrow_ipc_status aipc_batch_pass_on(arrow_ipc_batch *from, const arrow_ip
                             backed + 8 * (uint64_t)from->buffer_count, error);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_dictionary_add_delta(arrow_ipc_batch *dictionary,
-                                                         arrow_ipc_batch *delta,
-                                                         const arrow_ipc_field *field,
-                                                         arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_dictionary_add_delta(arrow_ipc_batch *dictionary,
+                                                      arrow_ipc_batch *delta,
+                                                      const arrow_ipc_field *field,
+                                                      arrow_ipc_error *error) {
     AIPC_TRY(aipc_dictionary_load(dictionary, field, error));
     AIPC_TRY(aipc_dictionary_load(delta, field, error));
     if (!dictionary->grown) {
@@ -14064,8 +14177,8 @@ static arrow_ipc_status aipc_judge_trailer(arrow_ipc_reader *reader, aipc_messag
 }
 
 /* Looks at what follows an end marker, and goes back to AIPC_IN_STREAM if it is a stream. */
-AIPC_NOINLINE arrow_ipc_status aipc_pass_marker(arrow_ipc_reader *reader, aipc_message *message,
-                                                arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_pass_marker(arrow_ipc_reader *reader, aipc_message *message,
+                                             arrow_ipc_error *error) {
     const aipc_source *source = &reader->source;
     if (reader->is_file) return aipc_drop_rest(reader, reader->at);
     if (source->stops_at_marker || reader->options.first_stream)
@@ -14083,14 +14196,16 @@ AIPC_NOINLINE arrow_ipc_status aipc_pass_marker(arrow_ipc_reader *reader, aipc_m
     return aipc_judge_trailer(reader, message, error);
 }
 
-/* A power cut can leave a file at its full length, with zeros in place of its last writes. */
-static bool aipc_ends_in_zeros(aipc_source *source) {
+/* A power cut can leave a file at its full length, with zeros in place of its last writes. This
+ * looks for them before `end`, or before the end of the input if that comes first. */
+AIPC_NOINLINE bool aipc_zeros_before(aipc_source *source, int64_t end) {
     uint8_t tail[16];
-    return source->size >= (int64_t)sizeof tail &&
-           !aipc_source_copy(source, source->size - (int64_t)sizeof tail, tail, sizeof tail,
-                             NULL) &&
+    int64_t at = AIPC_MIN(end, source->size) - (int64_t)sizeof tail;
+    return at >= 0 && !aipc_source_copy(source, at, tail, sizeof tail, NULL) &&
            !memcmp(tail, aipc_zeros, sizeof tail);
 }
+
+static bool aipc_ends_in_zeros(aipc_source *source) { return aipc_zeros_before(source, INT64_MAX); }
 
 /* Searches input with a size for the first message after `at` that has content, or if `type` is not 0
  * that type. Returns where it is; the size if there is none; -1 if false starts cost too much. */
@@ -14326,6 +14441,22 @@ AIPC_NOINLINE arrow_ipc_status aipc_open_unframed(arrow_ipc_reader *reader,
     return AIPC_FAIL(error, TRUNCATED, "the input ends before its schema does");
 }
 
+/* Polars writes a file's dictionaries after its batches, so without a footer the first run of them
+ * is taken in advance. Damage is reported when the stream gets there and takes them again. */
+AIPC_NOINLINE arrow_ipc_status aipc_seek_dictionaries(arrow_ipc_reader *reader,
+                                                      arrow_ipc_error *error) {
+    aipc_message message;
+    arrow_ipc_status status = ARROW_IPC_OK;
+    for (int64_t at = reader->at; !status; at = message.body_at + message.body_size) {
+        if ((status = aipc_reader_frame(reader, at, &message, error)) != ARROW_IPC_OK) break;
+        if (message.type == AIPC_MESSAGE_DICTIONARY)
+            status = aipc_accept_dictionary(reader, &message, !reader->source.read, error);
+        else if (message.type != AIPC_MESSAGE_BATCH || reader->dictionaries_seen)
+            break;
+    }
+    return status == ARROW_IPC_NO_MEMORY || status == ARROW_IPC_IO ? status : ARROW_IPC_OK;
+}
+
 static arrow_ipc_status aipc_open_file(arrow_ipc_reader *reader, arrow_ipc_error *error) {
     aipc_source *source = &reader->source;
     reader->is_file = true;
@@ -14344,9 +14475,10 @@ static arrow_ipc_status aipc_open_file(arrow_ipc_reader *reader, arrow_ipc_error
     while (at < 64 && at + 4 <= has && !aipc_load32(source->bytes + at)) at += 4;
     reader->at = (int64_t)AIPC_MIN(at, has);
     /* No framed schema is as short as the distance to a flatbuffer's root. */
-    if (at + 4 <= has && aipc_load32(source->bytes + at) < 32)
-        return aipc_open_unframed(reader, error);
-    return aipc_open_stream(reader, error);
+    bool unframed = at + 4 <= has && aipc_load32(source->bytes + at) < 32;
+    AIPC_TRY(unframed ? aipc_open_unframed(reader, error) : aipc_open_stream(reader, error));
+    return aipc_dictionary_count(&reader->schema) ? aipc_seek_dictionaries(reader, error)
+                                                  : ARROW_IPC_OK;
 }
 
 /* Frames a file's next batch, having first taken all its dictionaries. */
@@ -14599,6 +14731,17 @@ AIPC_COLD arrow_ipc_status aipc_message_failed(arrow_ipc_reader *reader, int64_t
     return status;
 }
 
+/* Zeros from a power cut may start in the current batch's body, so in recovery one that runs into
+ * zeros is checked at once. Other failures can wait until a column is asked for. */
+AIPC_APART arrow_ipc_status aipc_check_not_torn(arrow_ipc_reader *reader, arrow_ipc_error *error) {
+    if (reader->has_footer || !aipc_zeros_before(&reader->source, reader->at + 8))
+        return ARROW_IPC_OK;
+    for (int i = 0; i < reader->batch->root.child_count; i++)
+        if (aipc_load_rest(reader->batch, i, false, error) == ARROW_IPC_MALFORMED)
+            return ARROW_IPC_MALFORMED;
+    return ARROW_IPC_OK;
+}
+
 /* Makes the next batch current, if there is one: then *found is set. */
 AIPC_INLINE arrow_ipc_status aipc_reader_advance(arrow_ipc_reader *reader, bool *found,
                                                  arrow_ipc_error *error) {
@@ -14617,6 +14760,8 @@ AIPC_INLINE arrow_ipc_status aipc_reader_advance(arrow_ipc_reader *reader, bool 
         if (message.type >= AIPC_MESSAGE_MARKER) return ARROW_IPC_OK;
         arrow_ipc_status status =
             aipc_accept_message(reader, &message, !reader->source.read, error);
+        if (AIPC_UNLIKELY(reader->options.recover) && !status && message.type == AIPC_MESSAGE_BATCH)
+            status = aipc_check_not_torn(reader, error);
         if (status) return aipc_message_failed(reader, message.at, status, error);
     } while (message.type != AIPC_MESSAGE_BATCH);
     *found = true;
@@ -18157,6 +18302,16 @@ static bool aipc_stamp_versions(arrow_ipc_reader *reader, const arrow_ipc_array 
     return same && kept;
 }
 
+/* As the reader is trusted, verifying indices only excuses fillers. */
+static void aipc_excuse_imported(const arrow_ipc_reader *reader, const arrow_ipc_array *array,
+                                 bool whole) {
+    aipc_showing rows = {(arrow_ipc_array *)(uintptr_t)array, false, 0};
+    if (whole) aipc_verify_indices(reader, &rows, array, NULL);
+    if (array->dictionary) aipc_excuse_imported(reader, array->dictionary, true);
+    for (int i = 0; i < array->child_count; i++)
+        aipc_excuse_imported(reader, &array->children[i], false);
+}
+
 static arrow_ipc_status aipc_import_columns(arrow_ipc_batch *batch, arrow_ipc_error *error) {
     const struct ArrowArray *root = (const struct ArrowArray *)batch->content;
     const aipc_selection *selection = batch->selection;
@@ -18175,7 +18330,7 @@ static arrow_ipc_status aipc_import_columns(arrow_ipc_batch *batch, arrow_ipc_er
             aipc_import_array(&load, field, false, node, &rows, &batch->arrays[i]);
         if (status) return aipc_say_field(error, field, status);
         if (field->child_count && aipc_dictionary_count(&batch->reader->schema))
-            aipc_excuse_fillers(&batch->arrays[i], NULL);
+            aipc_excuse_imported(batch->reader, &batch->arrays[i], true);
         batch->loaded[i] = 1;
     }
     return ARROW_IPC_OK;

@@ -64,12 +64,16 @@ static void untidy_views_and_unions_are_not_written(void) {
     FAILS(SAVE(PARENT(DENSE_UNION, PLAIN(INT8)), NULL, falling), MALFORMED, "offsets fall");
 }
 
+static const char *read_column(arrow_ipc_field field, arrow_ipc_array array) {
+    forge_start();
+    forge_column(field, array);
+    return read_forged(NULL) ? error.message : values(reopen(NULL));
+}
+
 static const char *read_under_structs(const char *outer, const char *indices) {
     arrow_ipc_field word = indexed(PLAIN(UTF8), ARROW_IPC_INT16);
     arrow_ipc_array inner = OVER(slots(2), encoded(numbers(2, indices), slots(0)));
-    forge_start();
-    forge_column(PARENT(STRUCT, PARENT(STRUCT, word)), OVER(validity(outer), inner));
-    return read_forged(NULL) ? error.message : values(reopen(NULL));
+    return read_column(PARENT(STRUCT, PARENT(STRUCT, word)), OVER(validity(outer), inner));
 }
 
 static void null_structs_hide_indices_into_an_empty_dictionary(void) {
@@ -83,9 +87,7 @@ static const char *read_pairs_under_a_struct(const char *structs, const char *pa
     arrow_ipc_field pair = PARENT(FIXED_LIST, indexed(PLAIN(UTF8), ARROW_IPC_INT8));
     pair.size = 2;
     arrow_ipc_array lists = OVER(validity(pairs), encoded(numbers(1, indices), slots(0)));
-    forge_start();
-    forge_column(PARENT(STRUCT, pair), OVER(validity(structs), lists));
-    return read_forged(NULL) ? error.message : values(reopen(NULL));
+    return read_column(PARENT(STRUCT, pair), OVER(validity(structs), lists));
 }
 
 static void fixed_lists_pass_on_what_is_hidden(void) {
@@ -98,9 +100,7 @@ static const char *read_structs_in_a_dictionary(const char *structs, const char 
                                                 arrow_ipc_array words) {
     arrow_ipc_field record = PARENT(STRUCT, indexed(PLAIN(UTF8), ARROW_IPC_INT8));
     arrow_ipc_array records = OVER(validity(structs), encoded(numbers(1, indices), words));
-    forge_start();
-    forge_column(indexed(record, ARROW_IPC_INT8), encoded(numbers(1, "1 0"), records));
-    return read_forged(NULL) ? error.message : values(reopen(NULL));
+    return read_column(indexed(record, ARROW_IPC_INT8), encoded(numbers(1, "1 0"), records));
 }
 
 static void null_structs_hide_indices_inside_a_dictionary(void) {
@@ -108,6 +108,97 @@ static void null_structs_hide_indices_inside_a_dictionary(void) {
     CHECK_TEXT(read_structs_in_a_dictionary("_ a", "0 0", strings("w")), "{'w' } null | ");
     CHECK_CONTAINS(read_structs_in_a_dictionary("_ a", "0 0", slots(0)),
                    "outside the inner dictionary");
+}
+
+static void unions_and_runs_hide_indices_too(void) {
+    arrow_ipc_field word = indexed(PLAIN(UTF8), ARROW_IPC_INT8);
+    arrow_ipc_array fillers = encoded(numbers(1, "0 0"), slots(0)), ints = numbers(1, "7 8");
+    arrow_ipc_field sparse = PARENT(SPARSE_UNION, PLAIN(INT8), word);
+    CHECK_TEXT(read_column(sparse, OVER(numbers(1, "0 0"), ints, fillers)), "7 8 | ");
+    CHECK_CONTAINS(read_column(sparse, OVER(numbers(1, "0 1"), ints, fillers)), "is empty");
+
+    arrow_ipc_array dense = OVER(with(numbers(1, "0 1"), 2, items(4, "0 1")), ints, fillers);
+    arrow_ipc_field over_dense = PARENT(STRUCT, PARENT(DENSE_UNION, PLAIN(INT8), word));
+    CHECK_TEXT(read_column(over_dense, OVER(validity("a _"), dense)), "{7 } null | ");
+    CHECK_CONTAINS(read_column(over_dense, OVER(validity("_ a"), dense)), "is empty");
+
+    arrow_ipc_array runs = OVER(slots(2), numbers(2, "1 2"), fillers);
+    arrow_ipc_field over_runs = PARENT(STRUCT, PARENT(RUN_END, PLAIN(INT16), word));
+    CHECK_TEXT(read_column(over_runs, OVER(validity("_ _"), runs)), "null null | ");
+    CHECK_CONTAINS(read_column(over_runs, OVER(validity("_ a"), runs)), "is empty");
+}
+
+static void the_search_for_a_shown_index_gives_up_on_slots_without_bytes(void) {
+    arrow_ipc_field word = indexed(PLAIN(UTF8), ARROW_IPC_INT8);
+    arrow_ipc_array hidden = OVER(validity("_"), encoded(numbers(1, "0"), slots(0)));
+    arrow_ipc_array runs = OVER(slots((int64_t)1 << 60), numbers(8, "1152921504606846976"), hidden);
+    CHECK_CONTAINS(read_column(PARENT(RUN_END, PLAIN(INT64), PARENT(STRUCT, word)), runs),
+                   "is empty");
+}
+
+/* Lists of one item, which come from the two ends of `child` in turn. */
+static arrow_ipc_array scattered_over(arrow_ipc_array child, int64_t count) {
+    arrow_ipc_array starts = counting(4, 0, count), sizes = counting(4, 0, count);
+    for (int64_t i = 0; i < count; i++) {
+        store_int((void *)starts.buffers[1].data, 4, i, i % 2 ? child.length - i : i);
+        store_int((void *)sizes.buffers[1].data, 4, i, 1);
+    }
+    return OVER(with(starts, 2, sizes.buffers[1]), child);
+}
+
+static void slices_of_sorted_list_views_take_only_their_items(void) {
+    const arrow_ipc_schema *schema = SCHEMA(PARENT(LIST_VIEW, PLAIN(INT32)));
+    arrow_ipc_array table = COLUMNS(scattered_over(counting(4, 0, 10000), 1000));
+    arrow_ipc_array slice = arrow_ipc_slice(&table, 2, 3);
+    arrow_ipc_builder *builder = arrow_ipc_builder_open(schema, NULL, &error);
+    arrow_ipc_append_array(builder, &slice);
+    arrow_ipc_append_array(builder, &slice);
+    CHECK_INT(arrow_ipc_builder_columns(builder)->children->children->length, 6);
+    arrow_ipc_writer *writer = saving(schema, NULL);
+    put(writer, slice);
+    put(writer, *arrow_ipc_builder_columns(builder));
+    WORKS(finish(writer));
+    WORKS(arrow_ipc_builder_close(builder, &error));
+    CHECK(saved.size < 1000);
+    CHECK_TEXT(values(reopen(NULL)), "[2 ] [9997 ] [4 ] | [2 ] [9997 ] [4 ] [2 ] [9997 ] [4 ] | ");
+}
+
+static void scattered_lists_of_shared_items_stay_shared(void) {
+    enum { INNER = 400, ITEMS = 5000 };
+    arrow_ipc_array starts = counting(4, 0, INNER), sizes = counting(4, 0, INNER);
+    for (int i = 0; i < INNER; i++) store_int((void *)sizes.buffers[1].data, 4, i, ITEMS - i);
+    arrow_ipc_array tails = OVER(with(starts, 2, sizes.buffers[1]), counting(4, 0, ITEMS));
+    WORKS(
+        SAVE(PARENT(LIST_VIEW, PARENT(LIST_VIEW, PLAIN(INT32))), NULL, scattered_over(tails, 80)));
+    CHECK(saved.size < 3 * (4 * ITEMS + 8 * INNER));
+    arrow_ipc_reader *reader = reopen(NULL);
+    const arrow_ipc_array *column = arrow_ipc_column_at(arrow_ipc_next_batch(reader), 0);
+    CHECK_INT(column->length, 80);
+    for (int64_t i = 0; i < column->length; i++) {
+        arrow_ipc_list outer = arrow_ipc_get_list(column, i);
+        arrow_ipc_list inner = arrow_ipc_get_list(outer.items, outer.start);
+        CHECK_INT(arrow_ipc_get_int64(inner.items, inner.start), i % 2 ? INNER - i : i);
+        CHECK_INT(inner.length, ITEMS - (i % 2 ? INNER - i : i));
+    }
+    WORKS(done(reader));
+}
+
+static void recovery_finds_dictionaries_that_follow_their_batches(void) {
+    const arrow_ipc_schema *schema = SCHEMA(indexed(PLAIN(UTF8), ARROW_IPC_INT8));
+    forge_start();
+    forge.file = true;
+    forge_schema(schema);
+    forge_send();
+    for (int i = 0; i < 2; i++) {
+        forge_batch(schema, COLUMNS(numbers(1, i ? "1" : "1 0")));
+        forge_send();
+    }
+    forge_dictionary(0, strings("a b"), false);
+    forge_send();
+    forge_footer(schema);
+    WORKS(read_forged(NULL));
+    saved.size--;
+    CHECK_TEXT(values(reopen(READING(.recover = true))), "'b' 'a' | 'b' | ");
 }
 
 static void a_decimal_past_its_members_precision_is_not_loaded(void) {
@@ -227,6 +318,11 @@ int main(void) {
     RUN(null_structs_hide_indices_into_an_empty_dictionary);
     RUN(fixed_lists_pass_on_what_is_hidden);
     RUN(null_structs_hide_indices_inside_a_dictionary);
+    RUN(unions_and_runs_hide_indices_too);
+    RUN(the_search_for_a_shown_index_gives_up_on_slots_without_bytes);
+    RUN(slices_of_sorted_list_views_take_only_their_items);
+    RUN(scattered_lists_of_shared_items_stay_shared);
+    RUN(recovery_finds_dictionaries_that_follow_their_batches);
     RUN(a_wrapped_child_is_released_through_its_callback);
     RUN(unnamed_children_get_their_usual_names);
     forge_start();

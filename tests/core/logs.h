@@ -297,6 +297,29 @@ static void recovers_and_appends_after_a_tail_of_zeros(void) {
     remove("log");
 }
 
+static void drops_a_batch_whose_body_runs_into_zeros(void) {
+    FOR_EACH(file, 2) FOR_EACH(grown, 2) {
+        const arrow_ipc_array torn = strings("b c d e f g h");
+        WORKS(SAVE(PLAIN(UTF8), file ? WRITING(AS_FILE) : NULL, strings("a"), torn));
+        char *text = (char *)saved.data + saved.size - 7;
+        while (memcmp(text, "bcdefgh", 7) != 0) text--;
+        if (!grown) saved.size = (size_t)(text + 8 - (char *)saved.data);
+        memset(text - 8, 0, saved.size - (size_t)(text - 8 - (char *)saved.data));
+        CHECK_TEXT(values(reopen(READING(.recover = true))), "'a' | ");
+        WORKS(append_to_saved(PLAIN(UTF8), strings("z")));
+        CHECK_TEXT(values_at("log", NULL), "'a' | 'z' | ");
+    }
+    remove("log");
+}
+
+static void keeps_a_last_batch_whose_values_are_zeros(void) {
+    WORKS(SAVE(PLAIN(INT64), NULL, numbers(8, "1"), numbers(8, "0 0 0")));
+    saved.size -= 8;
+    WORKS(append_to_saved(PLAIN(INT64), numbers(8, "7")));
+    CHECK_TEXT(values_at("log", NULL), "1 | 0 0 0 | 7 | ");
+    remove("log");
+}
+
 static void recovers_a_file_whose_values_are_files(void) {
     FOR_EACH(inner_batches, 2) {
         arrow_ipc_array inner = offsets(4, "0 0");
