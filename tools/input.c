@@ -96,9 +96,9 @@ int input_find_column(input *in, const char *name) {
 
 /* The reader refuses an unknown name too, but suggests no other. */
 static void select_columns(input *in, const request *asked) {
+    if (!arrow_ipc_reader_select(in->reader, asked->columns, asked->column_count)) return;
     for (int i = 0; i < asked->column_count; i++)
         if (input_find_column(in, asked->columns[i]) < 0) return;
-    arrow_ipc_reader_select(in->reader, asked->columns, asked->column_count);
 }
 
 bool input_open(input *in, const request *asked, const char *path, read_mode mode) {

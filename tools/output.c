@@ -92,9 +92,20 @@ void put_styled(output *out, style chosen, const char *text) {
     put_style(out, PLAIN);
 }
 
+/* The size of the start of `text` that is printable ASCII, a column for each byte, up to `width`. */
+static int plain_start(arrow_ipc_bytes text, int width) {
+    int size = 0;
+    while (size < width && (size_t)size < text.size &&
+           (uint8_t)(text.data[size] - ' ') < 0x7F - ' ')
+        size++;
+    return size;
+}
+
 /* Shows as many whole characters as fit `width`, if there is an `out`, and removes them. */
 static int take_shown(output *out, arrow_ipc_bytes *text, int width) {
-    int used = 0;
+    int used = plain_start(*text, width);
+    if (out) put_bytes(out, (arrow_ipc_bytes){text->data, (size_t)used});
+    if (used) text->data += used, text->size -= (size_t)used;
     while (text->size) {
         character next = character_at(*text);
         char spelled[SPELLED_MOST];
@@ -122,10 +133,21 @@ int put_shown(output *out, arrow_ipc_bytes text, int width) {
     return used + 1;
 }
 
+static void put_blanks(output *out, int count) {
+    static const char blanks[] = "                                ";
+    for (int step; count > 0; count -= step) {
+        step = SMALLER(count, (int)sizeof blanks - 1);
+        put_bytes(out, (arrow_ipc_bytes){blanks, (size_t)step});
+    }
+}
+
 void put_padded(output *out, arrow_ipc_bytes text, int width, bool to_right) {
-    int before = to_right ? width - shown_width(text, width) : 0;
-    put_repeated(out, " ", before);
-    put_repeated(out, " ", width - before - put_shown(out, text, width - before));
+    int plain = plain_start(text, width);
+    bool whole = (size_t)plain == text.size;
+    int before = to_right ? width - (whole ? plain : shown_width(text, width)) : 0;
+    put_blanks(out, before);
+    if (whole) put_bytes(out, text);
+    put_blanks(out, width - before - (whole ? plain : put_shown(out, text, width - before)));
 }
 
 phrase count_phrase(int64_t count, const char *one, const char *many) {

@@ -82,10 +82,10 @@ AIPC_INLINE char *render_quote(char *at, notation as) {
 
 /* -- text ----------------------------------------------------------------------------------- */
 
-/* The place of the first special byte in a block, or `size` or more if none comes before that.
+/* A bit for the first special byte of a block, and with SIMD for all; some may be past `size`.
  * Special are controls, quotes and the marks of the notation: a backslash, or in CSV a comma or
  * the semicolon that many locales have instead. */
-AIPC_INLINE size_t first_special(const char *block, size_t size, notation as) {
+AIPC_INLINE uint64_t find_specials(const char *block, size_t size, notation as) {
     const char one = as == AS_CSV ? ',' : '\\', other = as == AS_CSV ? ';' : one;
 #if AIPC_X86
     uint64_t found = 0;
@@ -98,7 +98,7 @@ AIPC_INLINE size_t first_special(const char *block, size_t size, notation as) {
         found |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(_mm_or_si128(control, quote), mark)) << i;
     }
     (void)size;
-    return aipc_low_bit(found | (uint64_t)1 << BLOCK);
+    return found;
 #else
     /* A borrow marks the first byte that is below a bound, and perhaps later ones. */
     const uint64_t ones = 0x0101010101010101u;
@@ -108,14 +108,39 @@ AIPC_INLINE size_t first_special(const char *block, size_t size, notation as) {
                            ((word ^ ones * (uint8_t)one) - ones) |
                            ((word ^ ones * (uint8_t)other) - ones);
         uint64_t found = borrows & ~word & ones << 7;
-        if (found) return i + aipc_low_bit(found) / 8;
+        if (found) return (uint64_t)1 << (i + aipc_low_bit(found) / 8);
     }
-    return size;
+    return 0;
 #endif
 }
 
 AIPC_INLINE bool block_is_special(const char *block, size_t size, notation as) {
-    return first_special(block, size, as) < size;
+    return aipc_low_bit(find_specials(block, size, as) | (uint64_t)1 << BLOCK) < size;
+}
+
+/* A quote or a backslash. */
+AIPC_INLINE char *render_mark(char *at, char mark, notation as) {
+    *at = '\\';
+    at += as != AS_CSV;
+    at[0] = at[1] = mark;
+    return at + 1 + (as != AS_JSON && mark == '"');
+}
+
+/* Takes a block, or its text up to its last mark or its first control. Reads two blocks. */
+AIPC_INLINE char *render_block(char *at, const char **from, notation as) {
+    const char *block = *from;
+    uint64_t specials = find_specials(block, BLOCK, AS_JSON);
+    size_t done = 0;
+    if (!specials) return memcpy(at, block, BLOCK), *from += BLOCK, at + BLOCK;
+    for (; specials; specials &= specials - 1) {
+        size_t place = aipc_low_bit(specials);
+        memcpy(at, block + done, BLOCK);
+        at += place - done;
+        if ((uint8_t)block[done = place] < 0x20) break;
+        at = render_mark(at, block[done++], as);
+    }
+    *from += done;
+    return at;
 }
 
 static char *render_character(const row_printer *printer, char *at, const char *bytes,
@@ -124,8 +149,6 @@ static char *render_character(const row_printer *printer, char *at, const char *
     if (next.broken) return render_word(at, "\xEF\xBF\xBD"); /* only a name can be */
     if (next.hidden && (printer->careful || (json && next.code < 0x20)))
         return at + spell_character(at, next);
-    if (json && (next.code == '"' || next.code == '\\')) *at++ = '\\';
-    if (as != AS_JSON && next.code == '"') *at++ = '"';
     for (size_t i = 0; i < next.size; i++) *at++ = bytes[i];
     return at;
 }
@@ -134,21 +157,30 @@ static char *render_character(const row_printer *printer, char *at, const char *
 static char *render_quoted(const row_printer *printer, char *at, arrow_ipc_bytes text, notation as,
                            bool careful, const char *prefix) {
     notation quotes = as == AS_CSV ? AS_JSON : as;
+    char tail[4 * BLOCK] = {0}; /* the end of the text, and controls to stop at */
+    bool in_tail = false;
     at = render_word(render_quote(at, quotes), prefix);
     for (const char *from = text.data, *end = from + text.size; from < end;) {
         at = make_room(printer, at);
         if (printer->out->full) break;
         size_t left = (size_t)(end - from);
-        if (!careful && left >= BLOCK) {
-            size_t plain = first_special(from, BLOCK, AS_JSON);
-            memcpy(at, from, BLOCK);
-            at += plain, from += plain;
-            left = plain < BLOCK;
+        if (!careful && left < (size_t)2 * BLOCK && !in_tail) {
+            from = memcpy(tail, from, left);
+            end = from + left;
+            in_tail = true;
+        }
+        if (!careful) {
+            at = render_block(at, &from, as);
+            left = from < end && (uint8_t)*from < 0x20;
         }
         for (const char *stop = from + SMALLER(left, BLOCK); from < stop;) {
             uint8_t byte = (uint8_t)*from;
             if (byte >= 0x20 && byte != '"' && byte != '\\' && (byte < 0x7F || !careful)) {
                 *at++ = *from++;
+                continue;
+            }
+            if (byte == '"' || byte == '\\') {
+                at = render_mark(at, *from++, as);
                 continue;
             }
             character next = character_at((arrow_ipc_bytes){from, (size_t)(end - from)});

@@ -117,10 +117,11 @@ character character_at(arrow_ipc_bytes text) {
 }
 
 size_t spell_character(char *out, character hidden) {
-    const char *format = hidden.broken         ? "\\x%02x"
-                         : hidden.code == '\n' ? "\\n"
-                         : hidden.code == '\r' ? "\\r"
-                         : hidden.code == '\t' ? "\\t"
-                                               : "\\u%04x";
-    return (size_t)snprintf(out, SPELLED_MOST, format, (unsigned)hidden.code);
+    const char *brief = hidden.code == '\n'   ? "\\n"
+                        : hidden.code == '\r' ? "\\r"
+                        : hidden.code == '\t' ? "\\t"
+                                              : NULL;
+    if (brief) return memcpy(out, brief, 3), 2;
+    return (size_t)snprintf(out, SPELLED_MOST, hidden.broken ? "\\x%02x" : "\\u%04x",
+                            (unsigned)hidden.code);
 }

@@ -176,6 +176,22 @@ def test_a_nested_dictionary_is_json_in_csv(tmp_path, arrowipc):
     assert [json.loads(cell) for [cell] in lines] == table["s"].to_pylist()
 
 
+def test_text_of_any_length_keeps_its_quotes_and_controls(tmp_path, arrowipc):
+    pick = random.Random(1)
+    texts = [
+        "x" + "".join(pick.choices('"\\\n\t\x01é' + "a" * plain, k=size))
+        for size in range(200)
+        for plain in (1, 30, 300)
+    ]
+    path = tmp_path / "text.arrows"
+    path.write_bytes(stream_bytes(pa.table({"t": texts, "list": [[text] for text in texts]})))
+    lines = arrowipc("cat", path, "--format", "jsonl").stdout.splitlines()
+    assert [json.loads(line) for line in lines] == [{"t": text, "list": [text]} for text in texts]
+    printed = arrowipc("cat", path, "--format", "csv").stdout.decode()
+    _, *cells = csv.reader(io.StringIO(printed, newline=""))
+    assert [(text, json.loads(items)) for text, items in cells] == [(t, [t]) for t in texts]
+
+
 def test_a_large_dictionary_is_sent_once_among_split_and_joined_batches(tmp_path):
     table = pa.table({"word": pa.array([f"w{i}" for i in range(1000)]).dictionary_encode()})
     source = stream_bytes(pa.Table.from_batches(table.to_batches(max_chunksize=25)))
