@@ -369,7 +369,8 @@ ARROW_IPC_API arrow_ipc_bytes arrow_ipc_get_bytes(const arrow_ipc_array *array, 
 /* A list of any layout, or a map, whose items are structs of a key and then a value. */
 ARROW_IPC_API arrow_ipc_list arrow_ipc_get_list(const arrow_ipc_array *array, int64_t slot);
 
-/* One member of a struct. Every member of a null struct is null. */
+/* One member of a struct. Every member of a null struct is null. A name is searched for on each
+ * call, so loops over wide structs do better with an index. */
 ARROW_IPC_API arrow_ipc_value arrow_ipc_get_member(const arrow_ipc_array *array, int64_t slot,
                                                    const char *name);
 ARROW_IPC_API arrow_ipc_value arrow_ipc_get_member_at(const arrow_ipc_array *array, int64_t slot,
@@ -733,8 +734,9 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_append_text(arrow_ipc_builder *builder,
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_nested(arrow_ipc_builder *builder);
 
 /* Checks and copies all slots of an array of the same type, such as a result of arrow_ipc_slice;
- * a schema's builder takes whole rows. Dictionaries are merged, and a dictionary or run-end column
- * also takes plain values. */
+ * a schema's builder takes whole rows. Dictionaries are merged, though among other values a short
+ * slice of an unordered one may bring only those it uses. A dictionary or run-end column also takes
+ * plain values. */
 ARROW_IPC_API arrow_ipc_status arrow_ipc_append_array(arrow_ipc_builder *builder,
                                                       const arrow_ipc_array *array);
 
@@ -3396,9 +3398,14 @@ AIPC_APART bool aipc_wide_has_precision(aipc_wide x, int digits) {
     digits = AIPC_MIN(AIPC_MAX(digits, 0), 77);
     if (AIPC_FOR_SPEED && aipc_wide_fits(&x, 8))
         return digits > 19 || aipc_magnitude((int64_t)x.words[0]) < aipc_power_of_10(digits);
+    uint64_t sign = 0 - (x.words[3] >> 63);
+    int top = 3;
+    while (AIPC_FOR_SPEED && top && x.words[top] == sign) top--;
+    if (AIPC_FOR_SPEED &&
+        64 * top + aipc_number_bits((x.words[top] ^ sign) | 1) <= aipc_log2_of_power_of_10(digits))
+        return true;
     aipc_big big;
     aipc_big_set_magnitude(&big, &x);
-    if (AIPC_FOR_SPEED && aipc_big_bits(&big) <= aipc_log2_of_power_of_10(digits)) return true;
     aipc_big_scale(&big, true, -digits);
     return !big.count;
 }
@@ -8767,7 +8774,7 @@ AIPC_INLINE arrow_ipc_type aipc_stored_type(const arrow_ipc_field *field, bool v
 }
 
 /* For the arrays that the library hands out. */
-AIPC_INLINE const aipc_layout *aipc_layout_of(const arrow_ipc_array *array) {
+AIPC_BULKY const aipc_layout *aipc_layout_of(const arrow_ipc_array *array) {
     return &aipc_layouts[array->stored_type];
 }
 
@@ -8939,9 +8946,11 @@ AIPC_SHARED size_t aipc_name_size(const arrow_ipc_field *field) {
     return field->name_size || !field->name ? field->name_size : aipc_text_size(field->name);
 }
 
-/* Both names end in a NUL. */
+/* Both names end in a NUL. Neighbours tend to differ in their last letter. */
 AIPC_INLINE bool aipc_has_name(const arrow_ipc_field *field, const char *name, size_t size) {
-    return field->name_size == size && field->name[0] == name[0] &&
+    size_t last = size - (size != 0);
+    return field->name_size == size &&
+           (!AIPC_FOR_SPEED || (field->name[last] == name[last] && field->name[0] == name[0])) &&
            !memcmp(field->name, name, size);
 }
 
@@ -9123,8 +9132,7 @@ static bool aipc_use_before(const void *a, const void *b) {
 
 /* Gives each id a slot, and keeps its first use. Only shared dictionaries keep a public id, so
  * that fields from several schemas can be put together. */
-AIPC_NOINLINE arrow_ipc_status aipc_number_dictionaries(aipc_schema *schema,
-                                                        arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_number_dictionaries(aipc_schema *schema, arrow_ipc_error *error) {
     aipc_dictionary_use *uses = AIPC_ITEMS(aipc_dictionary_use, schema->dictionaries);
     size_t count = aipc_dictionary_count(schema), kept = 0;
     int32_t slot = -1;
@@ -9392,8 +9400,8 @@ AIPC_INLINE arrow_ipc_bytes aipc_wire_text(aipc_wire *wire, const aipc_table *ta
     return text;
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_wire_pairs(aipc_wire *wire, aipc_flat_list list,
-                                               arrow_ipc_metadata *metadata) {
+AIPC_APART arrow_ipc_status aipc_wire_pairs(aipc_wire *wire, aipc_flat_list list,
+                                            arrow_ipc_metadata *metadata) {
     aipc_schema_work *work = &wire->work;
     AIPC_TRY(aipc_wire_spend(wire, list.count, 0));
     arrow_ipc_pair *pairs = (arrow_ipc_pair *)aipc_arena_zeroed(
@@ -9811,9 +9819,12 @@ AIPC_APART uint64_t aipc_long_view_bytes(const aipc_span *span) {
     return total;
 }
 
-AIPC_APART uint64_t aipc_view_data_size(const arrow_ipc_array *array) {
+/* Stops counting once it is above `enough`, so that a few views do not pay for many buffers. */
+AIPC_APART uint64_t aipc_view_data_size(const arrow_ipc_array *array, uint64_t enough) {
     uint64_t total = 0;
-    for (int i = 0; AIPC_EXTRA_LAYOUTS && i < array->view_buffer_count; i++)
+    for (int i = 0; AIPC_EXTRA_LAYOUTS && array->view_buffers && i < array->view_buffer_count &&
+                    total <= enough;
+         i++)
         total += array->view_buffers[i].size;
     return total;
 }
@@ -9853,10 +9864,11 @@ static arrow_ipc_status aipc_check_views(const aipc_span *span, arrow_ipc_error 
     const uint8_t *views = aipc_span_items(span, 1, 16);
     size_t count = (size_t)span->count, buffers = (size_t)array->view_buffer_count;
     bool text = span->layout->kind == ARROW_IPC_KIND_TEXT;
-    uint64_t used, total = aipc_view_data_size(array);
+    uint64_t used;
     bool plain = aipc_views_plain(views, count, array->view_buffers, buffers, text, &used);
     if (plain && (!text || !used)) return ARROW_IPC_OK;
     if (!plain) used = aipc_long_view_bytes(span);
+    uint64_t total = aipc_view_data_size(array, 8 * used + 8);
     /* Whole buffers are quicker than their strings, unless little of them is used. */
     int found = text && used >= total / 8 ? AIPC_UTF8_ASCII : AIPC_UTF8_INVALID;
     for (size_t i = 0; i < buffers && found; i++) {
@@ -9880,7 +9892,7 @@ static arrow_ipc_status aipc_check_list_views(const aipc_span *span, arrow_ipc_e
         return ARROW_IPC_OK;
     for (size_t i = 0; i < count; i++) {
         int64_t at = aipc_int_at(offsets, i, width), size = aipc_int_at(sizes, i, width);
-        if (at < 0 || size < 0 || at > limit || size > limit - at)
+        if ((at | size | limit) < 0 || size > limit - at)
             return AIPC_SLOT_FAIL(
                 error, span, i, "list view offset %lld, size %lld is outside the %lld child slots",
                 (long long)at, (long long)size, (long long)limit);
@@ -10599,17 +10611,17 @@ typedef struct aipc_appender {
     /* For list views: aipc_append_used_lists, or aipc_append_all_lists if no source is sliced. */
     arrow_ipc_status (*append_lists)(struct aipc_appender *to, aipc_column *column,
                                      const aipc_span *span);
-    bool borrow; /* start the column afresh, and point into the source if possible */
-    bool check;  /* the source's values are not known to be sound */
-    bool
-        picking; /* lists above are copied one by one; at every level, that could double the size */
+    bool borrow;  /* start the column afresh, and point into the source if possible */
+    bool check;   /* the source's values are not known to be sound */
+    bool picking; /* for aipc_append_each_list */
 } aipc_appender;
 
-/* The bytes of an array's buffers and its children's. */
+/* The bytes of an array's buffers and its children's, which may not be checked yet. */
 AIPC_NOINLINE uint64_t aipc_array_size(const arrow_ipc_array *array) {
-    uint64_t size = aipc_view_data_size(array);
+    uint64_t size = aipc_view_data_size(array, UINT64_MAX);
     for (int i = 0; i < 3; i++) size += array->buffers[i].size;
-    for (int i = 0; i < array->child_count; i++) size += aipc_array_size(&array->children[i]);
+    for (int i = 0; array->children && i < array->child_count; i++)
+        size += aipc_array_size(&array->children[i]);
     return size;
 }
 
@@ -10841,12 +10853,12 @@ AIPC_INLINE bool aipc_is_as_read(const aipc_span *span) {
 /* Views that leave some of their data unused take their strings along one by one. Others, which
  * may overlap, take their buffers whole. Null views become zero, as some readers follow them.
  * An array that is only passed on stays as it is. */
-AIPC_NOINLINE arrow_ipc_status aipc_append_views(aipc_appender *to, aipc_column *column,
-                                                 const aipc_span *span) {
+AIPC_APART arrow_ipc_status aipc_append_views(aipc_appender *to, aipc_column *column,
+                                              const aipc_span *span) {
     const arrow_ipc_array *from = span->array;
     bool as_read = to->borrow && aipc_is_as_read(span);
-    bool whole =
-        as_read || (span->count > 1 && aipc_long_view_bytes(span) >= aipc_view_data_size(from));
+    uint64_t used = as_read ? 0 : aipc_long_view_bytes(span);
+    bool whole = as_read || (span->count > 1 && used >= aipc_view_data_size(from, used));
     if (whole && to->borrow) {
         column->array->view_buffers = from->view_buffers;
         column->array->view_buffer_count = from->view_buffer_count;
@@ -10903,8 +10915,9 @@ static arrow_ipc_status aipc_append_list_views(aipc_appender *to, aipc_column *c
 }
 
 /* Copies lists one by one. What lies in them may overlap in turn, so once that has cost as much as
- * the whole child, the rest share the range. */
-AIPC_NOINLINE arrow_ipc_status aipc_append_each_list(const aipc_appender *to, aipc_column *column,
+ * the whole child, the range is shared after all. Lists inside are never picked out: the size could
+ * then double at each level. */
+AIPC_NOINLINE arrow_ipc_status aipc_append_each_list(aipc_appender *to, aipc_column *column,
                                                      const aipc_span *span, int64_t low,
                                                      int64_t high) {
     const arrow_ipc_array *items = column->children->array;
@@ -10920,8 +10933,10 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_each_list(const aipc_appender *to, ai
         AIPC_TRY(
             aipc_append_list_views(&copy, column, &part, list.start, list.start + list.length));
     }
-    part.count = left;
-    return left ? aipc_append_list_views(&copy, column, &part, low, high) : ARROW_IPC_OK;
+    if (!(part.count = left)) return ARROW_IPC_OK;
+    copy.borrow = to->borrow;
+    if (to->borrow) part = *span, column->buffers[1].size = 0; /* the copies can be taken back */
+    return aipc_append_list_views(&copy, column, &part, low, high);
 }
 
 /* After a sort, each slice of a column has lists from all over the child, and uses little of it. */
@@ -11005,7 +11020,7 @@ AIPC_COLD arrow_ipc_status aipc_wrong_type(const arrow_ipc_array *wanted,
                      name);
 }
 
-/* Checks what can be wrong with a caller's array other than its values, in constant time. */
+/* Checks what can be wrong with a caller's array other than its values. */
 AIPC_APART arrow_ipc_status aipc_check_source(const aipc_column *column,
                                               const arrow_ipc_array *array,
                                               arrow_ipc_error *error) {
@@ -11027,7 +11042,7 @@ AIPC_APART arrow_ipc_status aipc_check_source(const aipc_column *column,
     if (AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW) {
         missing |=
             array->view_buffer_count < 0 || (array->view_buffer_count && !array->view_buffers);
-        for (int i = 0; !missing && i < array->view_buffer_count; i++)
+        for (int i = 0; !missing && !array->owner && i < array->view_buffer_count; i++)
             missing = array->view_buffers[i].size && !array->view_buffers[i].data;
     }
     if (missing) return AIPC_FAIL(error, MALFORMED, "a buffer has a size but no data");
@@ -11058,8 +11073,8 @@ static arrow_ipc_status aipc_admit(const aipc_appender *to, const aipc_column *c
     return span->array->field ? ARROW_IPC_OK : aipc_check_tidiness(span, to->error);
 }
 
-AIPC_NOINLINE arrow_ipc_status aipc_append_runs(aipc_appender *to, aipc_column *column,
-                                                const aipc_span *span) {
+AIPC_APART arrow_ipc_status aipc_append_runs(aipc_appender *to, aipc_column *column,
+                                             const aipc_span *span) {
     aipc_column *ends = &column->children[0];
     const arrow_ipc_array *from = span->array;
     size_t width = ends->layout->width;
@@ -11081,14 +11096,15 @@ AIPC_NOINLINE arrow_ipc_status aipc_append_runs(aipc_appender *to, aipc_column *
 static arrow_ipc_status aipc_append_children(aipc_appender *to, aipc_column *column,
                                              const aipc_span *span) {
     int shape = AIPC_SHAPE(span->layout);
-    int64_t each = shape == AIPC_SHAPE_FIXED_LIST ? span->field->size : 1;
+    uint32_t each = shape == AIPC_SHAPE_FIXED_LIST ? (uint32_t)span->field->size : 1;
+    int64_t slot = span->count ? span->start * each : 0, count = span->count * each;
     if (span->count && shape >= AIPC_SHAPE_SPARSE) AIPC_TRY(aipc_append_as_is(to, column, 1, span));
     if (span->count && shape == AIPC_SHAPE_DENSE)
         AIPC_TRY(aipc_append_union_offsets(to, column, span));
     for (int i = 0; i < column->array->child_count; i++) {
         aipc_column *child = &column->children[i];
-        int64_t slot = span->count ? span->start * each : 0, count = span->count * each;
-        if (count && shape == AIPC_SHAPE_DENSE) slot = child->low, count = child->high - slot + 1;
+        if (span->count && shape == AIPC_SHAPE_DENSE)
+            slot = child->low, count = (int64_t)(child->high - child->low) + 1;
         if (span->array->child_count)
             AIPC_TRY(aipc_append(to, child, &span->array->children[i], slot, count));
         else if (to->borrow)
@@ -11166,6 +11182,7 @@ typedef struct {
     /* For builders. A store that only mirrors a growing source outlives a reset, in case that source
      * comes again. Until then it is idle: no index points into it. */
     bool idle;
+    bool mixed; /* it has taken single values too, so it will not stay a mirror */
 
     /* For the writer. */
     bool in_parts;       /* no one message has all the values */
@@ -11174,7 +11191,7 @@ typedef struct {
     size_t block;        /* its place in the footer, or 0 */
 } aipc_store;
 
-/* In the version of a store's own values: their growth has never arrived as a delta. */
+/* In the version of a store's own values, or of imported ones: their growth has never arrived as a delta. */
 #define AIPC_NO_DELTA ((uint64_t)1 << 63)
 
 typedef struct aipc_stores {
@@ -11467,6 +11484,14 @@ static arrow_ipc_status aipc_store_take(aipc_appender *to, aipc_store *store,
     return ARROW_IPC_OK;
 }
 
+static arrow_ipc_status aipc_store_fits(const aipc_appender *to, const aipc_store *store,
+                                        arrow_ipc_type index_type) {
+    if (store->values.array->length - 1 <= aipc_largest(index_type)) return ARROW_IPC_OK;
+    return AIPC_FAIL(to->error, LIMIT,
+                     "the index type %s is full: the merged dictionary has %lld values",
+                     aipc_type_name(index_type), (long long)store->values.array->length);
+}
+
 /* The `encode` of an appender that has stores. */
 static arrow_ipc_status aipc_append_encoded(aipc_appender *to, aipc_column *column,
                                             const aipc_span *span) {
@@ -11481,10 +11506,7 @@ static arrow_ipc_status aipc_append_encoded(aipc_appender *to, aipc_column *colu
     if (to->check) AIPC_TRY(aipc_check_indices(span, source->length, to->error));
     if (!store->remap.size) return aipc_append_as_is(to, column, 1, span);
     size_t width = span->layout->width;
-    if (store->values.array->length - 1 > aipc_largest(span->field->index_type))
-        return AIPC_FAIL(
-            to->error, LIMIT, "the index type %s is full: the merged dictionary has %lld values",
-            aipc_type_name(column->array->stored_type), (long long)store->values.array->length);
+    AIPC_TRY(aipc_store_fits(to, store, span->field->index_type));
     const uint8_t *indices = aipc_span_items(span, 1, width);
     const uint32_t *remap = AIPC_ITEMS(uint32_t, store->remap);
     uint8_t *moved = aipc_append_items(to, column, 1, (size_t)span->count, width);
@@ -11910,24 +11932,34 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_table(aipc_appender *to, aipc_store 
     return aipc_store_index(to, store, 1 + spare, &budget);
 }
 
-/* Finds or adds a value in an encoder's dictionary, and appends its index. */
-static arrow_ipc_status aipc_builder_entry(arrow_ipc_builder *node, const arrow_ipc_array *value,
-                                           int64_t budget) {
-    aipc_store *store = node->inner->store;
-    if (value->null_count) return aipc_builder_blank(node, true);
-    if (store->idle) aipc_store_clear(store);
-    AIPC_TRY(aipc_builder_table(&node->all->to, store));
+/* Finds or adds the one value of an appended array. */
+static arrow_ipc_status aipc_builder_intern(aipc_appender *to, aipc_store *store,
+                                            const arrow_ipc_array *value, uint32_t *index) {
+    int64_t budget = aipc_store_budget(value);
+    AIPC_TRY(aipc_builder_table(to, store));
     aipc_store_entry *entry = aipc_store_find(store, value, 0, &budget);
     if (!entry->place) {
-        AIPC_TRY(aipc_store_add(&node->all->to, store, value, 0, 1));
+        AIPC_TRY(aipc_store_add(to, store, value, 0, 1));
         entry->place = (uint32_t)++store->hashed;
     }
-    return aipc_builder_index(node, entry->place - 1);
+    *index = entry->place - 1;
+    return ARROW_IPC_OK;
+}
+
+/* Appends a value's index in an encoder's dictionary. */
+static arrow_ipc_status aipc_builder_entry(arrow_ipc_builder *node, const arrow_ipc_array *value) {
+    aipc_store *store = node->inner->store;
+    uint32_t index;
+    if (value->null_count) return aipc_builder_blank(node, true);
+    if (store->idle) aipc_store_clear(store);
+    store->mixed = true;
+    AIPC_TRY(aipc_builder_intern(&node->all->to, store, value, &index));
+    return aipc_builder_index(node, index);
 }
 
 /* Lengthens an encoder's last run if it has this value, or else starts one. */
-static arrow_ipc_status aipc_builder_run(arrow_ipc_builder *node, const arrow_ipc_array *value,
-                                         int64_t budget) {
+static arrow_ipc_status aipc_builder_run(arrow_ipc_builder *node, const arrow_ipc_array *value) {
+    int64_t budget = aipc_store_budget(value);
     aipc_appender *to = &node->all->to;
     aipc_column *ends = node->column->children, *values = ends + 1;
     int64_t runs = ends->array->length, length = node->column->array->length;
@@ -11948,9 +11980,8 @@ static arrow_ipc_status aipc_builder_encode(arrow_ipc_builder *node) {
     const arrow_ipc_array *value = inner->column->array;
     AIPC_TRY(aipc_builder_check_whole(inner));
     aipc_column_show_all(inner->column);
-    int64_t budget = aipc_store_budget(value);
-    AIPC_TRY(node->column->array->dictionary ? aipc_builder_entry(node, value, budget)
-                                             : aipc_builder_run(node, value, budget));
+    AIPC_TRY(node->column->array->dictionary ? aipc_builder_entry(node, value)
+                                             : aipc_builder_run(node, value));
     aipc_builder_settle(inner, true);
     return ARROW_IPC_OK;
 }
@@ -12397,6 +12428,38 @@ AIPC_APART bool aipc_builder_is_plain(const arrow_ipc_builder *encoder,
     return array->field ? array->stored_type != ARROW_IPC_RUN_END : array->child_count != 2;
 }
 
+/* Merging a whole dictionary for each short slice would be quadratic when sources take turns. */
+AIPC_INLINE bool aipc_builder_should_pick(const aipc_store *store, const aipc_span *span) {
+    const arrow_ipc_array *source = span->array->dictionary;
+    size_t slots = span->array->buffers[1].size / span->layout->width;
+    bool known = store->believed && source->version && source->version == store->version &&
+                 (uintptr_t)source->owner == store->origin;
+    return span->count && span->count < source->length / 8 && (size_t)span->count < slots / 8 &&
+           !known && (store->arrays->length || store->mixed) && !store->outer &&
+           !span->field->ordered;
+}
+
+/* Appends indices, and takes in only the values that they point at. */
+AIPC_NOINLINE arrow_ipc_status aipc_builder_pick(aipc_appender *to, aipc_column *column,
+                                                 const aipc_span *span, aipc_store *store) {
+    const arrow_ipc_array *source = span->array->dictionary;
+    size_t width = span->layout->width, count = (size_t)span->count;
+    aipc_appender lend = *to;
+    lend.borrow = true;
+    AIPC_TRY(aipc_check_indices(span, source->length, to->error));
+    uint8_t *moved = aipc_append_items(to, column, 1, count, width);
+    for (size_t i = 0; moved && i < count; i++) {
+        int64_t slot = (int64_t)aipc_uint_at(aipc_span_items(span, 1, width), i, width);
+        uint32_t index = 0;
+        if (aipc_span_is_set(span, i)) {
+            AIPC_TRY(aipc_append(&lend, &store->incoming, source, slot, 1));
+            AIPC_TRY(aipc_builder_intern(to, store, store->incoming.array, &index));
+        }
+        aipc_set_int_at(moved, i, width, index);
+    }
+    return moved ? aipc_store_fits(to, store, span->field->index_type) : ARROW_IPC_NO_MEMORY;
+}
+
 static arrow_ipc_status aipc_builder_encoded(aipc_appender *to, aipc_column *column,
                                              const aipc_span *span) {
     aipc_store *store = &to->stores->items[span->field->dictionary_slot];
@@ -12406,6 +12469,8 @@ static arrow_ipc_status aipc_builder_encoded(aipc_appender *to, aipc_column *col
             aipc_store_clear(store);
         store->idle = false;
     }
+    if (source && aipc_builder_should_pick(store, span))
+        return aipc_builder_pick(to, column, span, store);
     return aipc_append_encoded(to, column, span);
 }
 
@@ -12637,6 +12702,19 @@ AIPC_NOINLINE arrow_ipc_status aipc_source_copy(aipc_source *source, int64_t at,
     return ARROW_IPC_OK;
 }
 
+/* A power cut can leave a file at its full length, with zeros in place of its last writes. This
+ * says whether input with a size has nothing else in the 16 bytes from `at`, as far as it goes. */
+AIPC_NOINLINE bool aipc_source_is_blank(aipc_source *source, int64_t at) {
+    uint8_t bytes[16] = {0};
+    size_t size = (size_t)AIPC_MIN((uint64_t)(source->size - at), sizeof bytes);
+    return (source->size | at) >= 0 && !aipc_source_copy(source, at, bytes, size, NULL) &&
+           !memcmp(bytes, aipc_zeros, sizeof bytes);
+}
+
+static bool aipc_ends_in_zeros(aipc_source *source) {
+    return aipc_source_is_blank(source, source->size - 16);
+}
+
 static arrow_ipc_status aipc_read_callback(aipc_source *source, int64_t at, void *to, size_t size,
                                            size_t *got, arrow_ipc_error *error) {
     ptrdiff_t result = source->callback(source->user, to, AIPC_MIN(size, (size_t)PTRDIFF_MAX));
@@ -12859,7 +12937,8 @@ typedef struct {
     arrow_ipc_batch *batch; /* NULL until it is sent or needed */
     aipc_counts counts;
     bool sent;
-    uint64_t bound_at; /* the reader's dictionaries_seen when it was last bound */
+    uint64_t bound_at; /* the reader's dictionaries_seen when its inner ones were bound, or 0 */
+    uint64_t inner_version; /* the highest of theirs; 0 if it has none */
 } aipc_dictionary;
 
 enum { AIPC_AT_START, AIPC_IN_STREAM, AIPC_AFTER_MARKER, AIPC_IN_FILE, AIPC_AT_END };
@@ -13268,8 +13347,8 @@ AIPC_BULKY arrow_ipc_status aipc_unpack_prefix(arrow_ipc_batch *batch, aipc_unpa
 }
 
 /* Gets a buffer that must be read, decoded, swapped or aligned. `index` is 3 for view data. */
-AIPC_NOINLINE arrow_ipc_status aipc_fetch(aipc_load *load, const arrow_ipc_array *array, int index,
-                                          const uint8_t *entry, arrow_ipc_buffer *buffer) {
+AIPC_APART arrow_ipc_status aipc_fetch(aipc_load *load, const arrow_ipc_array *array, int index,
+                                       const uint8_t *entry, arrow_ipc_buffer *buffer) {
     arrow_ipc_batch *batch = load->batch;
     arrow_ipc_reader *reader = batch->reader;
     const aipc_layout *layout = aipc_layout_of(array);
@@ -13374,8 +13453,8 @@ static arrow_ipc_status aipc_gather(aipc_load *load, const arrow_ipc_field *fiel
     } else if (type) {
         load->buffer += 16;
     }
-    if (layout->end > 1) AIPC_TRY(aipc_gather_buffer(load, array, 1, &array->buffers[1]));
-    if (layout->end > 2) AIPC_TRY(aipc_gather_buffer(load, array, 2, &array->buffers[2]));
+    for (int i = 1; i < layout->end; i++)
+        AIPC_TRY(aipc_gather_buffer(load, array, i, &array->buffers[i]));
     if (AIPC_UNLIKELY(!length)) aipc_show_lone_offset(array, layout); /* it may be absent or odd */
     if (AIPC_SHAPE(layout) == AIPC_SHAPE_VIEW) AIPC_TRY(aipc_gather_view_data(load, array));
     if (AIPC_SHAPE(layout) >= AIPC_SHAPE_LIST) AIPC_TRY(aipc_gather_children(load, array));
@@ -13437,17 +13516,21 @@ typedef struct {
     size_t steps_left;
 } aipc_showing;
 
-/* Sets their otherwise unused `version`. */
+/* Sets their `version` to 1, the least length that their dictionary needs. */
 static void aipc_mark_shown(arrow_ipc_array *array, int64_t slot, int64_t count,
                             size_t *steps_left) {
     arrow_ipc_list range;
-    for (int64_t at = array->offset + slot; *steps_left && --*steps_left && count--; at++) {
+    for (int64_t at = array->offset + slot, end = at + count;
+         *steps_left && --*steps_left && at < end; at++) {
         if (!array->child_count && (!array->field->index_type || array->version)) return;
         if (!aipc_is_set(array, at)) continue;
         if (!array->child_count) array->version = 1;
-        for (int i = 0, child; (child = aipc_slot_range(array, at, i, &range)) >= 0; i++)
+        for (int i = 0, child; (child = aipc_slot_range(array, at, i, &range)) >= 0; i++) {
             aipc_mark_shown(&aipc_own_children(array)[child], range.start, range.length,
                             steps_left);
+            if (AIPC_EXTRA_LAYOUTS && array->stored_type == ARROW_IPC_RUN_END)
+                at = aipc_run_end(array->field, array, (size_t)range.start) - 1;
+        }
     }
 }
 
@@ -13462,10 +13545,9 @@ AIPC_INLINE bool aipc_points_at_nothing(const arrow_ipc_reader *reader,
 /* Arrow C++ puts index 0 where no value is needed, even if the dictionary is empty. If no row shows
  * such an index, all are made null: being zeros, they serve as their own bitmap. */
 AIPC_NOINLINE void aipc_excuse_fillers(aipc_showing *rows, arrow_ipc_array *indices) {
-    size_t count = (size_t)(indices->offset + indices->length);
-    if (aipc_find_not_below(indices->buffers[1].data, count, aipc_layout_of(indices)->width, 1) <
-        count)
-        return;
+    size_t size = (size_t)(indices->offset + indices->length) * aipc_layout_of(indices)->width;
+    while (size)
+        if (aipc_items(indices, 1)[--size]) return;
     if (!rows->marked) {
         rows->marked = true;
         rows->steps_left = aipc_size_of(aipc_array_size(rows->column) + 128, 32);
@@ -13481,6 +13563,9 @@ static arrow_ipc_status aipc_verify_indices(const arrow_ipc_reader *reader, aipc
                                             const arrow_ipc_array *array, arrow_ipc_error *error) {
     for (int i = 0; i < array->child_count; i++) {
         arrow_ipc_array *child = &aipc_own_children(array)[i];
+        aipc_showing all_items = {child, false,
+                                  0}; /* list views may visit them too often to follow */
+        if (AIPC_SHAPE(aipc_layout_of(array)) == AIPC_SHAPE_LIST_VIEW) rows = &all_items;
         if (child->field->index_type && child->null_count != child->length &&
             aipc_points_at_nothing(reader, child))
             aipc_excuse_fillers(rows, child);
@@ -13524,7 +13609,7 @@ AIPC_INLINE arrow_ipc_array *aipc_dictionary_values(arrow_ipc_batch *dictionary)
 }
 
 /* Indices inside a dictionary meet their own dictionary only when a batch comes. This keeps in
- * the otherwise unused `version` of each under `to` the length that those under `from` need. */
+ * the `version` of each under `to` the length that those under `from` need. */
 AIPC_NOINLINE void aipc_note_inner_indices(const arrow_ipc_array *from, const arrow_ipc_array *to) {
     for (int i = 0; i < from->child_count; i++) {
         const arrow_ipc_array *child = &from->children[i];
@@ -13609,12 +13694,13 @@ static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arr
     }
     AIPC_TRY(aipc_dictionary_load(slot->batch, field, error));
     arrow_ipc_array *array = aipc_dictionary_values(slot->batch);
-    *values = array;
-    if (slot->bound_at == reader->dictionaries_seen) return ARROW_IPC_OK;
-    uint64_t version = slot->batch->serial;
-    AIPC_TRY(aipc_bind_inner(reader, array, &version, error));
+    if (!slot->bound_at || (slot->inner_version && slot->bound_at != reader->dictionaries_seen)) {
+        AIPC_TRY(aipc_bind_inner(reader, array, &slot->inner_version, error));
+        slot->bound_at = reader->dictionaries_seen;
+    }
+    uint64_t version = AIPC_MAX(slot->batch->serial, slot->inner_version);
     if (array->version != version) array->version = version;
-    slot->bound_at = reader->dictionaries_seen;
+    *values = array;
 
     return ARROW_IPC_OK;
 }
@@ -13699,11 +13785,20 @@ static arrow_ipc_status aipc_find_dictionary(const aipc_schema *schema, int64_t 
     return AIPC_FAIL(error, MALFORMED, "no field has dictionary id %lld", (long long)id);
 }
 
+/* Whether recovery must suspect a message of being torn: zeros surround its end. */
+AIPC_APART bool aipc_runs_into_zeros(arrow_ipc_reader *reader, const aipc_message *message) {
+    return reader->options.recover && !reader->has_footer &&
+           aipc_source_is_blank(&reader->source, message->body_at + message->body_size - 8);
+}
+
 /* Takes a DictionaryBatch. Unless `lasting`, the message's bytes are gone after the call. */
 AIPC_NOINLINE arrow_ipc_status aipc_accept_dictionary(arrow_ipc_reader *reader,
                                                       aipc_message *message, bool lasting,
                                                       arrow_ipc_error *error) {
     if (!AIPC_DICTIONARIES) return AIPC_FAIL(error, MALFORMED, "no field has a dictionary");
+    /* No batch follows such a one, and in a file zeros for values would spoil those before it. */
+    if (reader->is_file && aipc_runs_into_zeros(reader, message))
+        return AIPC_FAIL(error, TRUNCATED, "a dictionary is cut off");
     int64_t id = aipc_flat_long(&message->flat, &message->header, 0);
     aipc_table data = aipc_flat_table(&message->flat, &message->header, 1);
     bool is_delta = aipc_flat_int(&message->flat, &message->header, 2, 1) != 0;
@@ -14196,17 +14291,6 @@ AIPC_APART arrow_ipc_status aipc_pass_marker(arrow_ipc_reader *reader, aipc_mess
     return aipc_judge_trailer(reader, message, error);
 }
 
-/* A power cut can leave a file at its full length, with zeros in place of its last writes. This
- * looks for them before `end`, or before the end of the input if that comes first. */
-AIPC_NOINLINE bool aipc_zeros_before(aipc_source *source, int64_t end) {
-    uint8_t tail[16];
-    int64_t at = AIPC_MIN(end, source->size) - (int64_t)sizeof tail;
-    return at >= 0 && !aipc_source_copy(source, at, tail, sizeof tail, NULL) &&
-           !memcmp(tail, aipc_zeros, sizeof tail);
-}
-
-static bool aipc_ends_in_zeros(aipc_source *source) { return aipc_zeros_before(source, INT64_MAX); }
-
 /* Searches input with a size for the first message after `at` that has content, or if `type` is not 0
  * that type. Returns where it is; the size if there is none; -1 if false starts cost too much. */
 AIPC_SHARED int64_t aipc_search_message(arrow_ipc_reader *reader, int64_t at, int type) {
@@ -14324,7 +14408,7 @@ AIPC_APART arrow_ipc_status aipc_check_not_joined(arrow_ipc_reader *reader, int6
 }
 
 /* A footer without blocks does not tell where the messages end, but a framed schema does. */
-AIPC_NOINLINE void aipc_pass_lone_schema(arrow_ipc_reader *reader) {
+AIPC_APART void aipc_pass_lone_schema(arrow_ipc_reader *reader) {
     aipc_message message;
     if (!aipc_reader_frame(reader, AIPC_FILE_HEAD, &message, NULL) &&
         message.type == AIPC_MESSAGE_SCHEMA && message.body_at <= reader->footer_at)
@@ -14443,8 +14527,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_open_unframed(arrow_ipc_reader *reader,
 
 /* Polars writes a file's dictionaries after its batches, so without a footer the first run of them
  * is taken in advance. Damage is reported when the stream gets there and takes them again. */
-AIPC_NOINLINE arrow_ipc_status aipc_seek_dictionaries(arrow_ipc_reader *reader,
-                                                      arrow_ipc_error *error) {
+AIPC_APART arrow_ipc_status aipc_seek_dictionaries(arrow_ipc_reader *reader,
+                                                   arrow_ipc_error *error) {
     aipc_message message;
     arrow_ipc_status status = ARROW_IPC_OK;
     for (int64_t at = reader->at; !status; at = message.body_at + message.body_size) {
@@ -14452,7 +14536,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_seek_dictionaries(arrow_ipc_reader *reader,
         if (message.type == AIPC_MESSAGE_DICTIONARY)
             status = aipc_accept_dictionary(reader, &message, !reader->source.read, error);
         else if (message.type != AIPC_MESSAGE_BATCH || reader->dictionaries_seen)
-            break;
+            break; /* the messages, or the run, have ended */
     }
     return status == ARROW_IPC_NO_MEMORY || status == ARROW_IPC_IO ? status : ARROW_IPC_OK;
 }
@@ -14724,18 +14808,19 @@ ARROW_IPC_API arrow_ipc_reader_info arrow_ipc_reader_state(const arrow_ipc_reade
 /* In recovery, a message that trails off into zeros counts as cut off. */
 AIPC_COLD arrow_ipc_status aipc_message_failed(arrow_ipc_reader *reader, int64_t at,
                                                arrow_ipc_status status, arrow_ipc_error *error) {
-    if (status == ARROW_IPC_MALFORMED && reader->options.recover && !reader->has_footer &&
-        aipc_ends_in_zeros(&reader->source))
+    bool torn = status == ARROW_IPC_TRUNCATED ||
+                (status == ARROW_IPC_MALFORMED && aipc_ends_in_zeros(&reader->source));
+    if (torn && reader->options.recover && !reader->has_footer)
         return aipc_drop_rest(reader, reader->content_end = at);
     if (aipc_lacks_offset(error)) error->offset = at;
     return status;
 }
 
-/* Zeros from a power cut may start in the current batch's body, so in recovery one that runs into
- * zeros is checked at once. Other failures can wait until a column is asked for. */
+/* Checks at once a batch that runs into zeros. Failures that zeros do not explain, such as a missing
+ * dictionary, can wait until a column is asked for. */
 AIPC_APART arrow_ipc_status aipc_check_not_torn(arrow_ipc_reader *reader, arrow_ipc_error *error) {
-    if (reader->has_footer || !aipc_zeros_before(&reader->source, reader->at + 8))
-        return ARROW_IPC_OK;
+    for (size_t i = 0; i < aipc_dictionary_count(&reader->schema); i++)
+        if (!reader->dictionaries[i].sent) return ARROW_IPC_OK;
     for (int i = 0; i < reader->batch->root.child_count; i++)
         if (aipc_load_rest(reader->batch, i, false, error) == ARROW_IPC_MALFORMED)
             return ARROW_IPC_MALFORMED;
@@ -14760,7 +14845,8 @@ AIPC_INLINE arrow_ipc_status aipc_reader_advance(arrow_ipc_reader *reader, bool 
         if (message.type >= AIPC_MESSAGE_MARKER) return ARROW_IPC_OK;
         arrow_ipc_status status =
             aipc_accept_message(reader, &message, !reader->source.read, error);
-        if (AIPC_UNLIKELY(reader->options.recover) && !status && message.type == AIPC_MESSAGE_BATCH)
+        if (AIPC_UNLIKELY(reader->options.recover) && !status &&
+            message.type == AIPC_MESSAGE_BATCH && aipc_runs_into_zeros(reader, &message))
             status = aipc_check_not_torn(reader, error);
         if (status) return aipc_message_failed(reader, message.at, status, error);
     } while (message.type != AIPC_MESSAGE_BATCH);
@@ -16054,18 +16140,22 @@ static arrow_ipc_status aipc_existing_ends_well(arrow_ipc_reader *reader, arrow_
                      "`arrowipc repair` keeps the batches before them");
 }
 
-/* Learns where the existing batches are, and what the dictionaries hold after them. */
+/* Learns where the existing batches are, what the dictionaries hold after them, and where to go on.
+ * That is before the whole dictionaries of a close, which only repeat the deltas. */
 static arrow_ipc_status aipc_learn_existing(arrow_ipc_writer *writer, arrow_ipc_reader *reader,
-                                            arrow_ipc_error *error) {
+                                            int64_t *end, arrow_ipc_error *error) {
+    int64_t last_batch_at = INT64_MAX;
     for (arrow_ipc_batch *batch; (batch = arrow_ipc_next_batch(reader)) != NULL;
          writer->batch_count++) {
         if (!aipc_writes_file(writer)) continue;
         uint8_t *block = (uint8_t *)aipc_vector_add(&writer->core.memory, &writer->footer,
                                                     AIPC_BLOCK_SIZE, error);
         if (!block) return ARROW_IPC_NO_MEMORY;
-        aipc_store_block(block, batch->at, batch->body_at, batch->body_at + batch->body_size);
+        aipc_store_block(block, last_batch_at = batch->at, batch->body_at,
+                         batch->body_at + batch->body_size);
     }
     AIPC_TRY(aipc_existing_ends_well(reader, error));
+    *end = reader->has_footer ? reader->at : reader->content_end;
     if (!aipc_writes_file(writer)) return ARROW_IPC_OK; /* a stream simply replaces them */
     aipc_appender to = aipc_columns_appender(&writer->core, &writer->columns, true, false, error);
     for (size_t i = 0; i < writer->columns.stores.count; i++) {
@@ -16077,7 +16167,10 @@ static arrow_ipc_status aipc_learn_existing(arrow_ipc_writer *writer, arrow_ipc_
         AIPC_TRY(aipc_store_add(&to, store, values, 0, values->length));
         store->sent = values->length;
         const arrow_ipc_batch *sent = reader->dictionaries[i].batch;
-        store->in_parts = sent->grown || store->outer; /* the footer lists inner ones first */
+        bool closing = !sent->grown && sent->at > last_batch_at;
+        if (closing) *end = AIPC_MIN(*end, sent->at);
+        store->in_parts =
+            sent->grown || closing || store->outer; /* the footer lists inner ones first */
         if (!store->in_parts)
             aipc_list_dictionary(writer, store, sent->at, sent->body_at,
                                  sent->body_at + sent->body_size);
@@ -16109,15 +16202,14 @@ static arrow_ipc_status aipc_copy_existing(arrow_ipc_writer *writer, arrow_ipc_r
 static arrow_ipc_status aipc_continue_existing(arrow_ipc_writer *writer, arrow_ipc_reader *reader,
                                                const char *path, const arrow_ipc_schema *schema,
                                                arrow_ipc_error *error) {
-    int64_t same, wanted, size;
+    int64_t same, wanted, size, end = 0;
     AIPC_TRY(aipc_adopt_schema(writer, reader, schema, error));
     AIPC_TRY(aipc_compare_start(writer, path, &same, &wanted, &size, error));
     if (same < wanted || writer->options.atomic)
         return aipc_copy_existing(writer, reader, path, error);
-    AIPC_TRY(aipc_learn_existing(writer, reader, error));
+    AIPC_TRY(aipc_learn_existing(writer, reader, &end, error));
     writer->dropped = reader->dropped;
-    int64_t end = AIPC_MAX(reader->has_footer ? reader->at : reader->content_end, wanted);
-    AIPC_TRY(aipc_open_path(writer, path, end, error));
+    AIPC_TRY(aipc_open_path(writer, path, AIPC_MAX(end, wanted), error));
     if (!reader->joined) return ARROW_IPC_OK;
     /* The last stream may have other ids or another byte order, so start one more. */
     AIPC_TRY(aipc_writer_conclude(writer, error));
@@ -18283,22 +18375,30 @@ static arrow_ipc_status aipc_import_array(aipc_load *load, const arrow_ipc_field
     return aipc_check_sizes(field, layout, array, load->error);
 }
 
-/* Gives each dictionary under `array` a version: that of its twin under `before` if it is the
- * same memory, which spares a writer the comparison. Returns whether `array` is. */
+/* Whether `count` buffers start where their twins do, and are no shorter. */
+static bool aipc_only_grew(const arrow_ipc_buffer *buffers, const arrow_ipc_buffer *before,
+                           int count) {
+    for (int i = 0; i < count; i++)
+        if (buffers[i].data != before[i].data || buffers[i].size < before[i].size) return false;
+    return true;
+}
+
+/* Gives each dictionary under `array` a version: that of its twin under `before` if it is the same
+ * memory with no less in it, which spares a writer the comparison. Returns whether `array` is. */
 static bool aipc_stamp_versions(arrow_ipc_reader *reader, const arrow_ipc_array *array,
                                 const arrow_ipc_array *before) {
-    size_t views = (size_t)array->view_buffer_count * sizeof(arrow_ipc_buffer);
-    bool same = before && array->length == before->length && array->offset == before->offset &&
-                array->view_buffer_count == before->view_buffer_count &&
-                !memcmp(array->buffers, before->buffers, sizeof array->buffers) &&
-                (!views || !memcmp(array->view_buffers, before->view_buffers, views));
+    bool same =
+        before && array->length >= before->length && array->offset == before->offset &&
+        array->view_buffer_count >= before->view_buffer_count &&
+        aipc_only_grew(array->buffers, before->buffers, 3) &&
+        aipc_only_grew(array->view_buffers, before->view_buffers, before->view_buffer_count);
     for (int i = 0; i < array->child_count; i++)
         same &=
             aipc_stamp_versions(reader, &array->children[i], before ? &before->children[i] : NULL);
     if (!array->dictionary) return same;
     bool kept = aipc_stamp_versions(reader, array->dictionary, before ? before->dictionary : NULL);
     ((arrow_ipc_array *)(uintptr_t)array->dictionary)->version =
-        before && kept ? before->dictionary->version : ++reader->dictionaries_seen;
+        before && kept ? before->dictionary->version : AIPC_NO_DELTA | ++reader->dictionaries_seen;
     return same && kept;
 }
 

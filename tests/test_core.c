@@ -135,6 +135,8 @@ static void run_logs(char **picks) {
     CASE(recovers_a_file_whose_values_are_files);
     CASE(leaves_a_log_as_it_was_if_nothing_is_added);
     CASE(appends_without_repeating_a_dictionary_or_unpacking_a_file);
+    CASE(reopening_a_file_does_not_pile_up_its_dictionary);
+    CASE(appends_after_a_close_whose_dictionary_was_torn);
 #ifdef HAS_POSIX
     CASE(loses_nothing_when_the_writer_is_killed);
 #endif

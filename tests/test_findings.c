@@ -128,12 +128,18 @@ static void unions_and_runs_hide_indices_too(void) {
     CHECK_CONTAINS(read_column(over_runs, OVER(validity("_ a"), runs)), "is empty");
 }
 
-static void the_search_for_a_shown_index_gives_up_on_slots_without_bytes(void) {
+static void the_search_for_a_shown_index_takes_bounded_time(void) {
     arrow_ipc_field word = indexed(PLAIN(UTF8), ARROW_IPC_INT8);
     arrow_ipc_array hidden = OVER(validity("_"), encoded(numbers(1, "0"), slots(0)));
     arrow_ipc_array runs = OVER(slots((int64_t)1 << 60), numbers(8, "1152921504606846976"), hidden);
-    CHECK_CONTAINS(read_column(PARENT(RUN_END, PLAIN(INT64), PARENT(STRUCT, word)), runs),
-                   "is empty");
+    arrow_ipc_field field = PARENT(RUN_END, PLAIN(INT64), PARENT(STRUCT, word));
+    forge_start();
+    forge_column(field, runs);
+    forge_send(), forge_end();
+    arrow_ipc_reader *reader = reopen(NULL);
+    CHECK(arrow_ipc_is_null(arrow_ipc_column_at(arrow_ipc_next_batch(reader), 0), runs.length - 1));
+    WORKS(done(reader));
+    CHECK_CONTAINS(read_column(PARENT(STRUCT, field), OVER(slots(runs.length), runs)), "is empty");
 }
 
 /* Lists of one item, which come from the two ends of `child` in turn. */
@@ -183,22 +189,101 @@ static void scattered_lists_of_shared_items_stay_shared(void) {
     WORKS(done(reader));
 }
 
-static void recovery_finds_dictionaries_that_follow_their_batches(void) {
-    const arrow_ipc_schema *schema = SCHEMA(indexed(PLAIN(UTF8), ARROW_IPC_INT8));
+/* Saves a file as Polars lays it out. Gives where its last batch and its dictionary end. */
+static void forge_late_dictionary(size_t ends[2]) {
+    const arrow_ipc_schema *schema = SCHEMA(indexed(PLAIN(UTF8), ARROW_IPC_INT8), NAMED("n", INT8));
     forge_start();
     forge.file = true;
     forge_schema(schema);
     forge_send();
     for (int i = 0; i < 2; i++) {
-        forge_batch(schema, COLUMNS(numbers(1, i ? "1" : "1 0")));
+        forge_batch(schema, COLUMNS(numbers(1, i ? "0" : "1 0"), numbers(1, i ? "7" : "5 6")));
         forge_send();
     }
+    ends[0] = forge.out.size;
     forge_dictionary(0, strings("a b"), false);
     forge_send();
+    ends[1] = forge.out.size;
     forge_footer(schema);
     WORKS(read_forged(NULL));
+}
+
+static void recovery_finds_dictionaries_that_follow_their_batches(void) {
+    size_t ends[2];
+    forge_late_dictionary(ends);
     saved.size--;
-    CHECK_TEXT(values(reopen(READING(.recover = true))), "'b' 'a' | 'b' | ");
+    CHECK_TEXT(values(reopen(READING(.recover = true))), "'b' 'a' | 'a' | ");
+}
+
+static void a_lost_late_dictionary_costs_only_its_column(void) {
+    FOR_EACH(torn, 2) {
+        size_t ends[2];
+        forge_late_dictionary(ends);
+        if (torn) memset((char *)saved.data + ends[1] - 8, 0, saved.size - ends[1] + 8);
+        if (!torn) saved.size = ends[0];
+        FAILS(read_rows(reopen(READING(.recover = true))), MALFORMED, "never sent");
+        arrow_ipc_reader *reader = reopen(READING(.recover = true));
+        arrow_ipc_reader_select(reader, (const char *[]){"n"}, 1);
+        CHECK_TEXT(values(reader), "5 6 | 7 | ");
+    }
+}
+
+static void scattered_lists_are_checked_and_may_hold_short_runs(void) {
+    arrow_ipc_array childless = slots(100);
+    childless.child_count = 1;
+    FAILS(SAVE(PARENT(LIST_VIEW, PARENT(STRUCT, PLAIN(INT8))), NULL, scattered_over(childless, 2)),
+          MALFORMED, "0 children");
+    arrow_ipc_array runs = OVER(slots(32767), numbers(2, "32767"), numbers(1, "9"));
+    WORKS(SAVE(PARENT(LIST_VIEW, PARENT(RUN_END, PLAIN(INT16), PLAIN(INT8))), NULL,
+               scattered_over(runs, 4)));
+    CHECK_TEXT(values(reopen(NULL)), "[9 ] [9 ] [9 ] [9 ] | ");
+}
+
+static void fillers_may_lie_under_list_views_that_overlap(void) {
+    enum { COUNT = 400 };
+    arrow_ipc_array starts = counting(4, 0, COUNT), sizes = counting(4, 0, COUNT);
+    for (int i = 0; i < COUNT; i++) store_int((void *)sizes.buffers[1].data, 4, i, COUNT - i);
+    arrow_ipc_array nulls = with(slots(COUNT), 0, zeros(COUNT).buffers[1]);
+    nulls = OVER(nulls, encoded(zeros(COUNT), slots(0)));
+    arrow_ipc_field record = PARENT(STRUCT, indexed(PLAIN(UTF8), ARROW_IPC_INT8));
+    CHECK_CONTAINS(
+        read_column(PARENT(LIST_VIEW, record), OVER(with(starts, 2, sizes.buffers[1]), nulls)),
+        " [null null ] [null ] | ");
+}
+
+/* Row i of 100 has the value `first` + i, in a dictionary of just those. */
+static arrow_ipc_array hundred_from(int64_t first) {
+    return COLUMNS(encoded(counting(1, 0, 100), counting(4, first, 100)));
+}
+
+static void short_slices_from_another_source_bring_only_their_values(void) {
+    FOR_EACH(ordered, 2) {
+        arrow_ipc_field field = indexed(PLAIN(INT32), ARROW_IPC_UINT8);
+        field.ordered = ordered;
+        arrow_ipc_array tables[] = {hundred_from(0), hundred_from(95)};
+        arrow_ipc_builder *builder = arrow_ipc_builder_open(SCHEMA(field), NULL, &error);
+        for (int i = 0; i < 4; i++) {
+            arrow_ipc_array slice = arrow_ipc_slice(&tables[i % 2], 3 + i, 2);
+            arrow_ipc_append_array(builder, &slice);
+        }
+        const arrow_ipc_array *rows = arrow_ipc_builder_columns(builder);
+        CHECK_INT(rows->children->dictionary->length, ordered ? 195 : 103);
+        WORKS(SAVE(field, NULL, *rows->children));
+        CHECK_TEXT(values(reopen(NULL)), "3 4 99 100 5 6 101 102 | ");
+        WORKS(arrow_ipc_builder_close(builder, &error));
+    }
+}
+
+static void picked_values_can_fill_the_index_type(void) {
+    arrow_ipc_builder *builder =
+        arrow_ipc_builder_open(SCHEMA(indexed(PLAIN(INT32), ARROW_IPC_INT8)), NULL, &error);
+    arrow_ipc_array first = hundred_from(0), second = hundred_from(100);
+    arrow_ipc_append_array(builder, &first);
+    for (int i = 0; i < 29; i++) {
+        arrow_ipc_array slice = arrow_ipc_slice(&second, i, 1);
+        CHECK_INT(arrow_ipc_append_array(builder, &slice), i < 28 ? ARROW_IPC_OK : ARROW_IPC_LIMIT);
+    }
+    FAILS(arrow_ipc_builder_close(builder, &error), LIMIT, "int8 is full");
 }
 
 static void a_decimal_past_its_members_precision_is_not_loaded(void) {
@@ -319,10 +404,15 @@ int main(void) {
     RUN(fixed_lists_pass_on_what_is_hidden);
     RUN(null_structs_hide_indices_inside_a_dictionary);
     RUN(unions_and_runs_hide_indices_too);
-    RUN(the_search_for_a_shown_index_gives_up_on_slots_without_bytes);
+    RUN(the_search_for_a_shown_index_takes_bounded_time);
     RUN(slices_of_sorted_list_views_take_only_their_items);
     RUN(scattered_lists_of_shared_items_stay_shared);
     RUN(recovery_finds_dictionaries_that_follow_their_batches);
+    RUN(a_lost_late_dictionary_costs_only_its_column);
+    RUN(scattered_lists_are_checked_and_may_hold_short_runs);
+    RUN(fillers_may_lie_under_list_views_that_overlap);
+    RUN(short_slices_from_another_source_bring_only_their_values);
+    RUN(picked_values_can_fill_the_index_type);
     RUN(a_wrapped_child_is_released_through_its_callback);
     RUN(unnamed_children_get_their_usual_names);
     forge_start();

@@ -9,6 +9,7 @@ struct rebatcher {
     arrow_ipc_builder *waiting; /* rows that do not fill a batch yet */
     int64_t waiting_count;
     bool has_joined;
+    uint64_t ordered_versions;   /* of the last rows that were joined */
     arrow_ipc_metadata metadata; /* theirs, in one allocation */
     arrow_ipc_error error;
 };
@@ -57,10 +58,13 @@ static bool has_dictionary_above(const arrow_ipc_array *array, int64_t length) {
     return false;
 }
 
-static bool has_ordered(const arrow_ipc_field *field) {
-    for (int i = 0; i < field->child_count; i++)
-        if (has_ordered(&field->children[i])) return true;
-    return field->ordered;
+/* Changes when an ordered dictionary is replaced, as a reader's versions only rise. */
+static uint64_t ordered_versions(const arrow_ipc_array *array) {
+    const arrow_ipc_array *values = array->dictionary;
+    if (values) return (array->field->ordered ? values->version : 0) + ordered_versions(values);
+    uint64_t sum = 0;
+    for (int i = 0; i < array->child_count; i++) sum += ordered_versions(&array->children[i]);
+    return sum;
 }
 
 /* The writer compares a whole dictionary each time it comes from another source, so a large one
@@ -69,10 +73,11 @@ static bool has_ordered(const arrow_ipc_field *field) {
 static arrow_ipc_status add_rows(rebatcher *self, const arrow_ipc_array *rows,
                                  arrow_ipc_metadata metadata) {
     bool stays = self->has_joined && has_dictionary_above(rows, self->batch_rows) &&
-                 !has_ordered(rows->field);
+                 ordered_versions(rows) == self->ordered_versions;
     if (rows->length == self->batch_rows && !stays)
         return arrow_ipc_write_columns(self->writer, rows, &metadata);
     self->has_joined = true;
+    self->ordered_versions = ordered_versions(rows);
     if (!self->waiting_count) keep_metadata(self, metadata);
     arrow_ipc_status status = arrow_ipc_append_array(self->waiting, rows);
     if (status) return status;

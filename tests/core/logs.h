@@ -38,6 +38,9 @@ static void check_cut(const sample *data, size_t size, bool file) {
     see_nothing();
     CHECK_INT(see_batches(reader), batches);
     CHECK(saw_batches(data, batches));
+    bool dictionary = size == whole && size != data->output_ends[batches];
+    if (file && dictionary && whole && !memcmp(cut + size - 8, (char[8]){0}, 8))
+        whole = whole_messages(size - 1); /* it cannot be told from one that a power cut tore */
     if (whole && size < whole_messages(full) + 8)
         CHECK_INT(arrow_ipc_reader_state(reader).dropped_bytes, size - whole);
     CHECK(whole ? WORKS(done(reader)) : FAILS(done(reader), TRUNCATED, ""));
@@ -374,6 +377,35 @@ static void appends_without_repeating_a_dictionary_or_unpacking_a_file(void) {
     CHECK(file_size("log") < 4000);
     WORKS(read_rows(arrow_ipc_reader_from_path("log", NULL, &error)));
     CHECK_CONTAINS(seen.data, " 999 } {null false 77 } ");
+    remove("log");
+}
+
+static void reopening_a_file_does_not_pile_up_its_dictionary(void) {
+    enum { OPENS = 20, NEW_VALUES = 100 };
+    arrow_ipc_field field = indexed(PLAIN(INT64), ARROW_IPC_INT16);
+    remove("log");
+    for (int i = 0; i < OPENS; i++) {
+        arrow_ipc_writer *writer =
+            arrow_ipc_writer_to_path("log", SCHEMA(field), WRITING(.append = true), &error);
+        put(writer, COLUMNS(encoded(numbers(2, "1"), counting(8, NEW_VALUES * i, NEW_VALUES))));
+        WORKS(finish(writer));
+    }
+    CHECK(file_size("log") < OPENS * (2 * 8 * NEW_VALUES + 500));
+    CHECK_CONTAINS(values_at("log", NULL), " 1701 | 1801 | 1901 | ");
+    row_text whole = file_bytes("log");
+    set_saved(whole.data, whole.size - 1); /* the deltas alone must still do */
+    free(whole.data);
+    CHECK_CONTAINS(values(reopen(READING(.recover = true))), " 1701 | 1801 | 1901 | ");
+    remove("log");
+}
+
+static void appends_after_a_close_whose_dictionary_was_torn(void) {
+    WORKS(SAVE(WORDS, WRITING(AS_FILE), words("0", "first"), words("0", "second")));
+    char *text = (char *)saved.data + saved.size - 11;
+    while (memcmp(text, "firstsecond", 11) != 0) text--;
+    memset(text, 0, saved.size - (size_t)(text - (char *)saved.data));
+    WORKS(append_to_saved(WORDS, words("0", "third")));
+    CHECK_TEXT(values_at("log", NULL), "'first' | 'second' | 'third' | ");
     remove("log");
 }
 

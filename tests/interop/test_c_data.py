@@ -151,6 +151,19 @@ def test_null_structs_over_an_empty_dictionary_are_written(header, tmp_path):
         assert back["x"].to_pylist() == sent.to_pylist()
 
 
+@pytest.mark.parametrize("name", ["out.arrow", "out.arrows"])
+def test_a_dictionary_that_grows_in_place_is_written_without_deltas(header, tmp_path, name):
+    words = pa.array(["a", None, "c", "d", "e"])
+    chunks = [pa.DictionaryArray.from_arrays([n - 1, 0], words[:n]) for n in (1, 3, 5, 2)]
+    table = pa.table({"x": pa.chunked_array(chunks)})
+    path = header.write(tmp_path / name, table)
+    assert samples.load(path).to_pylist() == table.to_pylist()
+    if name.endswith("s"):
+        reader = pa.ipc.open_stream(path)
+        reader.read_all()
+        assert reader.stats.num_dictionary_deltas == 0
+
+
 def test_a_dictionary_of_extension_values_is_written_as_their_storage(header, tmp_path):
     column = pa.DictionaryArray.from_arrays([0, 0], pa.array([b"0123456789abcdef"], pa.uuid()))
     back = samples.load(header.write(tmp_path / "out.arrow", pa.table({"x": column})))
