@@ -11182,7 +11182,8 @@ typedef struct {
     /* For builders. A store that only mirrors a growing source outlives a reset, in case that source
      * comes again. Until then it is idle: no index points into it. */
     bool idle;
-    bool mixed; /* it has taken single values too, so it will not stay a mirror */
+    bool mixed;    /* it has taken single values too, so it will not stay a mirror */
+    size_t picked; /* slots whose values were looked up one by one since a source was taken whole */
 
     /* For the writer. */
     bool in_parts;       /* no one message has all the values */
@@ -12428,36 +12429,46 @@ AIPC_APART bool aipc_builder_is_plain(const arrow_ipc_builder *encoder,
     return array->field ? array->stored_type != ARROW_IPC_RUN_END : array->child_count != 2;
 }
 
-/* Merging a whole dictionary for each short slice would be quadratic when sources take turns. */
-AIPC_INLINE bool aipc_builder_should_pick(const aipc_store *store, const aipc_span *span) {
+/* Merging a whole dictionary for each short slice would be quadratic when sources take turns. Slices
+ * that add up to an eighth of their array pay for it, so one that is appended in parts loses nothing. */
+AIPC_INLINE bool aipc_builder_should_pick(const aipc_appender *to, const aipc_store *store,
+                                          const aipc_span *span) {
     const arrow_ipc_array *source = span->array->dictionary;
     size_t slots = span->array->buffers[1].size / span->layout->width;
     bool known = store->believed && source->version && source->version == store->version &&
                  (uintptr_t)source->owner == store->origin;
-    return span->count && span->count < source->length / 8 && (size_t)span->count < slots / 8 &&
-           !known && (store->arrays->length || store->mixed) && !store->outer &&
-           !span->field->ordered;
+    bool few = span->count && span->count < source->length / 8 &&
+               store->picked + (size_t)span->count < slots / 8;
+    return few && !known && (store->arrays->length || store->mixed) && !store->outer &&
+           !span->field->ordered && !to->picking;
 }
 
-/* Appends indices, and takes in only the values that they point at. */
+/* Appends indices, and takes in only the values that they point at. Leaves *done false at a value
+ * that is too large to look up again for each slot. */
 AIPC_NOINLINE arrow_ipc_status aipc_builder_pick(aipc_appender *to, aipc_column *column,
-                                                 const aipc_span *span, aipc_store *store) {
-    const arrow_ipc_array *source = span->array->dictionary;
+                                                 const aipc_span *span, aipc_store *store,
+                                                 bool *done) {
+    const arrow_ipc_array *source = span->array->dictionary, *value = store->incoming.array;
     size_t width = span->layout->width, count = (size_t)span->count;
     aipc_appender lend = *to;
     lend.borrow = true;
     AIPC_TRY(aipc_check_indices(span, source->length, to->error));
     uint8_t *moved = aipc_append_items(to, column, 1, count, width);
-    for (size_t i = 0; moved && i < count; i++) {
+    if (!moved) return ARROW_IPC_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
         int64_t slot = (int64_t)aipc_uint_at(aipc_span_items(span, 1, width), i, width);
         uint32_t index = 0;
         if (aipc_span_is_set(span, i)) {
             AIPC_TRY(aipc_append(&lend, &store->incoming, source, slot, 1));
-            AIPC_TRY(aipc_builder_intern(to, store, store->incoming.array, &index));
+            if (aipc_array_size(value) > 4096)
+                return column->buffers[1].size -= count * width, ARROW_IPC_OK;
+            AIPC_TRY(aipc_builder_intern(to, store, value, &index));
         }
         aipc_set_int_at(moved, i, width, index);
     }
-    return moved ? aipc_store_fits(to, store, span->field->index_type) : ARROW_IPC_NO_MEMORY;
+    store->picked += count;
+    *done = true;
+    return aipc_store_fits(to, store, span->field->index_type);
 }
 
 static arrow_ipc_status aipc_builder_encoded(aipc_appender *to, aipc_column *column,
@@ -12469,8 +12480,11 @@ static arrow_ipc_status aipc_builder_encoded(aipc_appender *to, aipc_column *col
             aipc_store_clear(store);
         store->idle = false;
     }
-    if (source && aipc_builder_should_pick(store, span))
-        return aipc_builder_pick(to, column, span, store);
+    bool done = false;
+    if (source && aipc_builder_should_pick(to, store, span))
+        AIPC_TRY(aipc_builder_pick(to, column, span, store, &done));
+    if (done) return ARROW_IPC_OK;
+    store->picked = 0;
     return aipc_append_encoded(to, column, span);
 }
 
@@ -13523,6 +13537,8 @@ static void aipc_mark_shown(arrow_ipc_array *array, int64_t slot, int64_t count,
     for (int64_t at = array->offset + slot, end = at + count;
          *steps_left && --*steps_left && at < end; at++) {
         if (!array->child_count && (!array->field->index_type || array->version)) return;
+        if (AIPC_SHAPE(aipc_layout_of(array)) == AIPC_SHAPE_LIST_VIEW)
+            return; /* a search of its own */
         if (!aipc_is_set(array, at)) continue;
         if (!array->child_count) array->version = 1;
         for (int i = 0, child; (child = aipc_slot_range(array, at, i, &range)) >= 0; i++) {
@@ -13797,7 +13813,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_accept_dictionary(arrow_ipc_reader *reader,
                                                       arrow_ipc_error *error) {
     if (!AIPC_DICTIONARIES) return AIPC_FAIL(error, MALFORMED, "no field has a dictionary");
     /* No batch follows such a one, and in a file zeros for values would spoil those before it. */
-    if (reader->is_file && aipc_runs_into_zeros(reader, message))
+    if (aipc_runs_into_zeros(reader, message))
         return AIPC_FAIL(error, TRUNCATED, "a dictionary is cut off");
     int64_t id = aipc_flat_long(&message->flat, &message->header, 0);
     aipc_table data = aipc_flat_table(&message->flat, &message->header, 1);
@@ -16155,6 +16171,7 @@ static arrow_ipc_status aipc_learn_existing(arrow_ipc_writer *writer, arrow_ipc_
                          batch->body_at + batch->body_size);
     }
     AIPC_TRY(aipc_existing_ends_well(reader, error));
+    if (!writer->batch_count) return ARROW_IPC_OK; /* all after the schema is written anew */
     *end = reader->has_footer ? reader->at : reader->content_end;
     if (!aipc_writes_file(writer)) return ARROW_IPC_OK; /* a stream simply replaces them */
     aipc_appender to = aipc_columns_appender(&writer->core, &writer->columns, true, false, error);

@@ -137,6 +137,7 @@ static void run_logs(char **picks) {
     CASE(appends_without_repeating_a_dictionary_or_unpacking_a_file);
     CASE(reopening_a_file_does_not_pile_up_its_dictionary);
     CASE(appends_after_a_close_whose_dictionary_was_torn);
+    CASE(a_log_without_a_batch_starts_again_after_its_schema);
 #ifdef HAS_POSIX
     CASE(loses_nothing_when_the_writer_is_killed);
 #endif

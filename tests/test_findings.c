@@ -274,16 +274,50 @@ static void short_slices_from_another_source_bring_only_their_values(void) {
     }
 }
 
-static void picked_values_can_fill_the_index_type(void) {
+/* Appends a dictionary of `first_values` whole, and then `count` single rows of another. */
+static arrow_ipc_builder *after_single_rows(arrow_ipc_type index_type, int first_values,
+                                            int count) {
     arrow_ipc_builder *builder =
-        arrow_ipc_builder_open(SCHEMA(indexed(PLAIN(INT32), ARROW_IPC_INT8)), NULL, &error);
-    arrow_ipc_array first = hundred_from(0), second = hundred_from(100);
+        arrow_ipc_builder_open(SCHEMA(indexed(PLAIN(INT32), index_type)), NULL, &error);
+    arrow_ipc_array first = COLUMNS(encoded(zeros(1), counting(4, 1000, first_values))),
+                    second = hundred_from(0);
     arrow_ipc_append_array(builder, &first);
-    for (int i = 0; i < 29; i++) {
+    for (int i = 0; i < count; i++) {
         arrow_ipc_array slice = arrow_ipc_slice(&second, i, 1);
-        CHECK_INT(arrow_ipc_append_array(builder, &slice), i < 28 ? ARROW_IPC_OK : ARROW_IPC_LIMIT);
+        arrow_ipc_append_array(builder, &slice);
     }
-    FAILS(arrow_ipc_builder_close(builder, &error), LIMIT, "int8 is full");
+    return builder;
+}
+
+static void picked_values_can_fill_the_index_type(void) {
+    WORKS(arrow_ipc_builder_close(after_single_rows(ARROW_IPC_INT8, 125, 3), &error));
+    FAILS(arrow_ipc_builder_close(after_single_rows(ARROW_IPC_INT8, 125, 4), &error), LIMIT,
+          "int8 is full");
+}
+
+static void slices_that_add_up_bring_the_unused_values_too(void) {
+    arrow_ipc_builder *builder = after_single_rows(ARROW_IPC_UINT8, 10, 13);
+    CHECK_INT(arrow_ipc_builder_columns(builder)->children->dictionary->length, 110);
+    WORKS(arrow_ipc_builder_close(builder, &error));
+}
+
+static void a_large_value_is_merged_once_and_not_picked(void) {
+    arrow_ipc_array ends = counting(4, 5000, 101);
+    store_int((void *)ends.buffers[1].data, 4, 0, 0);
+    arrow_ipc_array blobs = with(resized(ends, 100), 2, zeros(5100).buffers[1]);
+    arrow_ipc_array second = COLUMNS(encoded(counting(1, 0, 100), blobs));
+    arrow_ipc_array first = COLUMNS(encoded(zeros(1), strings("a"))),
+                    slice = arrow_ipc_slice(&second, 0, 2);
+    arrow_ipc_builder *builder =
+        arrow_ipc_builder_open(SCHEMA(indexed(PLAIN(BINARY), ARROW_IPC_INT8)), NULL, &error);
+    arrow_ipc_append_array(builder, &first);
+    arrow_ipc_append_array(builder, &slice);
+    const arrow_ipc_array *column = arrow_ipc_builder_columns(builder)->children;
+    CHECK_INT(column->length, 3);
+    CHECK_INT(column->buffers[1].size, 3);
+    CHECK_INT(arrow_ipc_get_bytes(column, 1).size, 5001);
+    CHECK_INT(arrow_ipc_get_bytes(column, 2).size, 1);
+    WORKS(arrow_ipc_builder_close(builder, &error));
 }
 
 static void a_decimal_past_its_members_precision_is_not_loaded(void) {
@@ -413,6 +447,8 @@ int main(void) {
     RUN(fillers_may_lie_under_list_views_that_overlap);
     RUN(short_slices_from_another_source_bring_only_their_values);
     RUN(picked_values_can_fill_the_index_type);
+    RUN(slices_that_add_up_bring_the_unused_values_too);
+    RUN(a_large_value_is_merged_once_and_not_picked);
     RUN(a_wrapped_child_is_released_through_its_callback);
     RUN(unnamed_children_get_their_usual_names);
     forge_start();

@@ -39,7 +39,7 @@ static void check_cut(const sample *data, size_t size, bool file) {
     CHECK_INT(see_batches(reader), batches);
     CHECK(saw_batches(data, batches));
     bool dictionary = size == whole && size != data->output_ends[batches];
-    if (file && dictionary && whole && !memcmp(cut + size - 8, (char[8]){0}, 8))
+    if ((file || size % 3) && dictionary && whole && !memcmp(cut + size - 8, (char[8]){0}, 8))
         whole = whole_messages(size - 1); /* it cannot be told from one that a power cut tore */
     if (whole && size < whole_messages(full) + 8)
         CHECK_INT(arrow_ipc_reader_state(reader).dropped_bytes, size - whole);
@@ -406,6 +406,21 @@ static void appends_after_a_close_whose_dictionary_was_torn(void) {
     memset(text, 0, saved.size - (size_t)(text - (char *)saved.data));
     WORKS(append_to_saved(WORDS, words("0", "third")));
     CHECK_TEXT(values_at("log", NULL), "'first' | 'second' | 'third' | ");
+    remove("log");
+}
+
+static void a_log_without_a_batch_starts_again_after_its_schema(void) {
+    FOR_EACH(file, 2) {
+        const arrow_ipc_write_options *options = file ? WRITING(AS_FILE) : NULL;
+        WORKS(SAVE(WORDS, options, words("0", "lost")));
+        char *text = saved.data;
+        while (memcmp(text, "lost", 4) != 0) text++;
+        write_file("log", "wb", saved.data, (size_t)(text + 12 - (char *)saved.data));
+        WORKS(finish(
+            arrow_ipc_writer_to_path("log", SCHEMA(WORDS), WRITING(.append = true), &error)));
+        WORKS(finish(saving(SCHEMA(WORDS), options)));
+        CHECK(file_equals_saved("log"));
+    }
     remove("log");
 }
 
