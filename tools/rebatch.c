@@ -87,7 +87,11 @@ static arrow_ipc_status add_rows(rebatcher *self, const arrow_ipc_array *rows,
 
 arrow_ipc_status rebatcher_add(rebatcher *self, arrow_ipc_batch *batch) {
     const arrow_ipc_array *rows = arrow_ipc_all_columns(batch);
-    arrow_ipc_status status = ARROW_IPC_OK;
+    /* No rows bring whole dictionaries, where a few might bring only the values they use. */
+    arrow_ipc_array none = arrow_ipc_slice(rows, 0, 0);
+    arrow_ipc_status status = rows->length && self->waiting_count
+                                  ? arrow_ipc_append_array(self->waiting, &none)
+                                  : ARROW_IPC_OK;
     for (int64_t start = 0, count; start < rows->length && !status && !interrupted();
          start += count) {
         count = SMALLER(rows->length - start, self->batch_rows - self->waiting_count);

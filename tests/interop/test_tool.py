@@ -202,6 +202,20 @@ def test_a_large_dictionary_is_sent_once_among_split_and_joined_batches(tmp_path
         assert (reader.stats.num_record_batches, reader.stats.num_dictionary_batches) == (100, 1)
 
 
+def test_joining_batches_keeps_their_unused_categories(tmp_path):
+    def batch(prefix):
+        items = pa.array([f"{prefix}{i}" for i in range(100)]).dictionary_encode()
+        return pa.record_batch({"tags": pa.ListViewArray.from_arrays([7], [1], items)})
+
+    table = pa.Table.from_batches([batch("a"), batch("b")])
+    path = tmp_path / "out.arrows"
+    command = [TOOL, "convert", "-", path, "--batch-rows", "2"]
+    subprocess.run(command, input=stream_bytes(table), check=True)
+    [joined] = pa.ipc.open_stream(path)
+    assert joined.to_pylist() == table.to_pylist()
+    assert len(joined["tags"].values.dictionary) == 200
+
+
 def test_whole_batches_may_replace_an_ordered_dictionary(tmp_path):
     def batch(indices, values):
         array = pa.DictionaryArray.from_arrays(indices, values, ordered=True)
