@@ -13382,7 +13382,9 @@ AIPC_APART arrow_ipc_status aipc_fetch(aipc_load *load, const arrow_ipc_array *a
     if (AIPC_CODECS && batch->codec) AIPC_TRY(aipc_unpack_prefix(batch, &task, load->error));
     buffer->data = task.size ? (const void *)task.from : aipc_zeros;
     buffer->size = task.size;
-    if (!task.size || (!task.packed && !task.swap && !((uintptr_t)task.from & (alignment - 1))))
+    /* A frame of nothing is decoded too, or a buffer that was zeroed would pass for one. */
+    if (!task.from_size ||
+        (!task.packed && !task.swap && !((uintptr_t)task.from & (alignment - 1))))
         return ARROW_IPC_OK;
     /* Part of an item cannot be swapped, and stays unset. */
     if (task.swap) buffer->size -= task.size % (index == 2 ? alignment : layout->width);

@@ -131,6 +131,7 @@ static void run_logs(char **picks) {
     CASE(does_not_append_over_what_follows_damage);
     CASE(recovers_and_appends_after_a_tail_of_zeros);
     CASE(drops_a_batch_whose_body_runs_into_zeros);
+    CASE(drops_a_batch_whose_compressed_buffers_are_zeros);
     CASE(keeps_a_last_batch_whose_values_are_zeros);
     CASE(recovers_a_file_whose_values_are_files);
     CASE(leaves_a_log_as_it_was_if_nothing_is_added);

@@ -315,6 +315,15 @@ static void drops_a_batch_whose_body_runs_into_zeros(void) {
     remove("log");
 }
 
+static void drops_a_batch_whose_compressed_buffers_are_zeros(void) {
+    WORKS(SAVE(PLAIN(UTF8), WRITING(.codec = ARROW_IPC_CODEC_LZ4), strings("a"), strings("xyz")));
+    char *text = (char *)saved.data + saved.size - 3;
+    while (memcmp(text, "xyz", 3) != 0) text--;
+    text -= 8 + 4; /* its length, and the offset before that */
+    memset(text, 0, saved.size - (size_t)(text - (char *)saved.data));
+    CHECK_TEXT(values(reopen(READING(.recover = true))), "'a' | ");
+}
+
 static void keeps_a_last_batch_whose_values_are_zeros(void) {
     WORKS(SAVE(PLAIN(INT64), NULL, numbers(8, "1"), numbers(8, "0 0 0")));
     saved.size -= 8;
