@@ -12085,6 +12085,8 @@ AIPC_INLINE arrow_ipc_status aipc_builder_word(arrow_ipc_builder *node, uint64_t
  * The public calls on builders.  Uses: builders.
  */
 
+AIPC_BEGIN_SELDOM
+
 static arrow_ipc_status aipc_builder_init(aipc_building *all, arrow_ipc_builder *node,
                                           aipc_column *column) {
     const arrow_ipc_field *field = column->field;
@@ -12160,6 +12162,7 @@ ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_open(const arrow_ipc_schema *
     aipc_core_release(core);
     return NULL;
 }
+AIPC_END_SELDOM
 
 ARROW_IPC_API arrow_ipc_builder *arrow_ipc_builder_child_at(arrow_ipc_builder *builder, int index) {
     if (aipc_builder_status(builder)) return NULL;
@@ -14522,6 +14525,8 @@ AIPC_NOINLINE arrow_ipc_status aipc_open_footer(arrow_ipc_reader *reader, arrow_
     return aipc_accept_schema(reader, &flat, &schema, error);
 }
 
+AIPC_BEGIN_SELDOM
+
 /* Polars leaves the first schema unframed, with no length: the next message shows where it ends. */
 AIPC_NOINLINE arrow_ipc_status aipc_open_unframed(arrow_ipc_reader *reader,
                                                   arrow_ipc_error *error) {
@@ -14558,6 +14563,7 @@ AIPC_APART arrow_ipc_status aipc_seek_dictionaries(arrow_ipc_reader *reader,
     }
     return status == ARROW_IPC_NO_MEMORY || status == ARROW_IPC_IO ? status : ARROW_IPC_OK;
 }
+AIPC_END_SELDOM
 
 static arrow_ipc_status aipc_open_file(arrow_ipc_reader *reader, arrow_ipc_error *error) {
     aipc_source *source = &reader->source;
@@ -15060,6 +15066,8 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_batch_release(arrow_ipc_batch *batch,
     return status;
 }
 
+AIPC_BEGIN_SELDOM
+
 static arrow_ipc_status aipc_select(arrow_ipc_reader *reader, const char *const *names,
                                     size_t count, arrow_ipc_error *error) {
     typedef struct {
@@ -15104,6 +15112,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_reader_select(arrow_ipc_reader *reader,
     return aipc_core_settle(&reader->core, aipc_select(reader, names, (size_t)count, &error),
                             &error);
 }
+AIPC_END_SELDOM
 
 /* == whole tables ==============================================================================
  * All of a reader's remaining batches as one.  Uses: dictionary stores, reader.
@@ -15113,6 +15122,8 @@ typedef struct {
     aipc_schema schema; /* the reader's, with the selected columns as its root */
     aipc_columns columns;
 } aipc_joined;
+
+AIPC_BEGIN_SELDOM
 
 static void aipc_joined_free(arrow_ipc_batch *batch) {
     aipc_joined *joined = (aipc_joined *)batch->content;
@@ -15186,6 +15197,7 @@ ARROW_IPC_API arrow_ipc_batch *arrow_ipc_read_all(arrow_ipc_reader *reader) {
     reader->batch = all;
     return aipc_core_status(&reader->core) ? NULL : all;
 }
+AIPC_END_SELDOM
 
 /* == writing messages ==========================================================================
  * One message from appended arrays: its metadata, its compression, and its way to the sink.
@@ -17872,6 +17884,8 @@ AIPC_APART arrow_ipc_status aipc_check_exportable(const aipc_core *core, arrow_i
     return AIPC_FAIL(error, MISUSE, "nothing can be exported from a `memory` block");
 }
 
+AIPC_BEGIN_SELDOM
+
 static void aipc_print_format(aipc_text *out, const arrow_ipc_field *field, arrow_ipc_type type) {
     const aipc_layout *layout = &aipc_layouts[type];
     aipc_print(out, aipc_formats[type]);
@@ -17981,6 +17995,7 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_export_schema(const arrow_ipc_schema *s
     aipc_core_release(&owned->core);
     return status;
 }
+AIPC_END_SELDOM
 
 /* Followed by all the nodes of an exported batch and their lists. */
 typedef struct {
@@ -18142,6 +18157,8 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_export_stream(arrow_ipc_reader *reader,
  * points into the producer's memory and costs time only for its fields, but for aipc_excuse_fillers.
  */
 
+AIPC_BEGIN_SELDOM
+
 /* The parameters of a format. False if they do not suit field->type, or more follows them. */
 static bool aipc_scan_parameters(const char *at, arrow_ipc_field *field, int8_t *type_ids) {
     const aipc_layout *layout = &aipc_layouts[field->type];
@@ -18284,6 +18301,7 @@ static arrow_ipc_status aipc_import_schema(aipc_import *import, const struct Arr
     import->nodes = aipc_count_nodes(&reader->schema.root);
     return ARROW_IPC_OK;
 }
+AIPC_END_SELDOM
 
 AIPC_INLINE arrow_ipc_status aipc_import_buffer(aipc_load *load, const void *data, uint64_t size,
                                                 size_t alignment, arrow_ipc_buffer *buffer) {
