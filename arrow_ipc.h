@@ -11021,9 +11021,9 @@ AIPC_COLD arrow_ipc_status aipc_wrong_type(const arrow_ipc_array *wanted,
 }
 
 /* Checks what can be wrong with a caller's array other than its values. */
-AIPC_APART arrow_ipc_status aipc_check_source(const aipc_column *column,
-                                              const arrow_ipc_array *array,
-                                              arrow_ipc_error *error) {
+AIPC_INLINE arrow_ipc_status aipc_check_source(const aipc_column *column,
+                                               const arrow_ipc_array *array,
+                                               arrow_ipc_error *error) {
     const aipc_layout *layout = column->layout;
     if (array->field && (array->stored_type != column->array->stored_type ||
                          !aipc_same_parameters(array->field, column->field)))
@@ -11064,7 +11064,8 @@ static arrow_ipc_status aipc_admit(const aipc_appender *to, const aipc_column *c
     AIPC_TRY(aipc_check_source(column, span->array, to->error));
     if (!span->count) return ARROW_IPC_OK;
     if (AIPC_SHAPE(span->layout) == AIPC_SHAPE_RUNS) {
-        AIPC_TRY(aipc_check_source(column->children, span->array->children, to->error));
+        aipc_span ends = {NULL, NULL, span->array->children, 0, 0};
+        AIPC_TRY(aipc_admit(to, column->children, &ends));
         size_t first, count = aipc_runs_of(span, &first);
         return to->check || !count ? aipc_check_runs(span, first, count, to->error) : ARROW_IPC_OK;
     }
