@@ -10159,12 +10159,12 @@ static bool aipc_exact_store(const aipc_layout *layout, uint8_t *at, aipc_exact 
 static const arrow_ipc_field aipc_no_field = {
     "", ARROW_IPC_NULL, 0, NULL, ARROW_IPC_SECONDS, 0, 0, 0, ARROW_IPC_NULL, 0,
     false, false, false, 0, NULL, NULL, {0, NULL}, 0};
-#define AIPC_NULL_ARRAY(length) {length, 0, {{NULL, 0}, {NULL, 0}, {NULL, 0}}, \
-    NULL, NULL, NULL, 0, 0, 0, length, &aipc_no_field, NULL, ARROW_IPC_NULL}
-/* clang-format on */
 
 /* What stands for a column that cannot be had, and for a value that is null or cannot be had. */
-static const arrow_ipc_array aipc_no_array = AIPC_NULL_ARRAY(0);
+static const arrow_ipc_array aipc_no_array = {
+    0, 0, {{NULL, 0}, {NULL, 0}, {NULL, 0}}, NULL, NULL, NULL, 0, 0, 0,
+    0, &aipc_no_field, NULL, ARROW_IPC_NULL};
+/* clang-format on */
 
 static const arrow_ipc_value aipc_null_value = {&aipc_no_array, 0, ARROW_IPC_KIND_NULL};
 
@@ -10613,7 +10613,7 @@ typedef struct aipc_appender {
                                      const aipc_span *span);
     bool borrow;  /* start the column afresh, and point into the source if possible */
     bool check;   /* the source's values are not known to be sound */
-    bool picking; /* for aipc_append_each_list */
+    bool picking; /* aipc_append_each_list is at work above */
 } aipc_appender;
 
 /* The bytes of an array's buffers and its children's, which may not be checked yet. */
@@ -11193,7 +11193,7 @@ typedef struct {
     size_t block;        /* its place in the footer, or 0 */
 } aipc_store;
 
-/* In the version of a store's own values, or of imported ones: their growth has never arrived as a delta. */
+/* In the version of stored or imported values: their growth has never arrived as a delta. */
 #define AIPC_NO_DELTA ((uint64_t)1 << 63)
 
 typedef struct aipc_stores {
@@ -11215,7 +11215,6 @@ AIPC_INLINE uint64_t aipc_hash_bytes(uint64_t seed, const void *bytes, size_t si
         while (at < end) hash = (hash ^ hash >> 29 ^ *at++) * 0x9E3779B97F4A7C15u;
         return hash ^ hash >> 32;
     }
-
     for (; end - at > 16; at += 16)
         hash = aipc_mix(aipc_host64(at) ^ seed, aipc_host64(at + 8) ^ hash);
     if (size >= 8)
@@ -13524,12 +13523,12 @@ static arrow_ipc_status aipc_verify_tree(const arrow_ipc_read_options *options,
     if (AIPC_SHAPE(span.layout) == AIPC_SHAPE_RUNS)
         return aipc_check_runs(&span, 0, (size_t)array->children->length, error);
     if (!array->length) return ARROW_IPC_OK;
-
     if (AIPC_SHAPE(span.layout) > AIPC_SHAPE_FIXED) AIPC_TRY(aipc_check_values(&span, error));
     return options->strict ? aipc_check_meaning(&span, error) : ARROW_IPC_OK;
 }
 
-/* Finding the arrays of indices of which a row shows one. Slots may overlap, or take no bytes. */
+/* Finding the arrays of indices of which a row shows one. Slots may overlap or take no bytes, so steps
+ * are counted. List views overlap often: all their items count as rows, in a search of their own. */
 typedef struct {
     arrow_ipc_array *column;
     bool marked;
@@ -13543,8 +13542,7 @@ static void aipc_mark_shown(arrow_ipc_array *array, int64_t slot, int64_t count,
     for (int64_t at = array->offset + slot, end = at + count;
          *steps_left && --*steps_left && at < end; at++) {
         if (!array->child_count && (!array->field->index_type || array->version)) return;
-        if (AIPC_SHAPE(aipc_layout_of(array)) == AIPC_SHAPE_LIST_VIEW)
-            return; /* a search of its own */
+        if (AIPC_SHAPE(aipc_layout_of(array)) == AIPC_SHAPE_LIST_VIEW) return;
         if (!aipc_is_set(array, at)) continue;
         if (!array->child_count) array->version = 1;
         for (int i = 0, child; (child = aipc_slot_range(array, at, i, &range)) >= 0; i++) {
@@ -13585,8 +13583,7 @@ static arrow_ipc_status aipc_verify_indices(const arrow_ipc_reader *reader, aipc
                                             const arrow_ipc_array *array, arrow_ipc_error *error) {
     for (int i = 0; i < array->child_count; i++) {
         arrow_ipc_array *child = &aipc_own_children(array)[i];
-        aipc_showing all_items = {child, false,
-                                  0}; /* list views may visit them too often to follow */
+        aipc_showing all_items = {child, false, 0};
         if (AIPC_SHAPE(aipc_layout_of(array)) == AIPC_SHAPE_LIST_VIEW) rows = &all_items;
         if (child->field->index_type && child->null_count != child->length &&
             aipc_points_at_nothing(reader, child))
@@ -13723,7 +13720,6 @@ static arrow_ipc_status aipc_dictionary_bind(arrow_ipc_reader *reader, const arr
     uint64_t version = AIPC_MAX(slot->batch->serial, slot->inner_version);
     if (array->version != version) array->version = version;
     *values = array;
-
     return ARROW_IPC_OK;
 }
 
@@ -16201,8 +16197,8 @@ static arrow_ipc_status aipc_learn_existing(arrow_ipc_writer *writer, arrow_ipc_
         const arrow_ipc_batch *sent = reader->dictionaries[i].batch;
         bool closing = !sent->grown && sent->at > last_batch_at;
         if (closing) *end = AIPC_MIN(*end, sent->at);
-        store->in_parts =
-            sent->grown || closing || store->outer; /* the footer lists inner ones first */
+        /* An outer one is sent again too, as the footer lists inner ones first. */
+        store->in_parts = sent->grown || closing || store->outer;
         if (!store->in_parts)
             aipc_list_dictionary(writer, store, sent->at, sent->body_at,
                                  sent->body_at + sent->body_size);

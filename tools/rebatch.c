@@ -87,7 +87,7 @@ static arrow_ipc_status add_rows(rebatcher *self, const arrow_ipc_array *rows,
 
 arrow_ipc_status rebatcher_add(rebatcher *self, arrow_ipc_batch *batch) {
     const arrow_ipc_array *rows = arrow_ipc_all_columns(batch);
-    /* No rows bring whole dictionaries, where a few might bring only the values they use. */
+    /* An empty slice brings whole dictionaries. A short one might bring only the values it uses. */
     arrow_ipc_array none = arrow_ipc_slice(rows, 0, 0);
     arrow_ipc_status status = rows->length && self->waiting_count
                                   ? arrow_ipc_append_array(self->waiting, &none)
