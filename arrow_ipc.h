@@ -12433,7 +12433,7 @@ AIPC_APART bool aipc_builder_is_plain(const arrow_ipc_builder *encoder,
 }
 
 /* Merging a whole dictionary for each short slice would be quadratic when sources take turns. Slices
- * that add up to an eighth of their array pay for it, so one that is appended in parts loses nothing. */
+ * that add up to an eighth of their array pay for one, so an array taken in parts loses nothing. */
 AIPC_INLINE bool aipc_builder_should_pick(const aipc_appender *to, const aipc_store *store,
                                           const aipc_span *span) {
     const arrow_ipc_array *source = span->array->dictionary;
