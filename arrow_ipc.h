@@ -8949,9 +8949,10 @@ AIPC_SHARED size_t aipc_name_size(const arrow_ipc_field *field) {
 /* Both names end in a NUL. Neighbours tend to differ in their last letter. */
 AIPC_INLINE bool aipc_has_name(const arrow_ipc_field *field, const char *name, size_t size) {
     size_t last = size - (size != 0);
-    return field->name_size == size &&
-           (!AIPC_FOR_SPEED || (field->name[last] == name[last] && field->name[0] == name[0])) &&
-           !memcmp(field->name, name, size);
+    if (field->name_size != size) return false;
+    if (AIPC_FOR_SPEED && (field->name[last] != name[last] || field->name[0] != name[0]))
+        return false;
+    return (AIPC_FOR_SPEED && size <= 2) || !memcmp(field->name, name, size);
 }
 
 /* Puts a field in front of the place that a message names: column "tags.item", slot 17: ... */
@@ -17302,7 +17303,9 @@ AIPC_NOINLINE arrow_ipc_status aipc_read_rows(arrow_ipc_reader *reader, arrow_ip
                                               size_t capacity, size_t *count,
                                               arrow_ipc_error *error) {
     aipc_filling *job = (aipc_filling *)reader->extension;
-    if (!job || job->print != aipc_binding_print(binding) || job->selection != reader->selection)
+    bool bound = job && job->selection == reader->selection;
+    if (bound && !batch && job->binding == binding) return ARROW_IPC_OK;
+    if (!bound || job->print != aipc_binding_print(binding))
         AIPC_TRY(aipc_fill_bind(reader, binding, error));
     if (!batch) return ARROW_IPC_OK;
     job = (aipc_filling *)reader->extension;
