@@ -25,7 +25,7 @@ $(BENCH)/%.o: bench/%.c bench/%.h arrow_ipc.h $(wildcard $(CPPFLAGS:-I%=%/arrow_
 
 # These are slow to compile and use only the header's API, so a change below it leaves them alone.
 $(BENCH)/%.o: bench/%.cpp $(wildcard bench/*.h) $(BENCH)/api.txt | $(PYTHON)
-	$(CXX) -std=c++20 -DNDEBUG $(BENCH_FLAGS) -isystem $(ENV)/include -c $< -o $@
+	$(CXX) -std=c++23 -DNDEBUG $(BENCH_FLAGS) -isystem $(ENV)/include -c $< -o $@
 
 $(BENCH)/api.txt: arrow_ipc.h
 	@mkdir -p $(@D)
@@ -37,4 +37,4 @@ $(BENCH)/tables: bench/make_tables.py | $(VEGA) $(PYTHON)
 
 $(BENCH)/package/data:
 	@mkdir -p $(BENCH)
-	cd $(BENCH) && tar -xzf "$$(npm pack --silent vega-datasets@3.2.1)"
+	cd $(BENCH) && tar -xzf "$$(npm pack --silent vega-datasets@3.3.1)"

@@ -24,7 +24,7 @@ def peer(run, tmp_path_factory):
     source = Path(__file__).with_name("tensors_peer.cpp")
     flags = [f"-I{sys.prefix}/include", f"-L{sys.prefix}/lib", f"-Wl,-rpath,{sys.prefix}/lib"]
     compiler = shlex.split(os.environ.get("CXX", "c++"))
-    run(*compiler, "-std=c++20", source, "-o", program, *flags, "-larrow")
+    run(*compiler, "-std=c++23", source, "-o", program, *flags, "-larrow")
     return program
 
 

@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
+  - python=3.13
   - pyarrow=23.0.1
   - libarrow-flight
   - grpcio
