@@ -5,9 +5,13 @@ BUILD ?= build
 PREFIX ?= /usr/local
 
 VERSION := $(shell sed -n 's/^.define ARROW_IPC_VERSION "\(.*\)"/\1/p' arrow_ipc.h)
+# C23, in the spelling that the cross compilers know too. Builds of the header alone may ask for C99.
+STANDARD ?= c2x
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow
 THREADS ?= -pthread
-COMPILE = $(CC) -std=c99 $(WARNINGS) $(CPPFLAGS) -I. $(CFLAGS) $(THREADS)
+LLVM := 22
+CLANG := clang-$(LLVM)
+COMPILE = $(CC) -std=$(STANDARD) $(WARNINGS) $(CPPFLAGS) -I. $(CFLAGS) $(THREADS)
 ARROWIPC := $(abspath $(BUILD))/arrowipc
 
 .PHONY: all demo help clean FORCE

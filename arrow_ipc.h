@@ -1878,7 +1878,7 @@ static void aipc_block_give(aipc_memory *memory, void *start, size_t size) {
         hole = next;
         next = next->next;
     }
-    if ((uint8_t *)hole + size == (uint8_t *)next) {
+    if (next && (uint8_t *)hole + size == (uint8_t *)next) {
         size += next->size;
         next = next->next;
     }
@@ -2320,7 +2320,7 @@ typedef __m256i aipc_vec;
 #define aipc_vec_table(at) \
     _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(const void *)(at)))
 #define aipc_vec_words(word) _mm256_set1_epi64x((long long)(word))
-#define aipc_vec_bytes(byte) aipc_vec_words((uint8_t)(byte)*UINT64_C(0x0101010101010101))
+#define aipc_vec_bytes(byte) aipc_vec_words((uint8_t)(byte) * UINT64_C(0x0101010101010101))
 #define aipc_vec_and _mm256_and_si256
 #define aipc_vec_or _mm256_or_si256
 #define aipc_vec_xor _mm256_xor_si256
@@ -3613,7 +3613,7 @@ enum { AIPC_WINDOWS_UTF8 = 65001 };
 typedef int64_t aipc_os_offset;
 #define aipc_os_fseeko _fseeki64
 #define aipc_os_ftello _ftelli64
-#define aipc_os_inherited(path) ((aipc_handle)-1)
+#define aipc_os_inherited(path) ((aipc_handle) - 1)
 #define aipc_os_sync_directory(directory) true
 
 /* Passes on a call's success, or turns its failure into an errno. */
@@ -4051,7 +4051,7 @@ static aipc_handle aipc_os_create_like(aipc_handle directory, const char *name, 
 static aipc_handle aipc_os_inherited(const char *path) {
     int number = !strcmp(path, "/dev/stdout") ? 1 : !strcmp(path, "/dev/stderr") ? 2 : 0;
     if (!number) {
-        size_t skip = !strncmp(path, "/dev/fd/", 8) ? 8
+        size_t skip = !strncmp(path, "/dev/fd/", 8)          ? 8
                       : !strncmp(path, "/proc/self/fd/", 14) ? 14
                                                              : 0;
         size_t digits = strspn(path + skip, "0123456789");
@@ -4071,7 +4071,7 @@ AIPC_SHARED void aipc_file_unmap(const void *bytes, size_t size) {
 }
 #else
 #define aipc_os_create_like(directory, name, model) aipc_os_open(directory, name, AIPC_OS_CREATE)
-#define aipc_os_inherited(path) ((aipc_handle)-1)
+#define aipc_os_inherited(path) ((aipc_handle) - 1)
 #define aipc_os_map(file, size) ((void)(file), NULL)
 AIPC_INLINE void aipc_file_unmap(const void *bytes, size_t size) { (void)bytes, (void)size; }
 #endif
@@ -4934,6 +4934,7 @@ AIPC_INLINE void aipc_lz4_run_indexed(aipc_lz4_cursor *at, const aipc_lz4_index 
     do {
         size_t literals = index->literals[token], next = index->next[token];
         if (AIPC_UNLIKELY(literals > 32)) break;
+        /* NOLINTNEXTLINE(bugprone-signed-char-misuse): it is 0 or -1 */
         ptrdiff_t extended = index->extended[token];
         const uint8_t *after_offset = piece + next + extended;
         size_t offset = aipc_load16(after_offset - 2);
@@ -5135,6 +5136,7 @@ static const aipc_zstd_field aipc_zstd_fields[AIPC_ZSTD_FIELDS] = {
 AIPC_SHARED void aipc_zstd_predefine(const aipc_zstd_field *field, aipc_fse_distribution *out) {
     out->log = field->log;
     out->symbols = field->symbols;
+    /* NOLINTNEXTLINE(bugprone-signed-char-misuse): a rare symbol has -1 */
     for (size_t i = 0; i < AIPC_ZSTD_MAX_CODES; i++) out->counts[i] = field->counts[i];
 }
 
@@ -5153,6 +5155,7 @@ AIPC_SHARED void aipc_fse_spread(const aipc_fse_distribution *distribution, uint
     /* The walk visits every cell once. Those at the top are then given to the rare symbols. */
     size_t step = (size >> 1) + (size >> 3) + 3, at = 0;
     for (size_t visited = 0, next = 0; visited < size; visited++, at = (at + step) & (size - 1)) {
+        /* NOLINTNEXTLINE(clang-analyzer-*): the counts fill the table */
         cells[at] = in_order[next];
         next += at < common_cells;
     }
@@ -6101,6 +6104,7 @@ static arrow_ipc_status aipc_zstd_read_literals(aipc_zstd_decoder *decoder, aipc
         if (type == AIPC_ZSTD_LITERALS_RLE) memset(literals, in[0], count);
         return ARROW_IPC_OK;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-*): a coded header has 3 bytes or more */
     AIPC_TRY(aipc_frames_narrow(io, (uint32_t)(fields >> 8) >> (count_bits - 4)));
     if (type == AIPC_ZSTD_LITERALS_HUFFMAN)
         AIPC_TRY(aipc_huffman_read_table(&decoder->huffman, io, &decoder->sequences.fse));
@@ -6852,6 +6856,7 @@ static uint32_t aipc_match_entropy(const uint8_t *sample, size_t size) {
         single += count == 1;
     }
     /* Bytes seen once stand for others that the sample missed. */
+    /* NOLINTNEXTLINE(clang-analyzer-*): the sample is not empty */
     return AIPC_MIN((sum + single * 2 * AIPC_MATCH_BIT) / (uint32_t)size, 8u * AIPC_MATCH_BIT);
 }
 
@@ -7471,6 +7476,7 @@ static void aipc_fse_normalize(aipc_fse_distribution *out, const uint32_t *count
         int16_t *largest = out->counts;
         for (unsigned s = 1; s < symbols; s++)
             if (out->counts[s] > *largest) largest = out->counts + s;
+        /* NOLINTNEXTLINE(clang-analyzer-*): `symbols` is at least 2 */
         int change = AIPC_MAX(spare, -(*largest + 3) / 4);
         *largest = (int16_t)(*largest + change);
         spare -= change;
@@ -7494,6 +7500,7 @@ static uint8_t *aipc_fse_describe(uint8_t *at, const aipc_fse_distribution *dist
     aipc_forward w = {at, distribution->log - (unsigned)AIPC_FSE_MIN_LOG, 4};
     uint32_t largest = (1u << distribution->log) + 1;
     for (const int16_t *count = distribution->counts; largest > 1;) {
+        /* NOLINTNEXTLINE(clang-analyzer-*): the loop ends with the last count */
         uint32_t value = (uint32_t)*count++ + 1, bits = aipc_high_bit(largest);
         uint32_t short_values = (2u << bits) - 1 - largest;
         aipc_forward_add(&w, value + (value >> bits ? short_values : 0),
@@ -7578,7 +7585,7 @@ typedef struct {
  * each other; they are 16 bits wide, which is enough for a block. */
 static void aipc_huffman_count(aipc_huffman_encoder *h, const uint8_t *src, size_t size,
                                size_t step) {
-    uint16_t(*tallies)[256] = h->work.tallies;
+    uint16_t (*tallies)[256] = h->work.tallies;
     size_t at = 0;
     memset(h->work.tallies, 0, sizeof h->work.tallies);
     for (; at + 16 <= size; at += step) {
@@ -10124,6 +10131,7 @@ static bool aipc_exact_to_float(aipc_exact x, size_t width, uint64_t *bits) {
     int field = AIPC_MAX(x.exponent + aipc_number_bits(x.digits) - 1 + bias, 1);
     int shift = x.exponent + zeros - (field - bias - fraction);
     if (field > 2 * bias || shift < 0) return false;
+    /* NOLINTNEXTLINE(clang-analyzer-*): `zeros` is below 64, and `shift` at most `fraction` */
     *bits |= ((uint64_t)(field - 1) << fraction) + (x.digits >> zeros << shift);
     return true;
 }
@@ -11792,7 +11800,7 @@ AIPC_NOINLINE arrow_ipc_status aipc_builder_slot(arrow_ipc_builder *node, bool v
     bool bitmap = column->buffers[0].size || (!valid && array->stored_type);
     if (bitmap && !column->buffers[0].size) AIPC_TRY(aipc_start_bitmap(to, column));
     if (bitmap && array->length % 8)
-        column->buffers->data[array->length / 8] &= (uint8_t) ~(1 << array->length % 8);
+        column->buffers->data[array->length / 8] &= (uint8_t)~(1 << array->length % 8);
     if (bitmap) AIPC_TRY(aipc_slot_bit(to, &column->buffers[0], array->length, valid));
     array->null_count += !valid;
     array->length++;
@@ -16653,7 +16661,7 @@ AIPC_INLINE void aipc_mask_each(uint8_t *out, const uint8_t *items, const uint8_
     for (size_t i = 0; i < count; i++)
         aipc_set_int_at(out, i, width,
                         aipc_uint_at(items + i * step, 0, width) &
-                            (0 - (uint64_t) !!flags[i * step]));
+                            (0 - (uint64_t)!!flags[i * step]));
 }
 
 static arrow_ipc_status aipc_collect_member(aipc_appender *to, const arrow_ipc_member *member,
@@ -17341,7 +17349,7 @@ ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_i
                                          void *rows, size_t capacity) {
     if (!reader) return 0;
     if (!binding || !rows || !capacity)
-        aipc_misuse(&reader->core, "there is no binding or no room");
+        return aipc_misuse(&reader->core, "there is no binding or no room"), 0;
     arrow_ipc_batch *batch = reader->batch;
     if (!batch || batch->rows_taken == batch->root.length) {
         do batch = arrow_ipc_next_batch(reader);
@@ -18582,9 +18590,10 @@ ARROW_IPC_API arrow_ipc_reader *arrow_ipc_import_batch(struct ArrowSchema *schem
 }
 
 #ifndef ARROW_IPC_NO_STDIO
-ARROW_IPC_API arrow_ipc_status
-arrow_ipc_write_stream_to_path(const char *path, struct ArrowArrayStream *stream,
-                               const arrow_ipc_write_options *options, arrow_ipc_error *error) {
+ARROW_IPC_API
+arrow_ipc_status arrow_ipc_write_stream_to_path(const char *path, struct ArrowArrayStream *stream,
+                                                const arrow_ipc_write_options *options,
+                                                arrow_ipc_error *error) {
     arrow_ipc_error unwanted;
     arrow_ipc_read_options reading;
     if (!error) error = &unwanted;
@@ -18722,6 +18731,7 @@ static arrow_ipc_status aipc_measure_strides(const arrow_ipc_tensor *dense, uint
         last = (last | reach) >> 63 ? (uint64_t)1 << 63 : last + reach;
         empty |= !shape[i];
     }
+    /* NOLINTNEXTLINE(clang-analyzer-*): the type is checked, so it has a width */
     *items = empty ? 0 : last / width + 1;
     return ARROW_IPC_OK;
 }
@@ -19804,12 +19814,13 @@ ARROW_IPC_API arrow_ipc_status arrow_ipc_flight_encode(const arrow_ipc_flight_me
     if (!message || !size) return aipc_refuse(error, "the message or the size is NULL");
     *size = 0;
     aipc_memory room;
+    room.needed = 0;
     aipc_text out = {(char *)output, 0, capacity};
     arrow_ipc_status status = aipc_measure_message(message, size, error);
     if (!status && output && *size > capacity)
         status = aipc_no_room(&room, "buffer", capacity, *size, error);
     if (!status && output) aipc_put_message(&out, message);
-    return aipc_conclude(status == ARROW_IPC_NO_MEMORY ? &room : NULL, status, error);
+    return aipc_conclude(&room, status, error);
 }
 
 /* Replaces what a vector holds with an encoded message. */

@@ -2,7 +2,7 @@
 
 usage: make_tables.py VEGA_DATA_DIR OUT_DIR
 
-VEGA_DATA_DIR is data/ of the npm package vega-datasets 3.2.1, which credits each source in its
+VEGA_DATA_DIR is data/ of the npm package vega-datasets 3.3.1, which credits each source in its
 datapackage.json.
 """
 

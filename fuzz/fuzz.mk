@@ -1,4 +1,4 @@
-# The libFuzzer targets, under ASan and UBSan. Needs clang, liblz4 and libzstd.
+# The libFuzzer targets, under ASan and UBSan. Needs Clang, liblz4 and libzstd.
 #
 #   make fuzz                              every target, on 2,500 inputs from a fixed seed
 #   make fuzz/stream FUZZ_SECONDS=1800     one, for a time, with a fresh seed
@@ -9,7 +9,7 @@
 FUZZ := $(BUILD)/fuzz
 FUZZ_TARGETS := $(patsubst fuzz/fuzz_%.c,%,$(wildcard fuzz/fuzz_*.c))
 FUZZ_HEADERS := $(wildcard fuzz/*.h) $(TEST_HEADERS)
-FUZZ_COMPILE = clang -std=c99 $(WARNINGS) $(CPPFLAGS) -I. -O1 -gline-tables-only \
+FUZZ_COMPILE = $(CLANG) -std=$(STANDARD) $(WARNINGS) $(CPPFLAGS) -I. -O1 -gline-tables-only \
     -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # The codec targets call internal functions. The others share one copy of the implementation.

@@ -51,8 +51,7 @@ static inline int input_close(fuzz_input *input) {
 }
 
 /* Runs the jobs last to first, which must make no difference. */
-static inline void run_backwards(void *user, arrow_ipc_job_fn job, void *context, int count) {
-    (void)user;
+static inline void run_backwards(void *, arrow_ipc_job_fn job, void *context, int count) {
     while (count--) job(context, count);
 }
 static const arrow_ipc_jobs backwards = {run_backwards, NULL, 3};

@@ -7,29 +7,31 @@ C_SOURCES := $(sort $(shell find $(SOURCE_FOLDERS) -name '*.c'))
 FORMATTED := arrow_ipc.h $(C_SOURCES) $(shell find $(SOURCE_FOLDERS) -name '*.h' -o -name '*.cc' -o -name '*.cpp')
 SCRIPTS := $(wildcard .ci/run) $(shell find $(SOURCE_FOLDERS) -name '*.sh')
 PYTHON_SOURCES := $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py')
-TIDY := clang-tidy --quiet
-TIDY_FLAGS := -std=c99 $(WARNINGS) $(CPPFLAGS) -I. -Itests
+FORMAT := clang-format-$(LLVM)
+TIDY := clang-tidy-$(LLVM) --quiet
+TIDY_FLAGS := -std=$(STANDARD) $(WARNINGS) $(CPPFLAGS) -I. -Itests
 
 .PHONY: lint lint-format lint-tidy lint-warnings lint-scripts lint-python format compilers
 lint: lint-format lint-tidy lint-warnings lint-scripts lint-python ## formatting, static analysis and strict warnings
 
 format: $(PYTHON) ## format all code in place
-	clang-format -i $(FORMATTED)
+	$(FORMAT) -i $(FORMATTED)
 	$(PYTHON) -m ruff format .
 
 lint-format:
-	clang-format --dry-run -Werror $(FORMATTED)
+	$(FORMAT) --dry-run -Werror $(FORMATTED)
 
 lint-tidy: tidy/arrow_ipc.h $(C_SOURCES:%=tidy/%)
 
 tidy/arrow_ipc.h: FORCE
-	$(TIDY) arrow_ipc.h -- -x c-header $(TIDY_FLAGS) -DARROW_IPC_IMPLEMENTATION -DARROW_IPC_THREADS
+	$(TIDY) arrow_ipc.h -- -x c-header $(TIDY_FLAGS) -std=c99 -DAIPC_TUNED=1 \
+	    -DARROW_IPC_IMPLEMENTATION -DARROW_IPC_THREADS
 
 # Path analysis would walk the whole implementation again from every program that includes it.
 tidy/%.c: FORCE
 	$(TIDY) $(if $(filter tools/%,$*),,'--checks=-clang-analyzer-*') $*.c -- $(TIDY_FLAGS)
 
-lint-warnings: warnings/gcc warnings/clang
+lint-warnings: warnings/gcc warnings/$(CLANG)
 
 warnings/%: FORCE
 	sh tests/warnings.sh $*
@@ -43,10 +45,10 @@ lint-python: $(PYTHON)
 	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy $(PYTHON_SOURCES)
 
 # Each name is a conda-forge package and its version.
-COMPILERS ?= gcc-9 gcc-16 clang-9 clang-23
+COMPILERS ?= gcc-9 clang-9 clang-23
 COMPILER_ENVS ?= $(BUILD)/compilers
 
-compilers: $(COMPILERS:%=compiler/%) ## strict warnings with an old and a new GCC and Clang
+compilers: $(COMPILERS:%=compiler/%) ## strict warnings with an old GCC and Clang, and the newest Clang
 
 compiler/%: FORCE
 	test -d $(COMPILER_ENVS)/$* || micromamba create -y -q -p $(abspath $(COMPILER_ENVS))/$* \
@@ -56,7 +58,7 @@ compiler/%: FORCE
 # -- sanitizers --
 
 THREADED_TESTS := $(basename $(notdir $(shell grep -lE 'ARROW_IPC_THREADS|--threads' tests/test_*)))
-SANITIZED = $(MAKE) --no-print-directory test BUILD=$(BUILD)/$@ CC=clang
+SANITIZED = $(MAKE) --no-print-directory test BUILD=$(BUILD)/$@ CC=$(CLANG)
 # Optimising the instrumented header for each test takes longer than it saves.
 SANITIZE := -O0 -DAIPC_TUNED=1 -gline-tables-only -fno-sanitize-recover=all -fsanitize
 
@@ -75,9 +77,9 @@ tsan:
 # -- a build for size --
 
 .PHONY: test-small
-test-small: ## the C tests on the code that firmware gets: -Os, without messages
+test-small: ## the C tests on the code that firmware gets: C99 at -Os, without messages
 	$(MAKE) --no-print-directory test BUILD=$(BUILD)/small CFLAGS="-Os -DARROW_IPC_NO_MESSAGES" \
-	    SHELL_TESTS=
+	    STANDARD=c99 SHELL_TESTS=
 
 # -- coverage --
 

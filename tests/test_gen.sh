@@ -27,8 +27,8 @@ generates() {
 }
 
 echo 'int main(void) { return 0; }' >use.c
-standards="c:c99 c:gnu11"
-compiles -x c++ 2>/dev/null && standards="$standards c++:c++11 c++:gnu++17"
+standards="c:c99 c:gnu2x"
+compiles -x c++ 2>/dev/null && standards="$standards c++:c++11 c++:gnu++2b"
 cat >use.c <<'END'
 #include <errno.h>
 #include <sys/stat.h>

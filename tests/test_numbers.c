@@ -82,7 +82,7 @@ static aipc_float parse_decimal(const char *text) {
         found.exponent -= after_point;
         after_point |= *text == '.';
     }
-    if (*text) found.exponent += atoi(text + 1);
+    if (*text) found.exponent += (int)strtol(text + 1, NULL, 10);
     for (; found.significand % 10 == 0; found.significand /= 10) found.exponent++;
     return found;
 }
@@ -167,7 +167,7 @@ static void walks_the_calendar(void) {
     }
     for (days = -800000; days < 3000000; days += 997) {
         strcpy(expected, PUT(date, days + 146097));
-        CHECK_INT(atoi(PUT(date, days)) + 400, atoi(expected));
+        CHECK_INT((int)strtol(PUT(date, days), NULL, 10) + 400, (int)strtol(expected, NULL, 10));
         CHECK_TEXT(strchr(room + 1, '-'), strchr(expected + 1, '-'));
     }
     CHECK_TEXT(PUT(date, -719528), "0000-01-01");

@@ -22,10 +22,15 @@ bare="$body -DARROW_IPC_NO_STDIO -DARROW_IPC_NO_MALLOC -DARROW_IPC_NO_LZ4 -DARRO
       -DARROW_IPC_NO_SIMD -DARROW_IPC_NO_DICTIONARIES -DARROW_IPC_NO_EXTRA_LAYOUTS
       -DARROW_IPC_NO_MESSAGES"
 
-for language in "$c=c99" "$c=c11" "$cxx=c++11" "$cxx=c++2a"; do
+for language in "$c=c99" "$c=c11" "$c=c2x" "$cxx=c++11" "$cxx=c++2a"; do
     check "$language" ""
     check "$language" "$body -DARROW_IPC_THREADS"
 done
+
+# Old compilers do not know C++23.
+if "$compiler" -x c++ -std=c++23 -E - </dev/null >/dev/null 2>&1; then
+    check "$cxx=c++23" "$body -DARROW_IPC_THREADS"
+fi
 
 for language in "$c=c99" "$cxx=c++11"; do
     for switch in STATIC NO_STDIO NO_MALLOC NO_LZ4 NO_ZSTD NO_SIMD NO_DICTIONARIES NO_EXTRA_LAYOUTS \

@@ -39,10 +39,9 @@ static void *take_from_region(size_t size) {
     return block;
 }
 
-static void *quick_resize(void *user, void *old, size_t old_size, size_t size) {
+static void *quick_resize(void *, void *old, size_t old_size, size_t size) {
     bool in_region = (uintptr_t)old - (uintptr_t)region() < REGION_SIZE;
     void *fresh = take_from_region(size);
-    (void)user;
     if (!fresh && size) {
         fresh = realloc(in_region ? NULL : old, size);
         if (fresh && size >= (size_t)2 * HUGE_PAGE) advise_huge_pages(fresh, size);

@@ -11,19 +11,9 @@
 #include <string.h>
 
 #if defined(__MINGW32__) && !defined(__clang__)
-#define PRINTF_LIKE(index) __attribute__((format(gnu_printf, index, (index) + 1)))
-#elif defined(__GNUC__)
-#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+#define PRINTF_LIKE(index) [[gnu::format(gnu_printf, index, (index) + 1)]]
 #else
-#define PRINTF_LIKE(index)
-#endif
-
-#ifdef __GNUC__
-#define NO_RETURN __attribute__((noreturn))
-#elif defined(_MSC_VER)
-#define NO_RETURN __declspec(noreturn)
-#else
-#define NO_RETURN
+#define PRINTF_LIKE(index) [[gnu::format(printf, index, (index) + 1)]]
 #endif
 
 #define COUNT(items) ((int)(sizeof(items) / sizeof((items)[0])))

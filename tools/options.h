@@ -70,6 +70,6 @@ struct command {
 request parse_request(const command *chosen, int count, char **arguments);
 
 /* Prints the complaint and where to find help, and exits. `chosen` may be NULL. */
-PRINTF_LIKE(2) NO_RETURN void usage_error(const command *chosen, const char *format, ...);
+PRINTF_LIKE(2) [[gnu::noreturn]] void usage_error(const command *chosen, const char *format, ...);
 
 #endif

@@ -15,12 +15,10 @@ enum { BLOCK = 32 };                    /* text is searched and copied in steps 
 
 /* A loop that takes in all it calls, down to the functions that are marked AIPC_NOINLINE. GCC
  * would not do that in a specialised copy. */
-#if AIPC_GNU && !defined(__clang__)
-#define FLATTENED AIPC_NOINLINE __attribute__((flatten, noclone))
-#elif AIPC_GNU
-#define FLATTENED AIPC_NOINLINE __attribute__((flatten))
+#ifdef __clang__
+#define FLATTENED [[gnu::flatten]] AIPC_NOINLINE
 #else
-#define FLATTENED static
+#define FLATTENED [[gnu::flatten, gnu::noclone]] AIPC_NOINLINE
 #endif
 
 /* A value or a key that was rendered ahead, to be copied into place. */
@@ -85,7 +83,7 @@ AIPC_INLINE char *render_quote(char *at, notation as) {
 /* A bit for the first special byte of a block, and with SIMD for all; some may be past `size`.
  * Special are controls, quotes and the marks of the notation: a backslash, or in CSV a comma or
  * the semicolon that many locales have instead. */
-AIPC_INLINE uint64_t find_specials(const char *block, size_t size, notation as) {
+AIPC_INLINE uint64_t find_specials(const char *block, [[maybe_unused]] size_t size, notation as) {
     const char one = as == AS_CSV ? ',' : '\\', other = as == AS_CSV ? ';' : one;
 #if AIPC_X86
     uint64_t found = 0;
@@ -97,7 +95,6 @@ AIPC_INLINE uint64_t find_specials(const char *block, size_t size, notation as) 
                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8(other)));
         found |= (uint64_t)_mm_movemask_epi8(_mm_or_si128(_mm_or_si128(control, quote), mark)) << i;
     }
-    (void)size;
     return found;
 #else
     /* A borrow marks the first byte that is below a bound, and perhaps later ones. */
@@ -265,8 +262,8 @@ AIPC_INLINE bool has_block(const arrow_ipc_value *value, arrow_ipc_bytes text) {
 
 /* Whether looks_like_formula need be asked. */
 AIPC_INLINE bool may_start_formula(uint8_t first) {
-    static const bool starts[256] = {
-        [' '] = 1, ['+'] = 1, ['-'] = 1, ['='] = 1, ['@'] = 1, [0xC2] = 1, [0xE3] = 1, [0xEF] = 1};
+    static const bool starts[256] = {[' '] = 1, ['+'] = 1,  ['-'] = 1,  ['='] = 1,
+                                     ['@'] = 1, [0xC2] = 1, [0xE3] = 1, [0xEF] = 1};
     return starts[first];
 }
 
@@ -629,11 +626,8 @@ AIPC_INLINE char *render_planned(const row_printer *printer, char *at, const pla
 
 /* A row of a wide table touches more lines than the processor can follow by itself. */
 AIPC_INLINE void prefetch_value(const arrow_ipc_array *array, int64_t slot) {
-#if AIPC_GNU
     size_t ahead = (size_t)slot * aipc_layout_of(array)->width;
     __builtin_prefetch((const void *)((uintptr_t)array->buffers[1].data + ahead));
-#endif
-    (void)array, (void)slot;
 }
 
 /* A row, or the members of a struct. */

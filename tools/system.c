@@ -55,15 +55,9 @@ bool would_wait(FILE *stream) {
     return PeekNamedPipe(handle_of(stream), NULL, 0, NULL, &ready, NULL) && !ready;
 }
 
-bool adopt_pipe(const char *path) {
-    (void)path;
-    return false;
-}
+bool adopt_pipe(const char *) { return false; }
 
-int64_t file_size(const char *path) {
-    (void)path;
-    return -1;
-}
+int64_t file_size(const char *) { return -1; }
 
 bool same_file(const char *a, const char *b) { return !_stricmp(a, b); }
 
@@ -83,8 +77,7 @@ static void defer_signal(int number) {
 #include <sys/stat.h>
 #include <unistd.h>
 
-char **system_start(int *count, char **arguments) { /* NOLINT: Windows changes the count */
-    (void)count;
+char **system_start(int *, char **arguments) {
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_IGN); /* so that a size limit is a failed write, with its clean-up */
     return arguments;
@@ -187,8 +180,8 @@ void spread_threads(const void *handles, int count) {
             pthread_setaffinity_np(*thread, sizeof allowed, &allowed);
 }
 #else
-void spread_threads(const void *handles, int count) { (void)handles, (void)count; }
-void reserve_blocks(int file, int64_t at, size_t size) { (void)file, (void)at, (void)size; }
+void spread_threads(const void *, int) {}
+void reserve_blocks(int, int64_t, size_t) {}
 #endif
 
 void defer_interrupts(void) {

@@ -55,15 +55,17 @@ static arrow_ipc_status print_total(const char *path, int64_t first, int64_t end
     return status;
 }
 
+static int64_t number(const char *text) { return strtoll(text, NULL, 10); }
+
 int main(int argc, char **argv) {
     arrow_ipc_error error = {.message = "usage: shards write FILE SHARD BATCHES | count FILE | "
                                         "total FILE FIRST END"};
     arrow_ipc_status status = ARROW_IPC_MISUSE;
     if (argc == 5 && !strcmp(argv[1], "write"))
-        status = write_shard(argv[2], atoll(argv[3]), atoll(argv[4]), &error);
+        status = write_shard(argv[2], number(argv[3]), number(argv[4]), &error);
     else if (argc == 3 && !strcmp(argv[1], "count"))
         status = print_count(argv[2], &error);
     else if (argc == 5 && !strcmp(argv[1], "total"))
-        status = print_total(argv[2], atoll(argv[3]), atoll(argv[4]), &error);
+        status = print_total(argv[2], number(argv[3]), number(argv[4]), &error);
     return status ? fprintf(stderr, "%s\n", error.message), 1 : 0;
 }

@@ -15,9 +15,8 @@ on_linux = CC=$1-linux-gnu-gcc LDFLAGS=-static RUNNER=qemu-$2
 on_aarch64 = $(call on_linux,aarch64,aarch64)
 on_s390x = $(call on_linux,s390x,s390x)
 on_i686 = $(call on_linux,i686,i386)
-# Node 20 can crash when it collects garbage inside one of its fast WASI calls.
-on_wasi = CC="clang --target=wasm32-wasi" THREADS= LDFLAGS=-Wl,-z,stack-size=1048576 \
-    RUNNER="node --no-warnings --no-turbo-fast-api-calls $(abspath tests/cross/wasi.mjs)"
+on_wasi = CC="$(CLANG) --target=wasm32-wasi" THREADS= LDFLAGS=-Wl,-z,stack-size=1048576 \
+    RUNNER="node --no-warnings $(abspath tests/cross/wasi.mjs)"
 on_mingw = CC=x86_64-w64-mingw32-gcc THREADS= RUNNER="sh $(abspath tests/cross/wine.sh)"
 on_tcc = CC=tcc THREADS=
 # Only the C library is new here, so the optimiser's time is saved.
@@ -25,7 +24,7 @@ on_musl = CC=musl-gcc LDFLAGS=-static
 cross/musl: CROSS_CFLAGS = -O0 -DAIPC_TUNED=1
 
 LINKED := x86_64-macos aarch64-macos x86_64-freebsd x86_64-netbsd
-CROSS_CHECKS := $(addprefix cross/,$(PLATFORMS) $(LINKED) large-file bare two-copies firmware)
+CROSS_CHECKS := $(addprefix cross/,$(PLATFORMS) $(LINKED) tool large-file bare two-copies firmware)
 
 .PHONY: cross cross-warnings $(CROSS_CHECKS)
 cross: $(CROSS_CHECKS) ## test on other processors and systems, and without a heap
@@ -33,7 +32,8 @@ cross: $(CROSS_CHECKS) ## test on other processors and systems, and without a he
 $(PLATFORMS:%=cross/%): cross/%:
 	@echo "== $*"
 	@$(MAKE) --no-print-directory $(if $(filter tcc,$*),,cross-warnings) test BUILD=$(CROSS)/$* \
-	    SHELL_TESTS= $(on_$*) CFLAGS="$(CROSS_CFLAGS)" CPPFLAGS="$(CPPFLAGS) -DARROW_IPC_STATIC="
+	    STANDARD=c99 SHELL_TESTS= $(on_$*) \
+	    CFLAGS="$(CROSS_CFLAGS)" CPPFLAGS="$(CPPFLAGS) -DARROW_IPC_STATIC="
 
 cross-warnings:
 	$(COMPILE) -Wconversion -Wcast-align -Werror -fsyntax-only -UARROW_IPC_STATIC $(HEADER_AS_C)
@@ -43,6 +43,13 @@ cross/large-file:
 	i686-linux-gnu-gcc -std=c99 $(WARNINGS) -I. -static tests/cross/large_file.c -o $(CROSS)/large_file
 	@sh tests/run.sh one $(CROSS)/logs/large_file qemu-i386 $(abspath $(CROSS))/large_file
 	@sh tests/run.sh total $(CROSS)/logs/large_file
+
+cross/tool: $(BUILD)/arrowipc
+	@$(MAKE) --no-print-directory BUILD=$(CROSS)/tool-s390x $(on_s390x) CFLAGS="-O0 -Werror"
+	@$(MAKE) --no-print-directory BUILD=$(CROSS)/tool-mingw $(on_mingw) CFLAGS="-O0 -Werror"
+	@ARROWIPC=$(ARROWIPC) CROSS=$(abspath $(CROSS)) \
+	    sh tests/run.sh one $(CROSS)/logs/tool sh $(abspath tests/cross/tool.sh)
+	@sh tests/run.sh total $(CROSS)/logs/tool
 
 cross/two-copies:
 	@mkdir -p $(CROSS)
@@ -66,7 +73,7 @@ $(LINKED:%=cross/%): cross/%: $(ZIG_ENV)/bin/zig
 	$(ZIG_HEADER) -std=c99 tests/cross/linked.c
 	$(ZIG_HEADER) -std=c99 -D_POSIX_C_SOURCE=200809L tests/cross/linked.c
 	$(ZIG_HEADER) -std=c++11 -x c++ tests/cross/linked.c
-	$(ZIG_CC) -std=c99 tools/*.c -o $(CROSS)/$*/arrowipc
+	$(ZIG_CC) -std=$(STANDARD) tools/*.c -o $(CROSS)/$*/arrowipc
 	@echo "ok   $* links"
 
 # -- Cortex-M4 --
@@ -125,5 +132,5 @@ cross/bare: $(M4)/codecs-wordy/arrow_ipc.o
 	@mkdir -p $(CROSS)
 	$(M4_CC) -r -nostdlib $< -lgcc -o $(CROSS)/cortex-m4.o
 	gcc -O1 -fno-pie -fno-stack-protector $(BARE) $(HEADER_AS_C) -o $(CROSS)/gcc.o
-	clang -Os -ffreestanding $(BARE) $(HEADER_AS_C) -o $(CROSS)/clang.o
+	$(CLANG) -Os -ffreestanding $(BARE) $(HEADER_AS_C) -o $(CROSS)/clang.o
 	@sh tests/cross/only_mem.sh $(addprefix $(CROSS)/,cortex-m4.o gcc.o clang.o)

@@ -33,7 +33,7 @@ int main(int argc, char **argv) {
     arrow_ipc_error error = {0};
     if (argc < 3) return 2;
     bool making = !strcmp(argv[1], "make");
-    for (int i = 0, count = making ? atoi(argv[2]) : argc - 2; i < count; i++)
+    for (int i = 0, count = making ? (int)strtol(argv[2], NULL, 10) : argc - 2; i < count; i++)
         if (making ? make(i, &error) : print_cells(argv[2 + i], &error))
             return fprintf(stderr, "%d: %s\n", i, error.message), 1;
     return 0;

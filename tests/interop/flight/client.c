@@ -93,7 +93,8 @@ static arrow_ipc_status run(const char *verb, char **words, int count) {
     if (count == 1 && !strcmp(verb, "command"))
         return encode(ARROW_IPC_FLIGHT_DESCRIPTOR, words[0]);
     if (count == 1 && !strcmp(verb, "get")) return get(words[0]);
-    if (count == 3 && !strcmp(verb, "put")) return put(words[0], words[1], atoi(words[2]));
+    if (count == 3 && !strcmp(verb, "put"))
+        return put(words[0], words[1], (int)strtol(words[2], NULL, 10));
     if (!strcmp(verb, "response")) return decode(ARROW_IPC_FLIGHT_HANDSHAKE);
     if (!strcmp(verb, "result")) return decode(ARROW_IPC_FLIGHT_PUT_RESULT);
     if (!strcmp(verb, "descriptor")) return decode(ARROW_IPC_FLIGHT_DESCRIPTOR);
