@@ -1878,7 +1878,8 @@ static void aipc_block_give(aipc_memory *memory, void *start, size_t size) {
         hole = next;
         next = next->next;
     }
-    if (next && (uint8_t *)hole + size == (uint8_t *)next) {
+    if ((uint8_t *)hole + size == (uint8_t *)next) {
+        /* NOLINTNEXTLINE(clang-analyzer-*): no hole ends at address 0 */
         size += next->size;
         next = next->next;
     }

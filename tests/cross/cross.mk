@@ -15,8 +15,9 @@ on_linux = CC=$1-linux-gnu-gcc LDFLAGS=-static RUNNER=qemu-$2
 on_aarch64 = $(call on_linux,aarch64,aarch64)
 on_s390x = $(call on_linux,s390x,s390x)
 on_i686 = $(call on_linux,i686,i386)
-on_wasi = CC="$(CLANG) --target=wasm32-wasi" THREADS= LDFLAGS=-Wl,-z,stack-size=1048576 \
-    RUNNER="node --no-warnings $(abspath tests/cross/wasi.mjs)"
+# Debian's wasi-libc is filed under this name of the target, which Clang has deprecated.
+on_wasi = CC="$(CLANG) --target=wasm32-wasi -Wno-deprecated" THREADS= \
+    LDFLAGS=-Wl,-z,stack-size=1048576 RUNNER="node --no-warnings $(abspath tests/cross/wasi.mjs)"
 on_mingw = CC=x86_64-w64-mingw32-gcc THREADS= RUNNER="sh $(abspath tests/cross/wine.sh)"
 on_tcc = CC=tcc THREADS=
 # Only the C library is new here, so the optimiser's time is saved.
