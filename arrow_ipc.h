@@ -1456,6 +1456,14 @@ AIPC_INLINE unsigned aipc_high_bit(uint32_t x) {
 #endif
 }
 
+/* Asks for memory that will soon be wanted. It need not exist. */
+AIPC_INLINE void aipc_fetch_ahead(const uint8_t *at, size_t distance) {
+#if AIPC_GNU
+    __builtin_prefetch((const void *)((uintptr_t)at + distance));
+#endif
+    (void)at, (void)distance;
+}
+
 /* AIPC_CPU_VECTOR is SSE2 or NEON. AIPC_CPU_AVX2 includes BMI1, BMI2, LZCNT and POPCNT. */
 enum { AIPC_CPU_PORTABLE = 1, AIPC_CPU_VECTOR, AIPC_CPU_AVX2 };
 
@@ -5987,8 +5995,10 @@ AIPC_SHARED void aipc_zstd_take_uniform(aipc_zstd_sequences *z) {
         uint8_t *out = at->out;
         const uint8_t *from = at->literals;
         aipc_copy_match_exact(out, at->offset, count * width);
-        for (size_t byte = 0; byte < literals; byte++)
+        for (size_t byte = 0; byte < literals; byte++) {
+            AIPC_UNROLL_4
             for (size_t i = 0; i < count; i++) out[i * width + byte] = from[i * literals + byte];
+        }
         at->out += count * width;
         at->literals += count * literals;
         z->wide_room -= (ptrdiff_t)(count * width);
@@ -6292,12 +6302,13 @@ AIPC_INLINE size_t aipc_match_high_bytes(const uint8_t *a, const uint8_t *b) {
     return aipc_low_bit(aipc_swap64((aipc_load64(a) ^ aipc_load64(b)) | 1)) / 8;
 }
 
-/* The first position, not before `anchor`, from which all up to `at` repeat. */
+/* The first position, not before `anchor`, from which all up to `at` repeat. No vectors here: GCC
+ * calls it from AVX2 loops without clearing the upper halves, after which SSE code stalls. */
 AIPC_APART size_t aipc_match_backward(const uint8_t *src, size_t at, size_t distance,
                                       size_t anchor) {
-    for (; at > anchor && at >= distance + 16; at -= 16) {
-        uint32_t differ = aipc_equal16(src + at - 16, src + at - 16 - distance) ^ 0xFFFF;
-        if (differ) return AIPC_MAX(at - 15 + aipc_high_bit(differ), anchor);
+    for (; at > anchor && at >= distance + 8; at -= 8) {
+        uint64_t differ = aipc_load64(src + at - 8) ^ aipc_load64(src + at - 8 - distance);
+        if (differ) return AIPC_MAX(at - aipc_low_bit(aipc_swap64(differ)) / 8, anchor);
     }
     while (at > anchor && at > distance && src[at - 1] == src[at - 1 - distance]) at--;
     return AIPC_MAX(at, anchor);
@@ -6692,8 +6703,9 @@ AIPC_DEFINE_LOOP(aipc_match *, aipc_match_by_period,
 #if AIPC_CODECS
 
 enum {
-    AIPC_MATCH_BIT = 16,    /* costs count sixteenths of a bit; a rate is the cost of 256 bytes */
-    AIPC_MATCH_SAMPLE = 127 /* bytes from which the cost of a literal is estimated */
+    AIPC_MATCH_BIT = 16,     /* costs count sixteenths of a bit; a rate is the cost of 256 bytes */
+    AIPC_MATCH_SAMPLE = 127, /* bytes from which the cost of a literal is estimated */
+    AIPC_MATCH_SMALL = 2048  /* in a buffer up to this size, that would change next to nothing */
 };
 
 /* One way to cover the bytes from `begin` to `end`. */
@@ -6899,7 +6911,8 @@ static void aipc_match_price(const aipc_matcher *m, aipc_match_parse *parse,
     parse->literal_cost = 8 * AIPC_MATCH_BIT;
     if (m->entropy_coded) {
         cost = aipc_match_coded_cost(m, parse);
-        if ((cost + literals * best->literal_cost * 5 / 8) * 256 / size <= best->rate)
+        bool hopeful = (cost + literals * best->literal_cost * 5 / 8) * 256 / size <= best->rate;
+        if (hopeful && (m->limit > AIPC_MATCH_SMALL || m->how.compact))
             parse->literal_cost = aipc_match_literal_cost(m, parse);
     }
     parse->rate = (cost + literals * parse->literal_cost) * 256 / size;
@@ -7518,22 +7531,48 @@ static uint8_t *aipc_fse_describe(uint8_t *at, const aipc_fse_distribution *dist
     return w.at + (w.count != 0);
 }
 
-/* `cells` is working space, a byte for each cell of the table. */
-static void aipc_fse_prepare(aipc_fse_encoder *fse, const aipc_fse_distribution *distribution,
-                             uint8_t *cells) {
-    uint16_t next[AIPC_ZSTD_MAX_CODES];
-    uint32_t size = 1u << distribution->log, taken = 0;
-    aipc_fse_spread(distribution, cells);
-    fse->log = distribution->log;
-    for (unsigned s = 0; s < distribution->symbols; s++) {
+/* Sets where the states of each symbol start, here and in `next`. */
+static void aipc_fse_prepare_symbols(aipc_fse_encoder *fse,
+                                     const aipc_fse_distribution *distribution, uint16_t *next) {
+    unsigned log = fse->log = distribution->log;
+    for (uint32_t s = 0, symbols = distribution->symbols, taken = 0; s < symbols; s++) {
         uint32_t count = distribution->counts[s] < 0 ? 1 : (uint32_t)distribution->counts[s];
-        uint32_t most_bits = fse->log - aipc_high_bit((count - (count != 0)) | 1);
+        uint32_t most_bits = log - aipc_high_bit((count - (count != 0)) | 1);
         fse->symbols[s].bits = (most_bits << 16) - (count << most_bits);
         fse->symbols[s].first = (int32_t)taken - (int32_t)count;
         next[s] = (uint16_t)taken;
         taken += count;
     }
+}
+
+/* `cells` is working space, a byte for each cell of the table. */
+static void aipc_fse_prepare(aipc_fse_encoder *fse, const aipc_fse_distribution *distribution,
+                             uint8_t *cells) {
+    uint16_t next[AIPC_ZSTD_MAX_CODES];
+    uint32_t size = 1u << distribution->log;
+    aipc_fse_spread(distribution, cells);
+    aipc_fse_prepare_symbols(fse, distribution, next);
     for (uint32_t i = 0; i < size; i++) fse->states[next[cells[i]]++] = (uint16_t)(size + i);
+}
+
+/* The same for a field's predefined distribution, which may be cut short. Small blocks use these
+ * so often that their states are kept as aipc_fse_prepare makes them; a test compares the two. */
+static void aipc_fse_prepare_predefined(aipc_fse_encoder *fse,
+                                        const aipc_fse_distribution *distribution, unsigned field) {
+    static const uint16_t states[AIPC_ZSTD_FIELDS][64] = {
+        {64,  65,  86, 107, 66,  87,  108, 88, 109, 67,  110, 68,  89,  90,  111, 69,
+         112, 70,  91, 92,  113, 71,  114, 72, 93,  94,  115, 73,  116, 95,  74,  117,
+         75,  96,  97, 118, 76,  119, 77,  98, 99,  120, 78,  121, 79,  100, 101, 122,
+         80,  123, 81, 102, 103, 82,  104, 83, 105, 84,  106, 85,  127, 126, 125, 124},
+        {32, 55, 46, 37, 51, 42, 33, 56, 38, 47, 43, 52, 34, 57, 48, 39,
+         53, 44, 35, 58, 49, 40, 54, 45, 36, 50, 41, 63, 62, 61, 60, 59},
+        {64, 65,  86,  107, 108, 66,  87,  109, 67,  88,  89,  110, 68,  111, 69,  90,
+         91, 112, 70,  113, 92,  71,  114, 93,  72,  115, 94,  73,  116, 95,  74,  117,
+         96, 75,  118, 97,  76,  119, 98,  77,  120, 99,  78,  100, 79,  101, 80,  102,
+         81, 103, 82,  104, 83,  105, 84,  106, 85,  127, 126, 125, 124, 123, 122, 121}};
+    uint16_t next[AIPC_ZSTD_MAX_CODES];
+    aipc_fse_prepare_symbols(fse, distribution, next);
+    memcpy(fse->states, states[field], sizeof states[field]);
 }
 
 /* A table for one symbol, which takes no bits. */
@@ -7787,6 +7826,16 @@ AIPC_DEFINE_LOOP(uint8_t *, aipc_huffman_put,
 /* How far an attempt at a block may write past its content's size. */
 enum { AIPC_ZSTD_SLACK = 320 };
 
+/* A table takes about a microsecond to make and as long to read, so the default level wants it to
+ * save some bytes. */
+typedef struct {
+    uint8_t fewest_literals, fewest_sequences; /* for which a table is tried */
+    uint8_t huffman_gain, fse_gain;            /* in bytes */
+    uint16_t huffman_share;                    /* and one byte for this many literals */
+} aipc_zstd_thrift;
+
+static const aipc_zstd_thrift aipc_zstd_thrifts[2] = {{128, 12, 8, 4, 32}, {64, 8, 0, 0, 256}};
+
 /* A match as the bit stream wants it. It takes the match's place in memory. */
 typedef struct {
     uint8_t codes[AIPC_ZSTD_FIELDS];
@@ -7814,6 +7863,10 @@ typedef struct {
     uint8_t *at;     /* NULL once something did not fit */
     size_t room;
 } aipc_zstd_encoder;
+
+AIPC_INLINE const aipc_zstd_thrift *aipc_zstd_thrift_of(const aipc_zstd_encoder *z) {
+    return &aipc_zstd_thrifts[z->matcher.how.compact];
+}
 
 /* -- literals -- */
 
@@ -7857,7 +7910,8 @@ static uint8_t *aipc_zstd_put_huffman(aipc_zstd_encoder *z, uint8_t *start, cons
     bool compact = z->matcher.how.compact;
     unsigned format = size < 256 ? 0 : size < 1024 ? 1 : size < 16384 ? 2 : 3;
     unsigned header = format ? format + 2 : 3;
-    size_t worthwhile = size - size / (compact ? 256 : 32);
+    const aipc_zstd_thrift *thrift = aipc_zstd_thrift_of(z);
+    size_t worthwhile = size - size / thrift->huffman_share - thrift->huffman_gain;
     uint8_t *at = NULL;
     /* Counting a sample is faster. Should it mislead, count everything. */
     for (size_t scale = size < 8192 || compact ? 1 : (size / 8192 + 2) | 1; !at; scale = 1) {
@@ -7885,7 +7939,8 @@ static uint8_t *aipc_zstd_put_literals(aipc_zstd_encoder *z, uint8_t *at, const 
         *at = *src;
         return at + 1;
     }
-    uint8_t *end = size >= 64 ? aipc_zstd_put_huffman(z, at, src, size) : NULL;
+    bool many = size >= aipc_zstd_thrift_of(z)->fewest_literals;
+    uint8_t *end = many ? aipc_zstd_put_huffman(z, at, src, size) : NULL;
     if (end) return end;
     at = aipc_zstd_put_plain_header(at, AIPC_ZSTD_LITERALS_RAW, size);
     memcpy(at, src, size);
@@ -8008,15 +8063,16 @@ static unsigned aipc_zstd_put_table(aipc_zstd_encoder *z, unsigned field, uint32
     if (may_describe) {
         aipc_fse_normalize(&own, counts, symbols, count, format->max_log);
         uint8_t *end = aipc_fse_describe(*at, &own);
-        uint32_t cost =
-            aipc_fse_cost(&own, counts, symbols) + (uint32_t)(end - *at) * 8 * AIPC_MATCH_BIT;
+        uint32_t bytes = (uint32_t)(end - *at) + aipc_zstd_thrift_of(z)->fse_gain;
+        uint32_t cost = aipc_fse_cost(&own, counts, symbols) + bytes * 8 * AIPC_MATCH_BIT;
         if (cost < aipc_fse_cost(&predefined, counts, symbols)) {
             aipc_fse_prepare(fse, &own, z->tables.sequences.cells);
             *at = end;
             return AIPC_ZSTD_MODE_FSE;
         }
     }
-    aipc_fse_prepare(fse, &predefined, z->tables.sequences.cells);
+    predefined.symbols = (uint8_t)symbols;
+    aipc_fse_prepare_predefined(fse, &predefined, field);
     return AIPC_ZSTD_MODE_PREDEFINED;
 }
 
@@ -8090,7 +8146,8 @@ static void aipc_zstd_put_block(aipc_zstd_encoder *z, size_t count, size_t end) 
     uint8_t *attempt = aipc_zstd_open_block(z, end);
     uint8_t *at =
         aipc_zstd_put_count(aipc_zstd_put_literals(z, attempt, literals, literal_size), count);
-    if (count) at = aipc_zstd_put_sequences(z, count, count >= 8, at, attempt + (end - z->done));
+    bool many = count >= aipc_zstd_thrift_of(z)->fewest_sequences;
+    if (count) at = aipc_zstd_put_sequences(z, count, many, at, attempt + (end - z->done));
     if (!aipc_zstd_close_block(z, end, attempt, at)) z->last_distance = last_distance;
 }
 
@@ -8627,15 +8684,17 @@ static void aipc_flat_add_table(aipc_flat_builder *out, size_t from, const char 
         size += width;
         wide |= width >= 8;
     }
-    size_t vtable = aipc_flat_add(out, 4 + 2 * count, 0, 2);
-    size_t table = aipc_flat_add(out, size, 4, wide ? 8 : 4);
-    aipc_flat_store(out, vtable, 4, (4 + 2 * count) | size << 16);
-    aipc_flat_store(out, table, 4, table - vtable);
-    aipc_flat_link(out, from, table);
-    for (size_t i = 0; i < count; i++) {
-        aipc_flat_store(out, vtable + 4 + 2 * i, 2, slots[i]);
-        slots[i] += table;
-    }
+    size_t entries = 4 + 2 * count, lead = (out->bytes->size & 1) + entries;
+    lead += (4 - out->bytes->size - lead) & (wide ? 7 : 3);
+    size_t start = aipc_flat_add(out, lead + size, 0, 1);
+    if (out->status) return;
+    size_t vtable = start + (start & 1), table = start + lead;
+    uint8_t *data = out->bytes->data;
+    aipc_store32(data + vtable, (uint32_t)(entries | size << 16));
+    aipc_store32(data + table, (uint32_t)(table - vtable));
+    aipc_store32(data + from, (uint32_t)(table - from));
+    for (size_t i = 0; i < count; slots[i++] += table)
+        aipc_store16(data + vtable + 4 + 2 * i, (uint16_t)slots[i]);
 }
 
 /* Adds `count` zeroed items, linked from `from`, and returns the place of the first. */
@@ -10320,11 +10379,13 @@ AIPC_APART uint64_t aipc_get_whole(const arrow_ipc_array *array, int64_t slot, b
 }
 
 AIPC_HOT int64_t arrow_ipc_get_int64(const arrow_ipc_array *array, int64_t slot) {
-    if (aipc_is_plain(array, slot) && (unsigned)array->stored_type - ARROW_IPC_INT8 < 7) {
-        size_t at = (size_t)(array->offset + slot), width = aipc_layout_of(array)->width;
-        return array->stored_type >= ARROW_IPC_UINT8
-                   ? (int64_t)aipc_uint_at(array->buffers[1].data, at, width)
-                   : aipc_int_at(array->buffers[1].data, at, width);
+    if (aipc_is_plain(array, slot)) {
+        const uint8_t *items = aipc_items(array, 1);
+        size_t at = (size_t)(array->offset + slot);
+        unsigned integer = (unsigned)array->stored_type - ARROW_IPC_INT8;
+        if (AIPC_LIKELY(array->stored_type == ARROW_IPC_INT64)) return aipc_int_at(items, at, 8);
+        if (AIPC_LIKELY(integer < 3)) return aipc_int_at(items, at, (size_t)1 << integer);
+        if (integer < 7) return (int64_t)aipc_uint_at(items, at, (size_t)1 << (integer - 4));
     }
     return (int64_t)aipc_get_whole(array, slot, true);
 }
@@ -12661,7 +12722,7 @@ static arrow_ipc_status aipc_source_grow(aipc_source *source, size_t wanted,
     aipc_memory *memory = source->memory;
     aipc_vector *inbox = &source->inbox;
     size_t earned =
-        aipc_add_sizes(AIPC_MAX(source->proven, 32768), aipc_size_of(inbox->capacity, 2));
+        aipc_add_sizes(AIPC_MAX(source->proven, 32768), aipc_size_of(inbox->capacity, 8));
     size_t roomy = memory->block ? wanted : AIPC_MAX(aipc_grown(inbox->capacity, wanted), 1000);
     /* A block is a limit in itself, but a file held whole has no size to ask it for. */
     if (memory->block && wanted == SIZE_MAX) roomy = aipc_grown(inbox->capacity, 0);
@@ -12885,6 +12946,9 @@ AIPC_INLINE arrow_ipc_status aipc_frame_body(aipc_source *source, size_t head,
         if (source->has < whole) return aipc_frame_short(source, message, "body", error);
         message->flat.data = source->bytes + head - message->flat.size;
     }
+    /* The next message's metadata is likely to be as long as this one's. */
+    for (size_t line = 0; AIPC_TUNED && line < AIPC_MIN(head, 512); line += 64)
+        aipc_fetch_ahead(source->bytes, (size_t)whole + line);
     message->body = source->bytes + head;
     return ARROW_IPC_OK;
 }
@@ -16423,13 +16487,6 @@ AIPC_INLINE size_t aipc_run_length(const arrow_ipc_binding *binding) {
 }
 
 /* Asks for the next run's memory, which would otherwise be awaited in its first member's loop. */
-AIPC_INLINE void aipc_fetch_ahead(const uint8_t *at, size_t distance) {
-#if AIPC_GNU
-    __builtin_prefetch((const void *)((uintptr_t)at + distance));
-#endif
-    (void)at, (void)distance;
-}
-
 AIPC_INLINE void aipc_copy_each(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
                                 size_t count, size_t width) {
     size_t i = 0;

@@ -186,7 +186,7 @@ static void samples_round_trip_to_the_same_bytes_everywhere(void) {
         if (check_failures) printf("seed %d, %d bytes\n", (int)seed, (int)size);
         free(input.bytes);
     }
-    CHECK_INT(hash >> 1, 4236628024931132192);
+    CHECK_INT(hash >> 1, 4679850373057587111);
 }
 
 static void cpu_level_and_alignment_change_nothing(void) {
@@ -296,6 +296,18 @@ static void a_zstd_header_holds_a_size_over_4_gib(void) {
     CHECK(!memcmp(header + 4, "\xC0\x68\x89\x67\x45\x23\x01\0\0\0", 10));
 }
 
+static void the_kept_states_are_those_of_the_predefined_distributions(void) {
+    for (unsigned field = 0; field < AIPC_ZSTD_FIELDS; field++) {
+        aipc_fse_distribution distribution;
+        aipc_fse_encoder made, kept;
+        uint8_t cells[1 << AIPC_FSE_MAX_LOG];
+        aipc_zstd_predefine(&aipc_zstd_fields[field], &distribution);
+        aipc_fse_prepare(&made, &distribution, cells);
+        aipc_fse_prepare_predefined(&kept, &distribution, field);
+        CHECK(!memcmp(made.states, kept.states, sizeof *made.states << distribution.log));
+    }
+}
+
 static void scratch_and_bounds_never_fall(void) {
     for (unsigned flags = 0; flags < 8; flags++) {
         const encoder *codec = encoders[flags & 1];
@@ -321,6 +333,7 @@ int main(void) {
     RUN(buffers_larger_than_a_block_or_a_window_round_trip);
     RUN(a_zstd_block_may_hold_a_sequence_for_every_4_bytes);
     RUN(a_zstd_header_holds_a_size_over_4_gib);
+    RUN(the_kept_states_are_those_of_the_predefined_distributions);
     RUN(scratch_and_bounds_never_fall);
     return check_summary();
 }
