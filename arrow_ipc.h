@@ -4490,7 +4490,8 @@ AIPC_SHARED uint64_t aipc_xxh64(const uint8_t *data, size_t size) {
  */
 #if AIPC_CODECS
 
-/* Bit i is set when a[i] equals b[i], for 32 bytes. */
+/* Bit i is set when a[i] equals b[i], for 32 bytes. Such a function must not be AIPC_INLINE: at -Og
+ * GCC cannot inline through a pointer, and would refuse to compile. */
 typedef uint32_t (*aipc_compare)(const uint8_t *a, const uint8_t *b);
 
 #if AIPC_X86
@@ -4514,12 +4515,12 @@ AIPC_INLINE uint32_t aipc_equal16(const uint8_t *a, const uint8_t *b) {
 }
 #endif
 
-AIPC_INLINE uint32_t aipc_equal32(const uint8_t *a, const uint8_t *b) {
+AIPC_SHARED inline uint32_t aipc_equal32(const uint8_t *a, const uint8_t *b) {
     return aipc_equal16(a, b) | aipc_equal16(a + 16, b + 16) << 16;
 }
 
 #if AIPC_X86 && AIPC_TUNED
-AIPC_AVX2 AIPC_INLINE uint32_t aipc_equal32_avx2(const uint8_t *a, const uint8_t *b) {
+AIPC_AVX2 AIPC_SHARED inline uint32_t aipc_equal32_avx2(const uint8_t *a, const uint8_t *b) {
     __m256i x = _mm256_loadu_si256((const __m256i *)(const void *)a);
     __m256i y = _mm256_loadu_si256((const __m256i *)(const void *)b);
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(x, y));

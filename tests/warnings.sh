@@ -44,6 +44,7 @@ done
 case ${compiler##*/} in *gcc*)
     check "$c=c99 -O2" "$body -DARROW_IPC_THREADS"
     check "$cxx=c++11 -O3" "$body"
+    check "$c=c2x -Og" "$body -DARROW_IPC_THREADS"
     check "$c=c99 -Os" "$bare"
     check "$c=c99 -O2" "$bare"
     ;;
