@@ -6862,12 +6862,14 @@ AIPC_INLINE uint32_t aipc_match_log2(uint32_t x) {
 /* The mean cost of 1 to AIPC_MATCH_SAMPLE bytes under a Huffman code. */
 static uint32_t aipc_match_entropy(const uint8_t *sample, size_t size) {
     uint8_t counts[256] = {0};
-    uint32_t whole = aipc_match_log2((uint32_t)size), sum = 0, single = 0;
+    uint32_t sum = (uint32_t)size * aipc_match_log2((uint32_t)size), single = 0, product = 1;
+    uint32_t most = (uint32_t)AIPC_MAX(size / 2, 1); /* no code is shorter than a bit */
     for (size_t i = 0; i < size; i++) counts[sample[i]]++;
-    for (size_t i = 0; i < size; i++) {
-        uint32_t count = counts[sample[i]];
-        sum += AIPC_MAX(whole - aipc_match_log2(count), (uint32_t)AIPC_MATCH_BIT);
+    for (size_t left = size; left--;) { /* one logarithm serves the product of four counts */
+        uint32_t count = counts[sample[left]];
+        product *= AIPC_MIN(count, most);
         single += count == 1;
+        if (left % 4 == 0) sum -= aipc_match_log2(product), product = 1;
     }
     /* Bytes seen once stand for others that the sample missed. */
     /* NOLINTNEXTLINE(clang-analyzer-*): the sample is not empty */
@@ -6875,11 +6877,16 @@ static uint32_t aipc_match_entropy(const uint8_t *sample, size_t size) {
 }
 
 static uint32_t aipc_match_literal_cost(const aipc_matcher *m, const aipc_match_parse *parse) {
-    uint8_t sample[AIPC_MATCH_SAMPLE];
+    uint8_t sample[AIPC_MATCH_SAMPLE + 16];
     size_t size = 0, at = parse->end;
-    for (size_t i = parse->count + 1; i-- && size < sizeof sample;) {
+    for (size_t i = parse->count + 1; i-- && size < AIPC_MATCH_SAMPLE;) {
         size_t from = i ? parse->matches[i - 1].end : parse->begin;
-        while (at > from && size < sizeof sample) sample[size++] = m->src[--at];
+        size_t part = AIPC_MIN(at - AIPC_MIN(from, at), AIPC_MATCH_SAMPLE - size);
+        if (AIPC_TUNED && part <= 16 && at - part + 16 <= m->limit)
+            AIPC_COPY(sample + size, m->src + at - part, 16);
+        else
+            memcpy(sample + size, m->src + at - part, part);
+        size += part;
         if (i) at = parse->matches[i - 1].start;
     }
     return size ? aipc_match_entropy(sample, size) : 8u * AIPC_MATCH_BIT;
@@ -7669,8 +7676,8 @@ static void aipc_huffman_sort(aipc_huffman_encoder *h) {
         }
     }
     for (unsigned i = 0; i < used; i++) {
-        unsigned rank = h->codes[i] = aipc_huffman_rank(h->counts[present[i]]);
-        starts[rank]++;
+        unsigned rank = aipc_huffman_rank(h->counts[present[i]]);
+        h->codes[i] = rank | (unsigned)starts[rank]++ << 8; /* and its place among equals */
         top = AIPC_MAX(top, rank);
     }
     for (unsigned rank = 0; rank <= top; rank++) {
@@ -7678,7 +7685,8 @@ static void aipc_huffman_sort(aipc_huffman_encoder *h) {
         starts[rank] = (uint8_t)taken;
         taken += size;
     }
-    for (unsigned i = 0; i < used; i++) h->by_count[starts[h->codes[i]]++] = present[i];
+    for (unsigned i = 0; i < used; i++)
+        h->by_count[starts[h->codes[i] & 255] + (h->codes[i] >> 8)] = present[i];
     h->used = used;
     h->last = present[used - 1];
 }
@@ -7802,9 +7810,10 @@ AIPC_INLINE uint8_t *aipc_huffman_put_body(const aipc_huffman_encoder *h, const 
             bits = bits << length | h->codes[group[i]];
             count += length;
         }
-        if (AIPC_UNLIKELY(count >= AIPC_HUFFMAN_ABSENT)) return NULL;
         aipc_forward_add(&w, bits, count);
         aipc_forward_flush(&w);
+        /* Checked last, or all five lengths would wait in registers, of which x86 has too few. */
+        if (AIPC_UNLIKELY(count >= AIPC_HUFFMAN_ABSENT)) return NULL;
     }
     return w.at <= limit ? aipc_forward_close(&w) : NULL;
 }

@@ -186,7 +186,7 @@ static void samples_round_trip_to_the_same_bytes_everywhere(void) {
         if (check_failures) printf("seed %d, %d bytes\n", (int)seed, (int)size);
         free(input.bytes);
     }
-    CHECK_INT(hash >> 1, 4679850373057587111);
+    CHECK_INT(hash >> 1, 5755570246605963753);
 }
 
 static void cpu_level_and_alignment_change_nothing(void) {
