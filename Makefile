@@ -1,4 +1,4 @@
-# `make` and `make test` need only cc and make. `make help` lists the other targets.
+# `make` and `make test` need only make and a C23 cc. `make help` lists the other targets.
 
 CFLAGS ?= -O2
 BUILD ?= build

@@ -4585,10 +4585,18 @@ AIPC_INLINE void aipc_copy_wide(uint8_t *out, const uint8_t *from, size_t size) 
     } while ((done += 64) < size);
 }
 
-/* The first `size` bytes of `low`, at most 7, and the rest of `high`. */
-AIPC_INLINE uint64_t aipc_copy_splice(uint64_t low, uint64_t high, size_t size) {
+/* As aipc_load64, but the bytes outside `mask` may be unset: MemorySanitizer lets no function take
+ * or return such bytes. */
+AIPC_INLINE uint64_t aipc_copy_masked(const uint8_t *from, uint64_t mask) {
+    uint64_t word;
+    AIPC_COPY(&word, from, sizeof word);
+    return AIPC_BIG_ENDIAN ? aipc_swap64(word & aipc_swap64(mask)) : word & mask;
+}
+
+/* The first `size` bytes at `low`, at most 7, and the rest of `high`. */
+AIPC_INLINE uint64_t aipc_copy_splice(const uint8_t *low, uint64_t high, size_t size) {
     uint64_t mask = ((uint64_t)1 << 8 * size) - 1;
-    return (low & mask) | (high & ~mask);
+    return aipc_copy_masked(low, mask) | (high & ~mask);
 }
 
 /* A short period is read once and kept in registers. Reading back what was just written would
@@ -4614,7 +4622,7 @@ AIPC_INLINE void aipc_copy_match_wide(uint8_t *out, size_t offset, size_t size) 
     if (offset > 8) {
         AIPC_COPY(pattern, out - offset, 16);
     } else {
-        uint64_t period = aipc_load64(out - offset) & UINT64_MAX >> (64 - 8 * offset);
+        uint64_t period = aipc_copy_masked(out - offset, UINT64_MAX >> (64 - 8 * offset));
         aipc_store64(pattern, period * repeaters[offset - 1]);
         aipc_store64(pattern + 8, period * repeaters[offset - 1]);
         if (!(offset & (offset - 1))) step = 16; /* else only a step's first bytes are right */
@@ -4880,7 +4888,7 @@ AIPC_INLINE void aipc_lz4_run_counting(aipc_lz4_cursor *at) {
         size_t literals = token >> 4;
         if (literals + (token & 15) + AIPC_LZ4_MIN_MATCH != 8) return;
         if (aipc_load16(at->in + 1 + literals) != 8) return;
-        value = aipc_copy_splice(aipc_load64(at->in + 1), value, literals);
+        value = aipc_copy_splice(at->in + 1, value, literals);
         aipc_store64(at->out, value);
         token = (uint8_t)(aipc_load64(at->in + 3) >> 8 * literals);
         at->in += 3 + literals;
@@ -5934,7 +5942,7 @@ AIPC_INLINE bool aipc_zstd_copy_wide(aipc_zstd_sequences *z, aipc_zstd_cursor *a
         AIPC_LIKELY(offset - 1 < (size_t)(at->out - z->history))) {
         /* A value that was stored whole can be loaded again without a stall. */
         uint64_t earlier = aipc_load64(at->out - offset);
-        aipc_store64(at->out, aipc_copy_splice(aipc_load64(at->literals), earlier, literals));
+        aipc_store64(at->out, aipc_copy_splice(at->literals, earlier, literals));
         at->literals += literals;
         at->out += 8;
         return true;
@@ -6706,7 +6714,7 @@ AIPC_DEFINE_LOOP(aipc_match *, aipc_match_by_period,
 enum {
     AIPC_MATCH_BIT = 16,     /* costs count sixteenths of a bit; a rate is the cost of 256 bytes */
     AIPC_MATCH_SAMPLE = 127, /* bytes from which the cost of a literal is estimated */
-    AIPC_MATCH_SMALL = 2048  /* in a buffer up to this size, that would change next to nothing */
+    AIPC_MATCH_FEW = 64      /* fewer literals than this are not entropy coded */
 };
 
 /* One way to cover the bytes from `begin` to `end`. */
@@ -6919,8 +6927,8 @@ static void aipc_match_price(const aipc_matcher *m, aipc_match_parse *parse,
     parse->literal_cost = 8 * AIPC_MATCH_BIT;
     if (m->entropy_coded) {
         cost = aipc_match_coded_cost(m, parse);
-        bool hopeful = (cost + literals * best->literal_cost * 5 / 8) * 256 / size <= best->rate;
-        if (hopeful && (m->limit > AIPC_MATCH_SMALL || m->how.compact))
+        if (m->limit >= AIPC_MATCH_FEW &&
+            (cost + literals * best->literal_cost * 5 / 8) * 256 / size <= best->rate)
             parse->literal_cost = aipc_match_literal_cost(m, parse);
     }
     parse->rate = (cost + literals * parse->literal_cost) * 256 / size;
@@ -7448,7 +7456,7 @@ AIPC_SHARED size_t aipc_lz4_encode(const uint8_t *src, size_t size, uint8_t *dst
 typedef struct {
     uint8_t *at;
     uint64_t bits;
-    uint64_t count; /* at most 63, and at most 7 after a flush */
+    uint64_t count; /* at most 7 after a flush; bits past 63 are lost */
 } aipc_forward;
 
 AIPC_INLINE void aipc_forward_add(aipc_forward *w, uint64_t value, uint64_t count) {
@@ -7839,12 +7847,12 @@ enum { AIPC_ZSTD_SLACK = 320 };
 /* A table takes about a microsecond to make and as long to read, so the default level wants it to
  * save some bytes. */
 typedef struct {
-    uint8_t fewest_literals, fewest_sequences; /* for which a table is tried */
-    uint8_t huffman_gain, fse_gain;            /* in bytes */
-    uint16_t huffman_share;                    /* and one byte for this many literals */
+    uint8_t fewest_sequences;       /* for which a table is tried */
+    uint8_t huffman_gain, fse_gain; /* in bytes */
+    uint16_t huffman_share;         /* and one byte for this many literals */
 } aipc_zstd_thrift;
 
-static const aipc_zstd_thrift aipc_zstd_thrifts[2] = {{128, 12, 8, 4, 32}, {64, 8, 0, 0, 256}};
+static const aipc_zstd_thrift aipc_zstd_thrifts[2] = {{12, 8, 4, 32}, {8, 0, 0, 256}};
 
 /* A match as the bit stream wants it. It takes the match's place in memory. */
 typedef struct {
@@ -7891,6 +7899,7 @@ AIPC_APART uint8_t *aipc_zstd_put_plain_header(uint8_t *at, unsigned type, size_
 static void aipc_zstd_count_literals(aipc_huffman_encoder *h, const uint8_t *src, size_t size,
                                      size_t scale) {
     aipc_huffman_count(h, src, size, 16 * scale);
+    if (scale > 1) memset(h->codes, 0, sizeof h->codes); /* that of a missed byte is read once */
     for (uint32_t *half = h->counts; half < h->counts + 256 && scale > 1; half += 128) {
         uint32_t rare = 0;
         for (size_t s = 0; s < 128; s++) rare |= half[s] - 1 < 4;
@@ -7949,8 +7958,7 @@ static uint8_t *aipc_zstd_put_literals(aipc_zstd_encoder *z, uint8_t *at, const 
         *at = *src;
         return at + 1;
     }
-    bool many = size >= aipc_zstd_thrift_of(z)->fewest_literals;
-    uint8_t *end = many ? aipc_zstd_put_huffman(z, at, src, size) : NULL;
+    uint8_t *end = size >= AIPC_MATCH_FEW ? aipc_zstd_put_huffman(z, at, src, size) : NULL;
     if (end) return end;
     at = aipc_zstd_put_plain_header(at, AIPC_ZSTD_LITERALS_RAW, size);
     memcpy(at, src, size);
@@ -12731,8 +12739,9 @@ static arrow_ipc_status aipc_source_grow(aipc_source *source, size_t wanted,
                                          arrow_ipc_error *error) {
     aipc_memory *memory = source->memory;
     aipc_vector *inbox = &source->inbox;
-    size_t earned =
-        aipc_add_sizes(AIPC_MAX(source->proven, 32768), aipc_size_of(inbox->capacity, 8));
+    /* Long steps save copying, but only a declared size keeps the last one from overshooting. */
+    size_t step = aipc_size_of(inbox->capacity, wanted == SIZE_MAX ? 2 : 8);
+    size_t earned = aipc_add_sizes(AIPC_MAX(source->proven, 32768), step);
     size_t roomy = memory->block ? wanted : AIPC_MAX(aipc_grown(inbox->capacity, wanted), 1000);
     /* A block is a limit in itself, but a file held whole has no size to ask it for. */
     if (memory->block && wanted == SIZE_MAX) roomy = aipc_grown(inbox->capacity, 0);
@@ -16496,7 +16505,7 @@ AIPC_INLINE size_t aipc_run_length(const arrow_ipc_binding *binding) {
     return 8 + AIPC_RUN_BYTES / binding->size;
 }
 
-/* Asks for the next run's memory, which would otherwise be awaited in its first member's loop. */
+/* Also asks for the next run's memory, which its first member's loop would otherwise wait for. */
 AIPC_INLINE void aipc_copy_each(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
                                 size_t count, size_t width) {
     size_t i = 0;

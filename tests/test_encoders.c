@@ -186,7 +186,7 @@ static void samples_round_trip_to_the_same_bytes_everywhere(void) {
         if (check_failures) printf("seed %d, %d bytes\n", (int)seed, (int)size);
         free(input.bytes);
     }
-    CHECK_INT(hash >> 1, 5755570246605963753);
+    CHECK_INT(hash >> 1, 2746163363356231644);
 }
 
 static void cpu_level_and_alignment_change_nothing(void) {
@@ -290,6 +290,30 @@ static void a_zstd_block_may_hold_a_sequence_for_every_4_bytes(void) {
     free(input.bytes);
 }
 
+static void a_small_buffer_of_flags_takes_about_a_bit_for_each(void) {
+    for (size_t count = 100; count <= 2000; count += 100) {
+        sample input = make_column(SAMPLE_SMALL, 1, 2, count);
+        CHECK(checked_size(&zstd_encoder, &input) <= count / 8 + 32);
+        free(input.bytes);
+    }
+}
+
+/* The public call leaves its scratch unset, which MemorySanitizer then watches. */
+static void bytes_that_a_sampled_count_misses_are_coded(void) {
+    sample input = make_column(SAMPLE_SMALL, 1, 40, 30000);
+    size_t room = arrow_ipc_compress_bound(ARROW_IPC_CODEC_ZSTD, input.size), size, written;
+    uint8_t *packed = (uint8_t *)allocate_exactly(room), *back = (uint8_t *)allocate_exactly(room);
+    for (int i = 0; i < 5; i++) input.bytes[20 + i] = (uint8_t)(200 + i);
+    CHECK(!arrow_ipc_compress(ARROW_IPC_CODEC_ZSTD, input.bytes, input.size, packed, room, &size,
+                              NULL, NULL));
+    CHECK(!arrow_ipc_decompress(ARROW_IPC_CODEC_ZSTD, packed, size, back, room, &written, NULL,
+                                NULL));
+    CHECK(size < input.size * 3 / 4 && holds_sample(&input, back, written));
+    free(back);
+    free(packed);
+    free(input.bytes);
+}
+
 static void a_zstd_header_holds_a_size_over_4_gib(void) {
     uint8_t header[14];
     CHECK_INT(aipc_zstd_frame_header(header, 0x123456789u, false), 14);
@@ -332,6 +356,8 @@ int main(void) {
     RUN(a_change_of_character_is_noticed);
     RUN(buffers_larger_than_a_block_or_a_window_round_trip);
     RUN(a_zstd_block_may_hold_a_sequence_for_every_4_bytes);
+    RUN(a_small_buffer_of_flags_takes_about_a_bit_for_each);
+    RUN(bytes_that_a_sampled_count_misses_are_coded);
     RUN(a_zstd_header_holds_a_size_over_4_gib);
     RUN(the_kept_states_are_those_of_the_predefined_distributions);
     RUN(scratch_and_bounds_never_fall);

@@ -424,7 +424,21 @@ static void a_copy_reports_one_failure_of_its_reader(void) {
     FAILS(done(reader), MISMATCH, "out of range");
 }
 
+static void a_file_held_whole_takes_at_most_three_times_its_size(void) {
+    static const int64_t zeros[50000];
+    for (int64_t rows = 5000; rows <= 50000; rows += 5000) {
+        arrow_ipc_array column = {.length = rows, .buffers[1] = {zeros, sizeof zeros}};
+        WORKS(SAVE(PLAIN(INT64), WRITING(.format = ARROW_IPC_FORMAT_FILE), column));
+        wire from = wire_of_saved(0);
+        arrow_ipc_reader *reader = arrow_ipc_reader_from_callback(wire_read, &from, NULL, &error);
+        CHECK(arrow_ipc_next_batch(reader));
+        CHECK(arrow_ipc_reader_state(reader).peak_memory <= 3 * saved.size);
+        WORKS(done(reader));
+    }
+}
+
 int main(void) {
+    RUN(a_file_held_whole_takes_at_most_three_times_its_size);
     RUN(a_copy_reports_one_failure_of_its_reader);
     RUN(hidden_indices_follow_a_replaced_inner_dictionary);
     RUN(a_name_that_cannot_be_written_is_not_read);

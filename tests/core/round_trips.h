@@ -309,7 +309,7 @@ static long hash_of_samples(arrow_ipc_codec codec) {
 /* These come from x86-64, and every other platform and kernel level must match them. They change
  * with the writer, the encoders and the random tables: then pin the new ones. */
 static void writes_the_pinned_bytes(void) {
-    static const long pinned[] = {990025133, 705908872, 1682127700}; /* by codec */
+    static const long pinned[] = {990025133, 705908872, 1591842454}; /* by codec */
     FOR_EACH_CPU_LEVEL {
         long hashes[3];
         for (int i = 0; i < 3; i++) hashes[i] = hash_of_samples((arrow_ipc_codec)i);
