@@ -17425,8 +17425,10 @@ AIPC_NOINLINE size_t aipc_read_rows_of(arrow_ipc_reader *reader, arrow_ipc_batch
 ARROW_IPC_API size_t arrow_ipc_read_rows(arrow_ipc_reader *reader, const arrow_ipc_binding *binding,
                                          void *rows, size_t capacity) {
     if (!reader) return 0;
-    if (!binding || !rows || !capacity)
-        return aipc_misuse(&reader->core, "there is no binding or no room"), 0;
+    if (!binding || !rows || !capacity) {
+        aipc_misuse(&reader->core, "there is no binding or no room");
+        return 0;
+    }
     arrow_ipc_batch *batch = reader->batch;
     if (!batch || batch->rows_taken == batch->root.length) {
         do batch = arrow_ipc_next_batch(reader);

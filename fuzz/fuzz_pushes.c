@@ -39,6 +39,19 @@ static bool ends_in_zeros(const fuzz_input *input) {
            !memcmp(input->bytes + input->size - sizeof zeros, zeros, sizeof zeros);
 }
 
+/* So it does for a message that runs into zeros. Pushing single bytes shows where that ends. */
+static bool fails_amid_zeros(const fuzz_input *input, const arrow_ipc_read_options *options) {
+    arrow_ipc_reader *reader = arrow_ipc_reader_from_pushes(options, &error);
+    outcome seen = {0};
+    size_t end = 0;
+    for (bool wanted = true; wanted && end < input->size; wanted = drain(&seen, reader))
+        arrow_ipc_push(reader, input->bytes + end++, 1);
+    bool amid_zeros = conclude(&seen, reader).status && end >= 8;
+    for (size_t at = end - 8; amid_zeros && at < end + 8 && at < input->size; at++)
+        amid_zeros = !input->bytes[at];
+    return amid_zeros;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_input input;
     if (!input_open(&input, data, size)) return 0;
@@ -46,7 +59,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     options.recover = choose(&input, 2);
     outcome seen = read_batches(open_input(&input, &options));
     outcome pushed = read_pushed(&input, &options);
-    if (options.recover && ends_in_zeros(&input)) pushed.status = seen.status;
+    if (options.recover && pushed.status != seen.status &&
+        (ends_in_zeros(&input) || fails_amid_zeros(&input, &options)))
+        pushed.status = seen.status;
     require_agreement(&pushed, &seen);
     check_rewriting(open_input(&input, &options), &seen, choose_writing(&input));
     return input_close(&input);

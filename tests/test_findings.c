@@ -260,7 +260,8 @@ static void short_slices_from_another_source_bring_only_their_values(void) {
     FOR_EACH(ordered, 2) {
         arrow_ipc_field field = indexed(PLAIN(INT32), ARROW_IPC_UINT8);
         field.ordered = ordered;
-        arrow_ipc_array tables[] = {hundred_from(0), hundred_from(95)};
+        arrow_ipc_array tables[2];
+        FOR_EACH(i, 2) tables[i] = hundred_from(95 * i);
         arrow_ipc_builder *builder = arrow_ipc_builder_open(SCHEMA(field), NULL, &error);
         for (int i = 0; i < 4; i++) {
             arrow_ipc_array slice = arrow_ipc_slice(&tables[i % 2], 3 + i, 2);

@@ -37,7 +37,8 @@ $(PLATFORMS:%=cross/%): cross/%:
 	    CFLAGS="$(CROSS_CFLAGS)" CPPFLAGS="$(CPPFLAGS) -DARROW_IPC_STATIC="
 
 cross-warnings:
-	$(COMPILE) -Wconversion -Wcast-align -Werror -fsyntax-only -UARROW_IPC_STATIC $(HEADER_AS_C)
+	$(COMPILE) -Wconversion -Wcast-align -Werror -fsyntax-only -UARROW_IPC_STATIC \
+	    $(filter-out -c,$(HEADER_AS_C))
 
 cross/large-file:
 	@mkdir -p $(CROSS)
