@@ -2,7 +2,7 @@
 
 BARE := -DARROW_IPC_NO_STDIO -DARROW_IPC_NO_MALLOC
 NO_CODECS := -DARROW_IPC_NO_LZ4 -DARROW_IPC_NO_ZSTD
-HEADER_AS_C := -DARROW_IPC_IMPLEMENTATION -x c -c arrow_ipc.h
+HEADER_AS_C := -DARROW_IPC_IMPLEMENTATION -x c arrow_ipc.h
 
 # -- the test suite elsewhere --
 
@@ -37,8 +37,7 @@ $(PLATFORMS:%=cross/%): cross/%:
 	    CFLAGS="$(CROSS_CFLAGS)" CPPFLAGS="$(CPPFLAGS) -DARROW_IPC_STATIC="
 
 cross-warnings:
-	$(COMPILE) -Wconversion -Wcast-align -Werror -fsyntax-only -UARROW_IPC_STATIC \
-	    $(filter-out -c,$(HEADER_AS_C))
+	$(COMPILE) -Wconversion -Wcast-align -Werror -fsyntax-only -UARROW_IPC_STATIC $(HEADER_AS_C)
 
 cross/large-file:
 	@mkdir -p $(CROSS)
@@ -105,7 +104,7 @@ size-held: $(M4)/empty $(M4_BUILDS:=/read_job) $(M4_FULL:=/stack.txt) ## the sam
 
 $(M4_BUILDS:=/arrow_ipc.o): $(M4)/%/arrow_ipc.o: arrow_ipc.h
 	@mkdir -p $(@D)
-	$(M4_CC) $(M4_SWITCHES) $(HEADER_AS_C) -o $@
+	$(M4_CC) $(M4_SWITCHES) -c $(HEADER_AS_C) -o $@
 
 $(M4)/empty.o:
 	@mkdir -p $(@D)
@@ -133,6 +132,6 @@ cross/firmware: $(PYTHON)
 cross/bare: $(M4)/codecs-wordy/arrow_ipc.o
 	@mkdir -p $(CROSS)
 	$(M4_CC) -r -nostdlib $< -lgcc -o $(CROSS)/cortex-m4.o
-	gcc -O1 -fno-pie -fno-stack-protector $(BARE) $(HEADER_AS_C) -o $(CROSS)/gcc.o
-	$(CLANG) -Os -ffreestanding $(BARE) $(HEADER_AS_C) -o $(CROSS)/clang.o
+	gcc -O1 -fno-pie -fno-stack-protector $(BARE) -c $(HEADER_AS_C) -o $(CROSS)/gcc.o
+	$(CLANG) -Os -ffreestanding $(BARE) -c $(HEADER_AS_C) -o $(CROSS)/clang.o
 	@sh tests/cross/only_mem.sh $(addprefix $(CROSS)/,cortex-m4.o gcc.o clang.o)
